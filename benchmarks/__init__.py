@@ -1,0 +1,1 @@
+"""Hotwash beside its peers. Run one with `python -m benchmarks.NAME`."""

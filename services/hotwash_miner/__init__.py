@@ -1,0 +1,1 @@
+"""The worker on the `mining` queue."""

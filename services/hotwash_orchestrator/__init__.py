@@ -1,0 +1,1 @@
+"""Ingest, labeling campaigns, the jobs API and the web console."""

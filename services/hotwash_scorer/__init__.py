@@ -1,0 +1,1 @@
+"""Low-latency inference from models held in memory."""

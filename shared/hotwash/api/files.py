@@ -1,0 +1,46 @@
+"""Tables and models, to and from files."""
+
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import polars as pl
+
+from hotwash.errors import InvalidInput
+from hotwash.models.file import from_bytes, to_bytes
+from hotwash.models.model import Model
+from hotwash.tables.reading import TableSource, load_table
+
+# Each has a class method `from_model`.
+_WRAPPERS = {
+    "labeling": "hotwash.api.labeling:Labeler",
+    "rulebase": "hotwash.api.rulebase:RuleClassifier",
+    "surrogate": "hotwash.api.screening:SurrogateModel",
+    "threat": "hotwash.api.threat:ThreatModel",
+}
+
+
+def read_table(source: TableSource) -> pl.DataFrame:
+    """Read a table as every analysis reads it."""
+    return load_table(source).frame
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Open any saved model, ready to `predict`."""
+    model = read_model(path)
+    return resolve_name(_WRAPPERS[model.kind]).from_model(model)
+
+
+def read_model(path: str | PathLike[str]) -> Model:
+    try:
+        return from_bytes(Path(path).read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"Can't read the model {str(path)!r}: {error.strerror}.") from None
+
+
+def save_model(model: Model, path: str | PathLike[str]) -> None:
+    try:
+        Path(path).write_bytes(to_bytes(model))
+    except OSError as error:
+        raise InvalidInput(f"Can't write the model {str(path)!r}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""The job protocol: submit, claim, lease, finish and sweep."""

@@ -1,0 +1,1 @@
+"""The analyses. They touch no file, database or network."""

@@ -1,0 +1,62 @@
+"""What every fitted model can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hotwash.errors import DamagedModel
+from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.features import Feature
+
+
+class Model(ABC):
+    """A predictor over the matrix that `hotwash.schemas.features` describes."""
+
+    kind: ClassVar[str]
+    takes_unseen_words: ClassVar[bool] = False
+    """Whether `UNSEEN` has a stated meaning. If not, callers refuse a row that holds one."""
+
+    features: list[Feature]
+    targets: list[str]
+
+    @abstractmethod
+    def outputs(self, matrix: FloatArray) -> dict[str, Array]:
+        """One array for each field of an answer. The first is `score` or `label`."""
+
+    def explain(self, matrix: FloatArray) -> tuple[float, FloatArray] | None:
+        """A base value and each feature's contribution to each score, if the model has them."""
+        return None
+
+    @abstractmethod
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The JSON and the numeric arrays from which `restore` rebuilds the model."""
+
+    @classmethod
+    @abstractmethod
+    def restore(
+        cls,
+        features: list[Feature],
+        targets: list[str],
+        spec: dict[str, Any],
+        arrays: Mapping[str, Array],
+    ) -> Self:
+        """Rebuild a model from a file, checking every index and shape that a kernel trusts."""
+
+
+def require(condition: bool | np.bool_, fault: str) -> None:
+    """Refuse a model file whose parts don't fit together."""
+    if not condition:
+        raise DamagedModel(fault)
+
+
+def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """One part's arrays, named so that they can sit beside another's."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def part(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays that `prefixed` named."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}

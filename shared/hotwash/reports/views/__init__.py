@@ -1,0 +1,1 @@
+"""What each kind of report shows, whatever it is drawn on."""

@@ -1,0 +1,48 @@
+"""What every schema shares."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from hotwash.errors import InvalidInput
+
+Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+"""The name of a dataset, campaign, model or token. It is safe in a URL and as a file name."""
+
+Label = bool | int | float | str
+"""A class value, kept as the user gave it."""
+
+
+class Schema(BaseModel):
+    """Refuses unknown fields, and numbers that JSON can't carry."""
+
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
+    )
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validated(schema: type[S], data: object) -> S:
+    """`data` as a `schema`, or an error that names each field at fault."""
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        raise InvalidInput(problems(error.errors())) from None
+
+
+def problems(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's list of errors as one sentence."""
+    parts = []
+    for error in list(errors)[:5]:
+        field = ".".join(str(part) for part in error["loc"])
+        if error["type"] == "extra_forbidden":
+            parts.append(f"{field!r} is not a known option")
+        elif error["type"] == "missing":
+            parts.append(f"{field!r} is required")
+        else:
+            message = error["msg"].removeprefix("Value error, ").rstrip(".")
+            parts.append(f"{field!r}: {message}" if field else message)
+    return "; ".join(parts) + "."

@@ -1,0 +1,1 @@
+"""The SQL database, which holds runs, labels, jobs, models and tokens."""

@@ -1,0 +1,77 @@
+"""A table's columns as the matrix that `hotwash.schemas.features` describes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput, UnknownColumn
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.features import UNSEEN, Feature, fold_word
+from hotwash.tables.table import Table
+
+
+def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
+    """Record each column's words or range, as a model will need them."""
+    return [_describe_feature(table, name) for name in names]
+
+
+def to_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> FloatArray:
+    """One matrix column for each feature, matched by name. Columns are contiguous in memory."""
+    columns = {column.name: column for column in frame.get_columns()}
+    matrix = np.empty((frame.height, len(features)), order="F")
+    for index, feature in enumerate(features):
+        if feature.name not in columns:
+            raise UnknownColumn(feature.name, columns)
+        column = columns[feature.name]
+        values = _numbers(column) if feature.type == "number" else _codes(column, feature)
+        matrix[:, index] = values.to_numpy()
+    return matrix
+
+
+def _describe_feature(table: Table, name: str) -> Feature:
+    column, unit = table.column(name), table.units.get(name)
+    blanks = column.has_nulls()
+    if table.type_of(name) != "number":
+        spellings = column.drop_nulls().unique().sort(descending=True)
+        words = {fold_word(word): _spelled(word) for word in spellings}
+        ordered = [words[folded] for folded in sorted(words)]
+        return Feature(name=name, type="category", unit=unit, words=ordered, has_blanks=blanks)
+    values = column.drop_nulls().cast(pl.Float64).to_numpy()
+    if not len(values):
+        return Feature(name=name, type="number", unit=unit, has_blanks=True)
+    low, high = float(values.min()), float(values.max())
+    if max(-low, high) > float(np.finfo(np.float32).max):
+        raise InvalidInput(f"Column {name!r} holds a number beyond ±3.4e38; blank or rescale it.")
+    return Feature(
+        name=name,
+        type="number",
+        unit=unit,
+        min=low,
+        max=high,
+        mean=float(values.mean()),
+        std=(float(values.std()) if high > low else 0.0) or 1.0,
+        has_blanks=blanks,
+    )
+
+
+def _spelled(word: object) -> str:
+    return word if isinstance(word, str) else fold_word(word)
+
+
+def _numbers(column: pl.Series) -> pl.Series:
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        row = (numbers.is_null() & column.is_not_null()).arg_true()[0]
+        raise InvalidInput(
+            f"Column {column.name!r} must hold numbers, but row {row} has {column[row]!r}."
+        )
+    return numbers
+
+
+def _codes(column: pl.Series, feature: Feature) -> pl.Series:
+    codes, words = feature.codes(), column.drop_nulls().unique()
+    if words.is_empty():
+        return pl.repeat(None, len(column), dtype=pl.Float64, eager=True)
+    values = [codes.get(fold_word(word), UNSEEN) for word in words]
+    return column.replace_strict(words, values, default=None, return_dtype=pl.Float64)

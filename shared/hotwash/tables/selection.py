@@ -1,0 +1,190 @@
+"""The rows and columns that an analysis reads, and the reason for each one left out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput, listed
+from hotwash.schemas.analysis import Needs, Scope, SelectionParams
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.columns import LeftOut, Role, RowsLeftOut
+from hotwash.schemas.features import Feature
+from hotwash.tables.matrix import describe_features, to_matrix
+from hotwash.tables.replicates import replicate_groups, varies_within
+from hotwash.tables.roles import given_roles, recognised_role
+from hotwash.tables.table import Table
+from hotwash.tables.targets import check_target
+from hotwash.tables.where import matches
+
+_NEVER_INPUTS = {"id": "an id", "scenario": "a scenario", "seed": "a seed", "ignore": "ignored"}
+CONSTANT = "never varies"
+
+
+@dataclass(frozen=True)
+class Selection:
+    table: Table
+    """The selected rows, with all of their columns."""
+    rows: IntArray
+    """Each row's position in the file or dataset."""
+    inputs: list[str]
+    roles: dict[str, Role]
+    groups: IntArray | None
+    """Each row's scenario, numbered from 0, or None when there are no replicates."""
+    scope: Scope
+
+    @property
+    def frame(self) -> pl.DataFrame:
+        return self.table.frame
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        return describe_features(self.table, self.inputs)
+
+    @cached_property
+    def matrix(self) -> FloatArray:
+        return to_matrix(self.frame, self.features)
+
+
+def select(table: Table, params: SelectionParams) -> Selection:
+    """Apply `where` and the roles, and refuse a table that can't meet the analysis's needs."""
+    needs = params.needs()
+    if table.frame.is_empty():
+        raise InvalidInput("The table has no rows; give it a header and one row for each run.")
+    for name in (*needs.targets, *needs.named_inputs):
+        table.column(name)
+    given = given_roles(table, params)
+    roles = given | _recognised_roles(table, given, {*needs.targets, *needs.named_inputs})
+    table, rows = _select_rows(table, params.where, needs)
+    for name in needs.targets:
+        check_target(table, name, needs.target_type)
+
+    reasons = {
+        column.name: _reason_to_leave_out(table, column, roles, given, needs)
+        for column in table.frame.get_columns()
+        if column.name not in needs.targets
+    }
+    notes = list(table.notes)
+    groups = None if table.plain else _groups(table.frame, roles, reasons, needs)
+    if needs.inputs == "factors" and groups is not None:
+        notes += _leave_out_results(table.frame, groups, roles, reasons)
+    inputs = [name for name, reason in reasons.items() if reason is None]
+    _check_inputs(inputs, reasons, needs)
+    outcomes = [name for name in inputs if roles.get(name) == "outcome"]
+    if needs.inputs == "all" and needs.targets and outcomes:
+        notes.append(f"The inputs include outcomes, known only after a run: {listed(outcomes)}.")
+
+    left_out = [LeftOut(name=name, reason=reason) for name, reason in reasons.items() if reason]
+    scope = Scope(
+        rows=len(rows),
+        inputs=inputs,
+        targets=needs.targets,
+        where=params.where,
+        scenarios=None if groups is None else int(groups.max()) + 1,
+        columns_left_out=table.columns_left_out + left_out,
+        rows_left_out=table.rows_left_out,
+        notes=notes,
+    )
+    return Selection(table, rows, inputs, roles, groups, scope)
+
+
+def _recognised_roles(table: Table, given: dict[str, Role], named: set[str]) -> dict[str, Role]:
+    if table.plain:
+        return {}
+    roles: dict[str, Role] = {}
+    for column in table.frame.get_columns():
+        if column.name not in given and column.name not in named:
+            role = recognised_role(column)
+            if role == "scenario" and "scenario" in given.values():
+                role = "id"
+            if role:
+                roles[column.name] = role
+    return roles
+
+
+def _select_rows(table: Table, where: str | None, needs: Needs) -> tuple[Table, IntArray]:
+    frame, left_out = table.frame, list(table.rows_left_out)
+    rows = np.arange(frame.height) if table.positions is None else table.positions.to_numpy()
+
+    def keep(mask: pl.Series, reason: str) -> None:
+        nonlocal frame, rows
+        if not mask.any():
+            raise InvalidInput(f"No rows are left, because in every row {reason}.")
+        if dropped := frame.height - int(mask.sum()):
+            frame, rows = frame.filter(mask), rows[mask.to_numpy()]
+            left_out.append(RowsLeftOut(count=dropped, reason=reason))
+
+    if where:
+        keep(matches(frame, where), f"the filter {where} does not hold")
+    if not needs.keep_blank_targets:
+        for name in needs.targets:
+            keep(frame.get_column(name).is_not_null(), f"the target {name!r} is blank")
+    if frame.height < needs.min_rows:
+        raise InvalidInput(
+            f"This analysis needs at least {needs.min_rows} rows, and has {frame.height}."
+        )
+    return replace(table, frame=frame, positions=pl.Series(rows), rows_left_out=left_out), rows
+
+
+def _reason_to_leave_out(
+    table: Table, column: pl.Series, roles: dict[str, Role], given: dict[str, Role], needs: Needs
+) -> str | None:
+    role = roles.get(column.name)
+    if role in _NEVER_INPUTS:
+        return _NEVER_INPUTS[role] if column.name in given else f"looks like {_NEVER_INPUTS[role]}"
+    if needs.inputs == "factors" and role == "outcome":
+        return "an outcome"
+    wanted = {"factors": "factor", "outcomes": "outcome"}.get(needs.inputs)
+    if wanted and role != wanted:
+        declared = (name for name, other in given.items() if other == wanted)
+        if any(name not in needs.targets for name in declared):
+            return f"not among the declared {needs.inputs}"
+    if table.plain:
+        return None
+    if column.null_count() == len(column):
+        return "always blank"
+    kind = table.type_of(column.name)
+    if kind in ("time", "text"):
+        return "a time" if kind == "time" else "free text"
+    if kind == "category" and needs.numbers_only:
+        return "not a number"
+    if not needs.keep_constants and not column.has_nulls() and column.min() == column.max():
+        return CONSTANT
+    return None
+
+
+def _groups(
+    frame: pl.DataFrame, roles: dict[str, Role], reasons: dict[str, str | None], needs: Needs
+) -> IntArray | None:
+    """Replicates share a scenario or, where no column names one, all of their factors."""
+    by = [name for name, role in roles.items() if role == "scenario"]
+    by = by or [name for name, role in roles.items() if role == "factor"]
+    if not by and (needs.inputs == "factors" or (needs.targets and "seed" in roles.values())):
+        by = [name for name, reason in reasons.items() if reason is None]
+    return replicate_groups(frame, by)
+
+
+def _leave_out_results(
+    frame: pl.DataFrame, groups: IntArray, roles: dict[str, Role], reasons: dict[str, str | None]
+) -> list[str]:
+    """Mark undeclared columns that differ between replicates, and return any note on that."""
+    inputs = [name for name, reason in reasons.items() if reason is None]
+    results = [n for n in inputs if n not in roles and varies_within(frame.get_column(n), groups)]
+    if results and results == inputs:
+        return ["Every input varies within a scenario, so some may be results and not factors."]
+    reasons.update(dict.fromkeys(results, "varies within a scenario, so it is no factor"))
+    return []
+
+
+def _check_inputs(inputs: list[str], reasons: dict[str, str | None], needs: Needs) -> None:
+    for name in needs.named_inputs:
+        if name not in inputs:
+            reason = reasons.get(name, "a target")
+            raise InvalidInput(f"Column {name!r} is not an input ({reason}), so it can't be named.")
+    if len(inputs) < needs.min_inputs:
+        why = [f"{name!r} ({reason})" for name, reason in reasons.items() if reason]
+        raise InvalidInput(
+            f"This analysis needs at least {needs.min_inputs} input column(s), and has "
+            f"{len(inputs)}" + (f"; it left out {', '.join(why[:8])}." if why else ".")
+        )

@@ -1,0 +1,47 @@
+"""A typed table, with what its owner has declared about its columns."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from hotwash.errors import UnknownColumn
+from hotwash.schemas.columns import ColumnType, LeftOut, Role, RowsLeftOut
+
+FEW_WORDS = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    """Numbers are integers or floats, words are strings or Booleans, and a blank is null."""
+
+    frame: pl.DataFrame
+    types: dict[str, ColumnType] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    positions: pl.Series | None = None
+    """Each row's `row` in its dataset, where withdrawn runs leave gaps."""
+    columns_left_out: list[LeftOut] = field(default_factory=list)
+    rows_left_out: list[RowsLeftOut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Facts about the table that every report on it repeats."""
+    plain: bool = False
+    """Whether it is a bare array: every column is an input, and no role is recognised."""
+
+    def column(self, name: str) -> pl.Series:
+        try:
+            return self.frame.get_column(name)
+        except pl.exceptions.ColumnNotFoundError:
+            raise UnknownColumn(name, self.frame.columns) from None
+
+    def type_of(self, name: str) -> ColumnType:
+        return self.types.get(name) or column_type(self.column(name))
+
+
+def column_type(column: pl.Series) -> ColumnType:
+    """Words are a category unless they are many and seldom repeat."""
+    if column.dtype.is_numeric():
+        return "number"
+    if column.dtype.is_temporal():
+        return "time"
+    words = column.n_unique()
+    return "text" if words > FEW_WORDS and words > column.count() / 2 else "category"

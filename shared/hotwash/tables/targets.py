@@ -1,0 +1,39 @@
+"""The column that an analysis explains."""
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput, listed
+from hotwash.schemas.arrays import IntArray
+from hotwash.schemas.base import Label
+from hotwash.tables.table import Table
+
+MOST_CLASSES = 100
+
+
+def check_target(table: Table, name: str, wanted: str) -> None:
+    """Refuse a target that is not of the type that `Needs.target_type` names."""
+    values, kind = table.column(name).drop_nulls(), table.type_of(name)
+    if values.is_empty():
+        raise InvalidInput(f"The target {name!r} is blank in every row; choose another column.")
+    if wanted == "class":
+        distinct = values.n_unique()
+        measured = values.dtype.is_float() and distinct > 10 and (values != values.round()).any()
+        if distinct > MOST_CLASSES or measured or kind == "time":
+            raise InvalidInput(
+                f"The target {name!r} has {distinct} different values; choose a column that holds "
+                "a few classes, or use train for a continuous number."
+            )
+    elif kind != "number" and not (wanted == "number or yes/no" and values.n_unique() <= 2):
+        examples = listed(values.unique(maintain_order=True).head(3).cast(pl.String))
+        raise InvalidInput(
+            f"The target {name!r} holds words such as {examples}; choose a column of numbers, or "
+            "use classify for classes."
+        )
+
+
+def class_codes(column: pl.Series) -> tuple[list[Label], IntArray]:
+    """A column's sorted classes, and each row's position among them. A blank is -1."""
+    classes = column.drop_nulls().unique().sort()
+    ranks = (column.rank("dense").cast(pl.Int64) - 1).fill_null(-1)
+    return classes.to_list(), ranks.to_numpy().astype(np.int64)
