@@ -1,0 +1,69 @@
+"""Sets of rows, one bit for each row, so that one AND and one popcount count 64 rows at a time.
+
+A bitset is a contiguous array of uint64 words. Row `r` is bit `r % 64` of word `r // 64`, and the
+bits past the last row are zero. The Numba functions can be called from other kernels.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from hotwash.schemas.arrays import Array, BoolArray
+
+
+def pack(flags: BoolArray) -> Array:
+    """Flags of shape (..., rows) as bitsets of shape (..., words)."""
+    rows = flags.shape[-1]
+    packed = np.zeros((*flags.shape[:-1], -(-rows // 64) * 8), dtype=np.uint8)
+    packed[..., : -(-rows // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+def unpack(bits: Array, rows: int) -> BoolArray:
+    """The inverse of `pack`."""
+    packed = np.ascontiguousarray(bits).view(np.uint8)
+    return np.unpackbits(packed, axis=-1, count=rows, bitorder="little").view(np.bool_)
+
+
+@intrinsic
+def popcount(context: Any, word: Any) -> Any:
+    """The number of set bits in a uint64, as an int64. It works only inside a kernel.
+
+    It is LLVM's own operation, so a loop over words becomes vector instructions.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@njit(cache=True, nogil=True, inline="always")
+def count(bits: Array) -> int:
+    """The number of rows in a bitset."""
+    total = 0
+    for word in range(len(bits)):
+        total += popcount(bits[word])
+    return total
+
+
+@njit(cache=True, nogil=True, inline="always")
+def count_both(one: Array, other: Array) -> int:
+    """The number of rows that are in both bitsets."""
+    total = 0
+    for word in range(len(one)):
+        total += popcount(one[word] & other[word])
+    return total
+
+
+@njit(cache=True, nogil=True, inline="always")
+def intersect(one: Array, other: Array, out: Array) -> int:
+    """Write the rows that are in both bitsets to `out`, and return their number."""
+    total = 0
+    for word in range(len(one)):
+        both = one[word] & other[word]
+        out[word] = both
+        total += popcount(both)
+    return total
