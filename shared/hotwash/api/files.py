@@ -10,6 +10,8 @@ import polars as pl
 from hotwash.errors import InvalidInput
 from hotwash.models.file import from_bytes, to_bytes
 from hotwash.models.model import Model
+from hotwash.schemas.base import validated
+from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.reading import TableSource, load_table
 
 # Each has a class method `from_model`.
@@ -21,9 +23,13 @@ _WRAPPERS = {
 }
 
 
-def read_table(source: TableSource) -> pl.DataFrame:
-    """Read a table as every analysis reads it."""
-    return load_table(source).frame
+def read_table(source: TableSource, **options: Any) -> pl.DataFrame:
+    """Read a table as every analysis reads it.
+
+    The options settle what a file leaves open: `encoding`, `sheet`, `separator`, `header_line`,
+    `decimal`, `date_order`, `types`, `missing`, `number_repeats` and `pad_rows`.
+    """
+    return load_table(source, validated(ReadOptions, options)).frame
 
 
 def load(path: str | PathLike[str]) -> Any:

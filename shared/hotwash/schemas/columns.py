@@ -2,10 +2,16 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from hotwash.schemas.base import Schema
 
 ColumnType = Literal["number", "category", "time", "text"]
 Role = Literal["id", "scenario", "seed", "factor", "outcome", "ignore"]
+Kind = Literal["integer", "float", "boolean", "word", "date", "datetime", "clock"]
+"""How a column's values are held."""
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
 
 
 class LeftOut(Schema):
@@ -20,3 +26,46 @@ class RowsLeftOut(Schema):
 
     count: int
     reason: str
+
+
+class Form(Schema):
+    """How a column was written. A dataset keeps it, and reads later pushes the same way."""
+
+    kind: Kind | None = None
+    """None while the column has only been blank."""
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    suffix: str | None = None
+    """The unit typed beside each number."""
+
+
+class ColumnDescription(Schema):
+    name: str
+    type: ColumnType
+    missing: int
+    role: Role | None = None
+    """Declared, or else recognised."""
+    unit: str | None = None
+    min: int | float | None = None
+    mean: float | None = None
+    max: int | float | None = None
+    distinct: int | None = None
+    """The number of different words."""
+    words: list[str] | None = None
+    """A category's commonest words."""
+    earliest: str | None = None
+    latest: str | None = None
+
+
+class Description(Schema):
+    """How a table was read."""
+
+    rows: int
+    columns: list[ColumnDescription]
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    columns_left_out: list[LeftOut] = Field(default_factory=list)
+    rows_left_out: list[RowsLeftOut] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)

@@ -5,13 +5,14 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
+from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.table import Table
 
 TableSource: TypeAlias = "Table | pl.DataFrame | str | PathLike[str] | Any"
 """A path, or a polars or pandas DataFrame."""
 
 
-def load_table(source: TableSource) -> Table:
+def load_table(source: TableSource, options: ReadOptions | None = None) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | PathLike):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from hotwash.errors import UnknownColumn
-from hotwash.schemas.columns import ColumnType, LeftOut, Role, RowsLeftOut
+from hotwash.schemas.columns import ColumnType, Form, LeftOut, Role, RowsLeftOut
 
 FEW_WORDS = 50
 
@@ -26,6 +26,10 @@ class Table:
     """Facts about the table that every report on it repeats."""
     plain: bool = False
     """Whether it is a bare array: every column is an input, and no role is recognised."""
+    forms: dict[str, Form] = field(default_factory=dict)
+    """How each column was written, where that took working out."""
+    origin: dict[str, str] = field(default_factory=dict)
+    """The file's `format`, `encoding`, `separator` and `sheet`."""
 
     def column(self, name: str) -> pl.Series:
         try:

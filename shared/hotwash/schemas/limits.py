@@ -1,0 +1,11 @@
+"""The most that a table, an upload or a request may hold."""
+
+MOST_BYTES = 2**30
+"""An upload, and a compressed file once it is unpacked."""
+MOST_COLUMNS = 5000
+MOST_CELLS = 300_000_000
+"""Rows times columns, blanks included, in one file or push."""
+MOST_NESTING = 8
+"""Objects within objects, in JSON and Parquet."""
+LONGEST_NAME = 300
+"""Characters in a column's name."""
