@@ -1,0 +1,35 @@
+"""A Numba kernel, tied to one model's arrays so that a call costs well under a microsecond."""
+
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, typeof, types
+
+from hotwash.errors import InvalidInput
+from hotwash.schemas.arrays import FloatArray
+
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class Bound:
+    """Calls `kernel(matrix, arrays)` on matrices of at least `width` columns.
+
+    Numba works out every argument's type on every call, which takes longer than scoring a row.
+    This does it once and then enters the compiled code directly. One compilation serves every
+    memory layout, so no request ever waits for another.
+    """
+
+    def __init__(self, kernel: Any, width: int, arrays: tuple[Any, ...]) -> None:
+        self._kernel, self._width, self._arrays = kernel, int(width), arrays
+        self._entries: dict[np.dtype[Any], Any] = {}
+
+    def __call__(self, matrix: FloatArray) -> Any:
+        if matrix.ndim != 2 or matrix.shape[1] < self._width:
+            raise InvalidInput(f"The model needs rows of {self._width} values.")
+        entry = self._entries.get(matrix.dtype)
+        if entry is None:
+            if matrix.dtype not in (_SINGLE, _DOUBLE):
+                return self(matrix.astype(_DOUBLE))
+            rows = types.Array(from_dtype(matrix.dtype), 2, "A", readonly=True, aligned=False)
+            entry = self._entries[matrix.dtype] = self._kernel.compile((rows, typeof(self._arrays)))
+        return entry(matrix, self._arrays)
