@@ -3,6 +3,10 @@ import polars as pl
 import pytest
 from hypothesis import settings
 
+from hotwash.store.database import Database
+from hotwash.store.migrate import migrate
+from tests.servers import Postgres
+
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.register_profile("long", max_examples=2000, deadline=None, database=None)
 settings.load_profile("quick")
@@ -44,3 +48,26 @@ def testbed_runs():
             "verdict": np.where(losses < 6, "satisfied", "unsatisfied"),
         }
     ).fill_nan(None)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    """An empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/hotwash.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def db(database_url):
+    database = Database(database_url)
+    migrate(database)
+    yield database
+    database.close()

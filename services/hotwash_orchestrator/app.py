@@ -1,0 +1,56 @@
+"""Wires the orchestrator together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from hotwash.jobs.broker import Broker
+from hotwash.jobs.sweeper import sweeping
+from hotwash.schemas.settings import Settings
+from hotwash.serving.http import ERROR_RESPONSES, handle_errors, listen
+from hotwash.serving.startup import wait_for_database
+from hotwash.store.database import Database
+from hotwash_orchestrator import health
+from hotwash_orchestrator.gate import Callers, Gate
+from hotwash_orchestrator.jobs import routes as jobs
+from hotwash_orchestrator.models import routes as models
+from hotwash_orchestrator.tokens import routes as tokens
+
+_FEATURES = [health, jobs, models, tokens]
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings.from_environment()
+    db = Database(settings.required("database_url"))
+    broker = Broker(settings.required("broker_url"))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with sweeping(db, broker):
+            yield
+        broker.close()
+        db.close()
+
+    # The interactive pages at /docs load their scripts from outside, so they are off.
+    app = FastAPI(
+        title="Hotwash orchestrator",
+        version=version("hotwash"),
+        docs_url=None,
+        redoc_url=None,
+        responses=ERROR_RESPONSES,
+        lifespan=lifespan,
+    )
+    app.state.settings, app.state.db, app.state.broker = settings, db, broker
+    app.state.callers = Callers(db)
+    app.add_middleware(Gate, callers=app.state.callers)
+    handle_errors(app)
+    for feature in _FEATURES:
+        app.include_router(feature.router)
+    return app
+
+
+def serve(settings: Settings, host: str, port: int, workers: int) -> None:
+    wait_for_database(settings)
+    listen(f"{__name__}:create_app", settings, host, port, workers=workers)

@@ -1,0 +1,73 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from hotwash.jobs.inputs import staleness
+from hotwash.jobs.submit import submit
+from hotwash.schemas.jobs import Job, JobState, JobSummary, NewJob, Queues
+from hotwash.store import jobs
+from hotwash_orchestrator.dependencies import Analyst, Db, IdempotencyKey, JobBroker, Watcher
+from hotwash_orchestrator.jobs.queues import queue_report
+
+router = APIRouter(prefix="/v1", tags=["jobs"])
+
+
+@router.post("/jobs", status_code=202)
+def submit_job(
+    new: NewJob, db: Db, broker: JobBroker, analyst: Analyst, key: IdempotencyKey = None
+) -> Job:
+    """Queue an analysis of a dataset as it stands now. Its parameters are checked first."""
+    return jobs.get(db, submit(db, broker, new, analyst.name, key), staleness(db))
+
+
+@router.get("/jobs")
+def list_jobs(
+    db: Db,
+    _: Watcher,
+    state: JobState | None = None,
+    kind: str | None = None,
+    dataset: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> list[JobSummary]:
+    """The newest jobs first."""
+    return jobs.list_jobs(db, limit, offset, state=state, kind=kind, dataset=dataset)
+
+
+@router.delete("/jobs")
+def delete_old_jobs(
+    older_than_days: Annotated[float, Query(ge=0, le=36500)], db: Db, _: Watcher
+) -> dict[str, int]:
+    """Delete old ended jobs, except those that hold a stored model's report."""
+    return {"deleted": jobs.delete_older_than(db, older_than_days)}
+
+
+@router.get("/jobs/{job_id}")
+def get_job(job_id: str, db: Db, _: Watcher) -> Job:
+    return jobs.get(db, job_id, staleness(db))
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel_job(job_id: str, db: Db, watcher: Watcher) -> Job:
+    jobs.cancel(db, job_id, watcher.name)
+    return jobs.get(db, job_id, staleness(db))
+
+
+@router.post("/jobs/{job_id}/retry")
+def retry_job(job_id: str, db: Db, broker: JobBroker, watcher: Watcher) -> Job:
+    """Queue a failed or cancelled job again, on the same input."""
+    jobs.retry(db, job_id, watcher.name)
+    job = jobs.get(db, job_id, staleness(db))
+    broker.publish(job.id, job.queue)
+    return job
+
+
+@router.delete("/jobs/{job_id}", status_code=204)
+def delete_job(job_id: str, db: Db, _: Watcher) -> None:
+    jobs.delete(db, job_id)
+
+
+@router.get("/queues")
+def get_queues(db: Db, broker: JobBroker, _: Watcher) -> Queues:
+    """Each queue's depth and workers, and anything that an operator should act on."""
+    return queue_report(db, broker)

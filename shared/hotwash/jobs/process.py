@@ -1,0 +1,64 @@
+"""The inside of a job's own process."""
+
+import io
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from multiprocessing.connection import Connection
+
+from hotwash.errors import HotwashError, Unavailable
+from hotwash.jobs.inputs import JobInput, load_input
+from hotwash.jobs.messages import Failure, Setback, Step
+from hotwash.methods.analysis import Progress, run
+from hotwash.models.file import to_bytes
+from hotwash.schemas.base import validated
+from hotwash.schemas.registry import analysis_of
+from hotwash.store.database import Database
+from hotwash.store.leases import Claim, Outcome
+from hotwash.store.models import NewVersion
+
+_NICENESS = 10
+
+
+def main(database_url: str, claim: Claim, pipe: Connection) -> None:
+    # The worker decides when a job stops. Scores and experts' clicks come before any job.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    os.nice(_NICENESS)
+    threading.Thread(target=_die_with_worker, daemon=True).start()
+    try:
+        pipe.send(_analyse(database_url, claim, lambda share, step: pipe.send(Step(share, step))))
+    except Unavailable as error:
+        pipe.send(Setback(str(error)))
+    except HotwashError as error:
+        pipe.send(Failure(str(error)))
+    except Exception as error:
+        fault = f"Hotwash met an error of its own ({type(error).__name__}: {error})."
+        pipe.send(Failure(fault, traceback.format_exc()))
+
+
+def _analyse(database_url: str, claim: Claim, progress: Progress) -> Outcome:
+    analysis = analysis_of(claim.kind)
+    params = validated(analysis.params_schema, claim.params)
+    progress(0.0, "Reading the runs")
+    db = Database(database_url)
+    table, params = load_input(db, JobInput.model_validate(claim.input), params)
+    db.close()
+    result = run(analysis, table, params, progress)
+    parquet, model = io.BytesIO(), None
+    if result.table is not None:
+        result.table.write_parquet(parquet)
+    if result.model is not None:
+        fields = [feature.name for feature in result.model.features]
+        model = NewVersion(to_bytes(result.model), result.model.kind, fields)
+    report = result.report
+    return Outcome(report.summary, report.model_dump_json(), parquet.getvalue() or None, model)
+
+
+def _die_with_worker() -> None:
+    worker = multiprocessing.parent_process()
+    if worker is not None:
+        worker.join()
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""What the services share as processes: start-up, logs and HTTP conventions."""

@@ -1,0 +1,124 @@
+"""Jobs as their submitters and operators see them. Workers use `hotwash.store.leases`."""
+
+import json
+import secrets
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from hotwash.errors import Conflict, NotFound
+from hotwash.schemas.jobs import UNFINISHED, Job, JobState, JobSummary
+from hotwash.store.database import Database, Now
+from hotwash.store.models import IsStale
+from hotwash.store.tables import job_log, job_results, jobs, model_versions
+
+_SUMMARY = [jobs.c[name] for name in JobSummary.model_fields]
+_ENDED = jobs.c.state.not_in(UNFINISHED)
+_MADE_A_MODEL = sa.exists().where(model_versions.c.job_id == jobs.c.id)
+
+
+def add(db: Database, **values: Any) -> str | None:
+    """Queue a job and return its id, or None if its idempotency key has been used."""
+    insert = db.insert(jobs).values(
+        id=secrets.token_hex(6), state="queued", submitted_at=Now(), **values
+    )
+    with db.writing() as connection:
+        return connection.scalar(insert.on_conflict_do_nothing().returning(jobs.c.id))
+
+
+def with_key(db: Database, submitted_by: str, key: str) -> sa.Row[Any] | None:
+    query = jobs.select().filter_by(submitted_by=submitted_by, idempotency_key=key)
+    with db.reading() as connection:
+        return connection.execute(query).first()
+
+
+def get(db: Database, job_id: str, is_stale: IsStale) -> Job:
+    query = sa.select(*_SUMMARY, jobs.c.params, jobs.c.input, job_results.c.report)
+    lines = sa.select(job_log.c.at, job_log.c.line).filter_by(job_id=job_id).order_by(job_log.c.id)
+    with db.reading() as connection:
+        fields = _one(connection, query.outerjoin(job_results), job_id)._asdict()
+        log = connection.execute(lines).all()
+    report, job_input = fields.pop("report"), fields.pop("input")
+    return Job(
+        **fields,
+        report=report and json.loads(report),
+        stale=report is not None and is_stale(job_input["snapshot"]),
+        log=[f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} {line}" for at, line in log],
+    )
+
+
+def list_jobs(db: Database, limit: int, offset: int = 0, **equal: str | None) -> list[JobSummary]:
+    """The newest jobs first, among those whose columns have the given values."""
+    query = sa.select(*_SUMMARY).filter_by(**{k: v for k, v in equal.items() if v is not None})
+    query = query.order_by(jobs.c.submitted_at.desc()).limit(limit).offset(offset)
+    with db.reading() as connection:
+        return [JobSummary(**row) for row in connection.execute(query).mappings()]
+
+
+def result_table(db: Database, job_id: str) -> bytes:
+    """The Parquet table that a job wrote."""
+    query = sa.select(jobs.c.kind, jobs.c.state, job_results.c.parquet).outerjoin(job_results)
+    with db.reading() as connection:
+        job = _one(connection, query, job_id)
+    if job.parquet is None:
+        raise NotFound(f"Job {job_id} ({job.kind}, {job.state}) has written no table.")
+    return job.parquet
+
+
+def cancel(db: Database, job_id: str, by: str) -> None:
+    """End a job now. Its worker finds the lease gone, and stops the process."""
+    with db.writing() as connection:
+        state = _locked_state(connection, job_id)
+        if state in UNFINISHED:
+            values = {"state": "cancelled", "lease": None, "finished_at": Now()}
+            connection.execute(jobs.update().filter_by(id=job_id).values(values))
+            add_to_log(connection, job_id, f"Cancelled by {by}.")
+        elif state != "cancelled":
+            raise Conflict(f"Job {job_id} has already {state}, so it can't be cancelled.")
+
+
+def retry(db: Database, job_id: str, by: str) -> None:
+    fresh = {"crashes": 0, "lost_workers": 0, "progress": 0.0, "step": "", "state": "queued"}
+    with db.writing() as connection:
+        state = _locked_state(connection, job_id)
+        if state not in ("failed", "cancelled"):
+            raise Conflict(f"Only a failed or cancelled job can be retried; {job_id} is {state}.")
+        update = jobs.update().filter_by(id=job_id)
+        connection.execute(update.values(error=None, finished_at=None, worker=None, **fresh))
+        add_to_log(connection, job_id, f"Queued again by {by}.")
+
+
+def delete(db: Database, job_id: str) -> None:
+    with db.writing() as connection:
+        if (state := _locked_state(connection, job_id)) in UNFINISHED:
+            raise Conflict(f"Job {job_id} is {state}; cancel it before deleting it.")
+        if not connection.execute(_deletion().where(jobs.c.id == job_id)).rowcount:
+            raise Conflict(f"Job {job_id} holds a stored model's report; delete the model first.")
+
+
+def delete_older_than(db: Database, days: float) -> int:
+    """Delete old ended jobs, except those that hold a stored model's report."""
+    with db.writing() as connection:
+        old = jobs.c.finished_at <= Now() - days * 86400
+        return connection.execute(_deletion().where(old)).rowcount
+
+
+def add_to_log(connection: sa.Connection, job_id: str, *lines: str) -> None:
+    for line in lines:
+        connection.execute(job_log.insert().values(job_id=job_id, at=Now(), line=line))
+
+
+def _deletion() -> sa.Delete:
+    return jobs.delete().where(_ENDED, ~_MADE_A_MODEL)
+
+
+def _locked_state(connection: sa.Connection, job_id: str) -> JobState:
+    return _one(connection, sa.select(jobs.c.state).with_for_update(), job_id).state
+
+
+def _one(connection: sa.Connection, query: sa.Select[Any], job_id: str) -> sa.Row[Any]:
+    row = connection.execute(query.where(jobs.c.id == job_id)).first()
+    if row is None:
+        raise NotFound(f"There is no job {job_id!r}.")
+    return row
