@@ -1,0 +1,1 @@
+"""Factor screening: which of the factors of an experiment move its results."""

@@ -1,0 +1,177 @@
+"""Screening from end to end: a method fits every split, and its fits become one report."""
+
+from functools import partial
+
+import numpy as np
+
+from hotwash.errors import listed
+from hotwash.methods.analysis import Progress, Result, stage
+from hotwash.methods.devices import choose_device
+from hotwash.methods.screening import paper, validation
+from hotwash.methods.screening.cautions import cautions
+from hotwash.methods.screening.choice import Choice, choose, stability
+from hotwash.methods.screening.effects import Probe, effects
+from hotwash.methods.screening.study import Fit, Study, study_of
+from hotwash.models.surrogate import Surrogate
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.screening import (
+    Ablation,
+    Errors,
+    Factor,
+    ScreenParams,
+    ScreenReport,
+    TargetFactor,
+    TargetReport,
+)
+from hotwash.tables.selection import CONSTANT, Selection
+
+METHODS = {"default": paper.fit, "paper": paper.fit}
+_PLOTTED_RUNS = 300
+
+
+def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Result[ScreenReport]:
+    device = choose_device(params.device)
+    progress(0.0, "Reading the design")
+    study = study_of(selection, params)
+    fits, notes = METHODS[params.method](study, params, device, stage(progress, 0.02, 0.9))
+    choices = [choose(study, fit, params.top_k) for fit in fits]
+
+    progress(0.9, "Measuring the errors")
+    scores, ablation = _validate(study, fits, choices)
+    targets = []
+    for at, score in enumerate(scores):
+        progress(0.93 + 0.07 * at / len(scores), "Tracing the effects")
+        targets.append(_target_report(study, at, fits[-1], choices, score))
+    factors = _factors(study, choices, targets)
+    error = _mean_error([target.error for target in targets[: len(params.targets)]])
+    scope = selection.scope
+    never_varied = sorted(out.name for out in scope.columns_left_out if out.reason == CONSTANT)
+    report = ScreenReport(
+        summary=_summary(factors, error),
+        method=params.method,
+        device=device,
+        scope=scope.model_copy(update={"notes": scope.notes + notes}),
+        warnings=cautions(study, choices[-1].selected, never_varied, targets),
+        factors=factors,
+        error=error,
+        ablation=ablation,
+        targets=targets,
+        folds=len(fits) - 1,
+        never_varied=never_varied,
+        moved_together=[[study.names[at] for at in set_] for set_ in study.layout.moved_together],
+        one_at_a_time=study.layout.baseline is not None,
+    )
+    model = Surrogate(
+        study.features,
+        params.targets,
+        fits[-1].stack,
+        [response.target for response in study.responses if response.kind == "blank"],
+        {response.target: response.word for response in study.responses if response.word},
+    )
+    return Result(report, model)
+
+
+_Score = tuple[Errors, Ablation, FloatArray]
+"""A response's errors and ablation, and its held-out runs as rows of (actual, predicted)."""
+
+
+def _validate(
+    study: Study, fits: list[Fit], choices: list[Choice]
+) -> tuple[list[_Score], Ablation]:
+    """Each response's score, and the ablation over all targets together."""
+    actual, guessed = study.values, validation.training_means(study)
+    predicted = validation.held_out_predictions(study, fits)
+    ablated = validation.held_out_predictions(study, fits, [choice.selected for choice in choices])
+    growth = (np.abs(actual - ablated) - np.abs(actual - predicted)) / np.nanstd(actual, axis=0)
+    known = ~np.isnan(growth)
+    scores = []
+    for at, rows in enumerate(known.T):
+        y, guess, prediction = actual[rows, at], guessed[rows, at], predicted[rows, at]
+        without = validation.rrmse(y, ablated[rows, at], guess)
+        ablation = validation.ablation(without, growth[rows, at], study.scenarios[rows])
+        scores.append((validation.errors(y, prediction, guess), ablation, np.c_[y, prediction]))
+    targets = sum(response.kind != "blank" for response in study.responses)
+    without = float(np.mean([ablation.rrmse for _, ablation, _ in scores[:targets]]))
+    runs, columns = np.nonzero(known[:, :targets])
+    return scores, validation.ablation(without, growth[runs, columns], study.scenarios[runs])
+
+
+def _target_report(
+    study: Study, at: int, fit: Fit, choices: list[Choice], score: _Score
+) -> TargetReport:
+    response, choice = study.responses[at], choices[-1]
+    error, ablation, pairs = score
+    runs = np.flatnonzero(~np.isnan(response.values))
+    probe = Probe(study, partial(fit.stack, response=at), response.values[runs].var(), runs)
+    found = effects(probe, np.flatnonzero(choice.by_response[at]).tolist())
+    shares = stability(study, [fold.by_response[at] for fold in choices[:-1]])
+    p_values = np.full(len(shares), np.nan) if fit.p_values is None else fit.p_values[at]
+    factors = [
+        TargetFactor(
+            name=study.names[factor],
+            importance=fit.importance[at, factor],
+            selected=choice.by_response[at, factor],
+            stability=shares[factor],
+            p_value=None if np.isnan(p_values[factor]) else p_values[factor],
+            effect=found.get(factor),
+        )
+        for factor in np.argsort(-fit.importance[at], kind="stable").tolist()
+    ]
+    plotted = pairs[:: -(-len(pairs) // _PLOTTED_RUNS) or 1]
+    return TargetReport(
+        name=response.name,
+        kind=response.kind,
+        word=response.word,
+        rows=len(runs),
+        error=error,
+        ablation=ablation,
+        factors=factors,
+        surrogate=fit.weights[at],
+        actual=plotted[:, 0].tolist(),
+        predicted=plotted[:, 1].tolist(),
+    )
+
+
+def _factors(study: Study, choices: list[Choice], targets: list[TargetReport]) -> list[Factor]:
+    choice, leaders = choices[-1], study.layout.leaders
+    shares = stability(study, [fold.selected for fold in choices[:-1]])
+    by_name = [{factor.name: factor.effect for factor in target.factors} for target in targets]
+    factors = []
+    for factor in choice.ranking:
+        name = study.names[factor]
+        found = {t.name: e for t, its in zip(targets, by_name, strict=True) if (e := its[name])}
+        most = max(found, key=lambda target: found[target].share, default=None)
+        family = np.flatnonzero(leaders == leaders[factor])
+        factors.append(
+            Factor(
+                name=name,
+                importance=choice.importance[factor],
+                selected=choice.selected[factor],
+                stability=shares[factor],
+                pinned=study.pinned[factor],
+                targets=list(found),
+                moves_with=[study.names[other] for other in family if other != factor],
+                effect=None if most is None else found[most],
+                effect_on=most,
+            )
+        )
+    return factors
+
+
+def _mean_error(errors: list[Errors]) -> Errors:
+    mapes = [error.mape for error in errors if error.mape is not None]
+    return Errors(
+        mae=np.mean([error.mae for error in errors]),
+        mape=np.mean(mapes) if mapes else None,
+        rrmse=np.mean([error.rrmse for error in errors]),
+    )
+
+
+def _summary(factors: list[Factor], error: Errors) -> str:
+    selected = [factor.name for factor in factors if factor.selected]
+    found = (
+        f"Selected {len(selected)} of {len(factors)} factors: {listed(selected)}."
+        if selected
+        else f"None of the {len(factors)} factors has an effect that these runs can show."
+    )
+    return f"{found} The surrogate's cross-validated RRMSE is {error.rrmse:.2f}."

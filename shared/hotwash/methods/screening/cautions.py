@@ -1,0 +1,67 @@
+"""What these runs can't tell, in words."""
+
+import numpy as np
+
+from hotwash.errors import listed
+from hotwash.methods.screening.study import Study
+from hotwash.schemas.arrays import BoolArray
+from hotwash.schemas.screening import TargetReport
+
+_POINTS_PER_FACTOR, _FEW_POINTS = 2, 30
+_CLOSE = 0.95
+_UNEXPLAINED = 0.9
+_MOST_OF_A_KIND = 3
+
+
+def cautions(
+    study: Study, selected: BoolArray, never_varied: list[str], targets: list[TargetReport]
+) -> list[str]:
+    found = []
+    if never_varied:
+        found.append(f"These never varied, so their effect is unknown: {listed(never_varied)}.")
+    found += _design(study) + _look_alikes(study, selected)
+    unexplained = [target.name for target in targets if target.error.rrmse > _UNEXPLAINED]
+    if unexplained and study.layout.baseline is None:
+        found.append(
+            f"The surrogate predicts {listed(unexplained)} little better than the mean does, so "
+            "most of the variation is noise or needs more runs to explain."
+        )
+    return found
+
+
+def _design(study: Study) -> list[str]:
+    points, factors = int(study.points.max()) + 1, len(study.features)
+    replicated, layout = points < len(study.points), study.layout
+    found = []
+    if points < max(_POINTS_PER_FACTOR * factors, _FEW_POINTS) and (
+        layout.matches is None or layout.baseline is not None or not replicated
+    ):
+        found.append(
+            f"There are too few scenarios ({points}) for {factors} factors, so a factor that is "
+            "not selected may still matter; add scenarios rather than replicates."
+        )
+    if layout.baseline is not None:
+        found.append(
+            "The design changes one factor at a time from a baseline, so it shows no interactions, "
+            "and the errors are those of predicting a change that was never run."
+            + ("" if replicated else " Replicates would let each change be tested directly.")
+        )
+    return found
+
+
+def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
+    names, layout = np.array(study.names), study.layout
+    families = sorted(layout.moved_together, key=lambda family: not selected[family].any())
+    found = [
+        f"{listed(names[family].tolist())} only moved together, so the runs can't tell them apart."
+        for family in families[:_MOST_OF_A_KIND]
+    ]
+    if len(families) > _MOST_OF_A_KIND:
+        found.append(f"{len(families) - _MOST_OF_A_KIND} more sets of factors only moved together.")
+    close = (layout.correlations >= _CLOSE) & selected[:, None] & ~selected
+    for factor in np.flatnonzero(close.any(axis=1))[:_MOST_OF_A_KIND]:
+        found.append(
+            f"{study.names[factor]!r} is selected, but may stand in for a factor that follows it "
+            f"closely: {listed(names[close[factor]].tolist(), most=4)}."
+        )
+    return found

@@ -1,0 +1,101 @@
+"""What each factor does to a surrogate's predictions: its share, its curve and its interactions.
+
+A factor is moved by giving each run another run's value of it. The shares are Sobol' total
+indices, by Jansen's estimator, and are taken over the target's variance, noise included.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from hotwash.methods.screening.study import Study
+from hotwash.models.dense import Dense
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.screening import Curve, Effect, Interaction
+
+Predict = Callable[[FloatArray], FloatArray]
+
+_RUNS, _CURVE_RUNS, _CURVE_POINTS, _MOST_WORDS = 1024, 128, 15, 30
+_MOST_PARTNERS = 10
+_LEAST_INTERACTION = 0.002
+
+
+class Probe:
+    """Asks one response's surrogate what happens when factors move."""
+
+    def __init__(
+        self, study: Study, predict: Predict, variance: float, runs: np.ndarray, size: int = _RUNS
+    ) -> None:
+        """`runs` are those in which the response has a value."""
+        rng = np.random.default_rng(0)
+        # Each run takes its turn equally often, which is steadier than drawing with replacement.
+        here, there = (rng.permutation(np.resize(rng.permutation(runs), size)) for _ in range(2))
+        self.study, self.predict, self.variance = study, predict, max(variance, 1e-300)
+        self.here, self.there = study.dense[here], study.dense[there]
+        self.moved = cache(self._moved)
+
+    def share(self, factor: int) -> float:
+        change = self.moved(factor) - self.moved()
+        return min(1.0, float(np.mean(change**2)) / 2 / self.variance)
+
+    def interaction(self, one: int, other: int) -> float:
+        both = self.moved(*sorted((one, other)))
+        change = both - self.moved(one) - self.moved(other) + self.moved()
+        return min(1.0, float(np.mean(change**2)) / 4 / self.variance)
+
+    def curve(self, factor: int) -> Curve:
+        feature, columns = self.study.features[factor], self.study.columns([factor])
+        x: list[float] | list[str]
+        if feature.type == "number":
+            # Only values that were run, so that a factor with three levels has three points.
+            standard = self.study.dense[:, columns[0]]
+            if feature.has_blanks:
+                standard = standard[self.study.dense[:, columns[1]] == 0]
+            levels = np.unique(standard)
+            if len(levels) > _CURVE_POINTS:
+                shares = np.linspace(0, 1, _CURVE_POINTS)
+                levels = np.unique(np.quantile(standard, shares, method="nearest"))
+            values = levels.astype(np.float64) * feature.std + feature.mean
+            x = values.round(5 - int(np.floor(np.log10(feature.std)))).tolist()
+        else:
+            counts = self.study.dense[:, columns[: len(feature.words)]].sum(axis=0)
+            values = np.sort(np.argsort(-counts, kind="stable")[:_MOST_WORDS]).astype(np.float64)
+            x = [feature.words[int(code)] for code in values]
+        dense = np.tile(self.here[:_CURVE_RUNS], (len(values), 1))
+        dense[:, columns] = np.repeat(Dense([feature])(values[:, None]), _CURVE_RUNS, axis=0)
+        return Curve(x=x, y=self.predict(dense).reshape(len(values), -1).mean(axis=1).tolist())
+
+    def _moved(self, *factors: int) -> FloatArray:
+        dense, columns = self.here.copy(), self.study.columns(factors)
+        dense[:, columns] = self.there[:, columns]
+        return self.predict(dense)
+
+
+def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
+    """The effect of each of `factors`. Interactions are sought with the strongest of them."""
+    shares = {factor: probe.share(factor) for factor in factors}
+    partners = sorted(factors, key=lambda factor: -shares[factor])[:_MOST_PARTNERS]
+    if probe.study.layout.baseline is not None:
+        partners = []
+
+    def strongest_interaction(factor: int) -> Interaction | None:
+        # An interaction is part of both factors' shares, so a small share rules it out.
+        found = [
+            (probe.interaction(factor, other), other)
+            for other in partners
+            if other != factor and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
+        ]
+        share, other = max(found, default=(0.0, 0))
+        if share < _LEAST_INTERACTION:
+            return None
+        return Interaction(factor=probe.study.names[other], share=share)
+
+    return {
+        factor: Effect(
+            share=shares[factor],
+            curve=probe.curve(factor),
+            interaction=strongest_interaction(factor),
+        )
+        for factor in factors
+    }

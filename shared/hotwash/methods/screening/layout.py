@@ -1,0 +1,87 @@
+"""What the design of an experiment lets its runs tell, whatever their results."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
+
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.features import Feature
+
+_SAMPLE = 4000
+_SAME_ORDER = 0.999
+_FEW_LEVELS = 8
+_MOSTLY = 0.6
+
+
+@dataclass(frozen=True)
+class Layout:
+    leaders: IntArray
+    """For each factor, the first of those that only moved together with it: mostly itself."""
+    correlations: FloatArray
+    """The size of the rank correlation between each two numeric factors."""
+    matches: IntArray | None
+    """Of shape (factors + 1, points), where most points have a match. Points with equal codes in
+    a leader's row differ in that factor alone, and in the last row they differ in none."""
+    baseline: int | None
+    """The point from which the design changes one factor at a time, if it does."""
+
+    @property
+    def moved_together(self) -> list[IntArray]:
+        shared = np.flatnonzero(np.bincount(self.leaders) > 1)
+        return [np.flatnonzero(self.leaders == leader) for leader in shared]
+
+
+def find_layout(matrix: FloatArray, first_runs: IntArray, features: list[Feature]) -> Layout:
+    """`first_runs` has one run of each point."""
+    rows = first_runs
+    if len(rows) > _SAMPLE:
+        rows = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
+    settings = np.nan_to_num(matrix[rows], nan=-np.inf, neginf=-np.inf)
+    levels = rankdata(settings, method="dense", axis=0).astype(np.int64) - 1
+    numeric = np.array([feature.type == "number" for feature in features])
+    correlations = _rank_correlations(np.where(np.isinf(settings), np.nan, settings), numeric)
+    leaders = _leaders(levels, numeric, correlations)
+    if len(rows) < len(first_runs):
+        return Layout(leaders, correlations, None, None)
+    return Layout(leaders, correlations, *_matches(levels, leaders))
+
+
+def _rank_correlations(settings: FloatArray, numeric: np.ndarray) -> FloatArray:
+    ranks = rankdata(settings, axis=0, nan_policy="omit")
+    middle = ((~np.isnan(ranks)).sum(axis=0) + 1) / 2
+    ranks = np.nan_to_num(ranks - middle) * numeric
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
+    return np.abs(ranks.T @ ranks)
+
+
+def _leaders(levels: IntArray, numeric: np.ndarray, correlations: FloatArray) -> IntArray:
+    """Factors move together when they rise and fall as one, or their few levels pair off."""
+    together = correlations >= _SAME_ORDER
+    seen: dict[bytes, int] = {}
+    for factor, column in enumerate(levels.T):
+        count = column.max() + 1
+        if 1 < count < len(column) and (count <= _FEW_LEVELS or not numeric[factor]):
+            first_with_level = np.unique(column, return_index=True)[1][column]
+            together[factor, seen.setdefault(first_with_level.tobytes(), factor)] = True
+    family = connected_components(together, directed=False)[1]
+    return np.unique(family, return_index=True)[1][family]
+
+
+def _matches(levels: IntArray, leaders: IntArray) -> tuple[IntArray | None, int | None]:
+    """Hash each point as a sum over its factors, so that leaving one out is a subtraction."""
+    points, factors = levels.shape
+    keys = np.random.default_rng(0).integers(0, 2**64, (points, factors), dtype=np.uint64)
+    terms = np.zeros((factors + 1, points), dtype=np.uint64)
+    np.add.at(terms, leaders, np.take_along_axis(keys, levels, axis=0).T)
+    matches = np.array([np.unique(row, return_inverse=True)[1] for row in terms.sum(0) - terms])
+    sizes = np.array([np.bincount(row)[row] for row in matches])
+    changes = sizes[:-1] - sizes[-1]
+    if np.mean(changes.sum(axis=0) > 0) < _MOSTLY:
+        return None, None
+    hub = int(changes.sum(axis=0).argmax())
+    star = changes[:, hub].sum() >= _MOSTLY * points and np.count_nonzero(changes[:, hub]) > 1
+    # In a small full factorial every point is such a hub.
+    alone = np.median(np.count_nonzero(changes, axis=0)) <= 1
+    return matches, hub if star and alone else None

@@ -1,0 +1,68 @@
+"""What is screened for: each target as numbers, and whether an often blank one is blank."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.screening import FEWEST_RUNS
+from hotwash.tables.table import Table
+
+_OFTEN = 0.05
+
+
+@dataclass(frozen=True)
+class Response:
+    target: str
+    kind: Literal["number", "yes/no", "blank"]
+    values: FloatArray
+    """One for each run. A blank is NaN."""
+    word: str | None = None
+    """For a yes/no target, the word that counts as 1."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.target} is blank" if self.kind == "blank" else self.target
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        """What no prediction may pass: 0 for a target that is never negative, 1 for a chance."""
+        known = self.values[~np.isnan(self.values)]
+        chance = np.isin(known, (0.0, 1.0)).all()
+        return 0.0 if known.min() >= 0 else None, 1.0 if chance else None
+
+
+def responses_of(table: Table, targets: list[str]) -> list[Response]:
+    """The targets in order, and then the blank questions."""
+    responses = [_response(table, name) for name in targets]
+    for name in targets:
+        column = table.column(name)
+        # A run with no label is one that nobody has judged, which is no result of its factors.
+        often = column.null_count() >= max(FEWEST_RUNS, _OFTEN * len(column))
+        if often and column.dtype != pl.String:
+            responses.append(Response(name, "blank", column.is_null().to_numpy().astype(float)))
+    return responses
+
+
+def _response(table: Table, name: str) -> Response:
+    column = table.column(name)
+    if column.count() < FEWEST_RUNS:
+        raise InvalidInput(
+            f"The target {name!r} has a value in {column.count()} runs; screening needs at least "
+            f"{FEWEST_RUNS}."
+        )
+    if column.drop_nulls().n_unique() == 1:
+        raise InvalidInput(f"The target {name!r} never varies; choose a column that does.")
+    if table.type_of(name) == "number":
+        values = column.cast(pl.Float64).to_numpy()
+        if np.nanmax(np.abs(values)) > np.finfo(np.float32).max:
+            raise InvalidInput(f"The target {name!r} holds a number beyond ±3.4e38; rescale it.")
+        return Response(name, "number", values)
+    words = column.cast(pl.String)
+    first, last = words.drop_nulls().unique().sort()
+    # Sorting puts yes after no, and true after false, but unsatisfied after satisfied.
+    word = first if last.casefold().endswith(first.casefold()) else last
+    return Response(name, "yes/no", (words == word).cast(pl.Float64).to_numpy(), word)

@@ -1,0 +1,108 @@
+"""The page of a screening report."""
+
+from hotwash.reports.blocks import Bars, Block, Cell, Grid, HeatMap, Lines, Scatter, Series
+from hotwash.schemas.screening import Effect, ScreenReport, TargetReport
+
+_DRAWN_FACTORS, _DRAWN_CURVES, _DRAWN_TARGETS, _RUNNERS_UP = 40, 12, 6, 5
+_EFFECT_COLUMNS = ["Share of variance", "Strongest interaction"]
+
+
+def view(report: ScreenReport) -> list[Block]:
+    top = report.factors[:_DRAWN_FACTORS]
+    blocks: list[Block] = [
+        _factors(report),
+        Bars(
+            "Importance",
+            "Gate" if report.method == "paper" else "Mean share of a target's variance",
+            [factor.name for factor in top],
+            [factor.importance for factor in top],
+            [factor.selected for factor in top],
+        ),
+        _errors(report),
+        _heat_map(report),
+    ]
+    if len(report.targets) > 1 or report.one_at_a_time:
+        blocks += filter(None, map(_selected_for, report.targets))
+    blocks += _curves(report)
+    blocks += [
+        Scatter(f"Held-out runs: {t.name}", "Actual", "Predicted", t.actual, t.predicted, True)
+        for t in report.targets[:_DRAWN_TARGETS]
+    ]
+    return blocks
+
+
+def _factors(report: ScreenReport) -> Grid:
+    """The selected factors come first, so that the terminal shows a pinned one however it ranks."""
+    ranked = sorted(enumerate(report.factors, 1), key=lambda pair: not pair[1].selected)
+    rows = [
+        [
+            rank,
+            factor.name,
+            "pinned" if factor.pinned else factor.selected,
+            factor.importance,
+            _percent(factor.stability),
+            factor.effect_on,
+            *_effect_cells(factor.effect),
+        ]
+        for rank, factor in ranked
+    ]
+    columns = ["Rank", "Factor", "Selected", "Importance", "Folds", "Moves most", *_EFFECT_COLUMNS]
+    return Grid("Factors", columns, rows, len(report.selected) + _RUNNERS_UP)
+
+
+def _errors(report: ScreenReport) -> Grid:
+    columns = ["Target", "MAE", "MAPE %", "RRMSE", "RRMSE without the selected", "Wilcoxon p"]
+    rows: list[list[Cell]] = [
+        [_title(t), t.error.mae, t.error.mape, t.error.rrmse, t.ablation.rrmse, t.ablation.p_value]
+        for t in report.targets
+    ]
+    return Grid(f"Errors over {report.folds} folds, and ablation", columns, rows, None)
+
+
+def _heat_map(report: ScreenReport) -> HeatMap:
+    names = [factor.name for factor in report.factors[:_DRAWN_FACTORS]]
+    by_target = [{f.name: f.importance for f in target.factors} for target in report.targets]
+    return HeatMap(
+        "Gates" if report.method == "paper" else "Importance for each target",
+        [target.name for target in report.targets],
+        names,
+        [[importance[name] for name in names] for importance in by_target],
+        marked=report.selected,
+    )
+
+
+def _selected_for(target: TargetReport) -> Grid | None:
+    selected = [factor for factor in target.factors if factor.selected]
+    columns = ["Factor", "Folds", *_EFFECT_COLUMNS, "p of the change"]
+    rows = [[f.name, _percent(f.stability), *_effect_cells(f.effect), f.p_value] for f in selected]
+    width = len(columns) - all(factor.p_value is None for factor in selected)
+    grid = Grid(f"Selected for {_title(target)}", columns[:width], [row[:width] for row in rows])
+    return grid if rows else None
+
+
+def _curves(report: ScreenReport) -> list[Lines]:
+    return [
+        Lines(
+            f"Effect of {factor.name}",
+            factor.name,
+            factor.effect_on,
+            [Series(factor.effect_on, factor.effect.curve.x, factor.effect.curve.y)],
+        )
+        for factor in report.factors
+        if factor.effect and factor.effect_on
+    ][:_DRAWN_CURVES]
+
+
+def _effect_cells(effect: Effect | None) -> list[Cell]:
+    if effect is None:
+        return [None, None]
+    other = effect.interaction
+    return [f"{effect.share:.1%}", f"{other.factor} ({other.share:.1%})" if other else None]
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.0%}"
+
+
+def _title(target: TargetReport) -> str:
+    return f"{target.name} = {target.word}" if target.word else target.name
