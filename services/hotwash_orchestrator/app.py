@@ -12,13 +12,15 @@ from hotwash.schemas.settings import Settings
 from hotwash.serving.http import ERROR_RESPONSES, handle_errors, listen
 from hotwash.serving.startup import wait_for_database
 from hotwash.store.database import Database
-from hotwash_orchestrator import health
+from hotwash_orchestrator import backup, health, metrics
+from hotwash_orchestrator.console import sign_in
+from hotwash_orchestrator.console.rendering import mount_static_files
 from hotwash_orchestrator.gate import Callers, Gate
 from hotwash_orchestrator.jobs import routes as jobs
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
-_FEATURES = [health, jobs, models, tokens]
+_FEATURES = [health, metrics, backup, sign_in, jobs, models, tokens]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -48,6 +50,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     handle_errors(app)
     for feature in _FEATURES:
         app.include_router(feature.router)
+    mount_static_files(app)
     return app
 
 

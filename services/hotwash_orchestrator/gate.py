@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 
 from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hotwash.errors import Forbidden, HotwashError, Unauthorized
+from hotwash.schemas.limits import MOST_BODY_BYTES, MOST_BYTES, MOST_MODEL_BYTES
 from hotwash.schemas.tokens import Caller
 from hotwash.serving.http import error_response
 from hotwash.serving.logs import request_id
@@ -24,6 +26,7 @@ SIGN_IN_PATH = "/sign-in"
 
 _PUBLIC = ("/healthz", "/readyz", SIGN_IN_PATH)
 _NOT_PAGES = ("/v1/", "/metrics", "/openapi.json")
+_MOST_UPLOADED = {"runs": MOST_BYTES, "preview": MOST_BYTES, "versions": MOST_MODEL_BYTES}
 _MEMORY_S = 1.0
 _POLICY = (
     b"default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
@@ -95,7 +98,9 @@ class Gate:
             if message["type"] == "http.response.start":
                 extra = [*_HEADERS, (b"x-request-id", identity.encode())]
                 message["headers"] = [*message.get("headers", []), *extra]
-                if message["status"] >= 400 or request.method not in ("GET", "HEAD"):
+                # A testbed may push a thousand times a second, and its batches are on record.
+                routine = request.method in ("GET", "HEAD") or path.endswith("/runs")
+                if message["status"] >= 400 or not routine:
                     log.info("%s %s %d", request.method, path, message["status"])
             await send(message)
 
@@ -108,4 +113,23 @@ class Gate:
                 is_page = request.method == "GET" and not path.startswith(_NOT_PAGES)
                 if isinstance(error, Unauthorized) and is_page:
                     answer = RedirectResponse(SIGN_IN_PATH, 303)
-        return await answer(scope, receive, send_with_headers)
+        return await answer(scope, _limited(request), send_with_headers)
+
+
+def _limited(request: Request) -> Receive:
+    """The request's body, refused as soon as it is known to pass its route's limit."""
+    last = request.scope["path"].rpartition("/")[2]
+    most = _MOST_UPLOADED.get(last, MOST_BODY_BYTES)
+    declared, received = int(request.headers.get("content-length", 0)), 0
+
+    async def receive() -> Message:
+        nonlocal received
+        if declared <= most:
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if received <= most:
+                return message
+        # FastAPI turns any other exception from a body into a vague 400.
+        raise HTTPException(413, f"The body is over the limit of {most >> 20:,} MB; send less.")
+
+    return receive

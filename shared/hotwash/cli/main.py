@@ -24,6 +24,9 @@ _COMMANDS = {
     "jobs": ("jobs:app", "Watch, cancel and retry jobs."),
     "models": ("models:app", "List, promote, upload and download models."),
     "token": ("tokens:app", "Issue and revoke tokens."),
+    "backup": ("backup:backup", "Save everything that a suite holds to one file."),
+    "restore": ("backup:restore", "Load a backup into an empty SQLite or PostgreSQL database."),
+    "health": ("health:health", "Check one service on this host, as a container does."),
 }
 
 

@@ -17,7 +17,7 @@ class Service(StrEnum):
     miner = "miner"
 
 
-_PORTS = {Service.orchestrator: DEFAULT_PORT, Service.scorer: DEFAULT_PORT + 1}
+PORTS = {Service.orchestrator: DEFAULT_PORT, Service.scorer: DEFAULT_PORT + 1}
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 
@@ -34,9 +34,9 @@ def serve(
     """Run one service, as a container does. Settings come from HOTWASH_* variables."""
     configure_logs(service)
     settings = Settings.from_environment()
-    if service in _PORTS:
+    if service in PORTS:
         resolve_name(f"hotwash_{service}.app:serve")(
-            settings, host, port or _PORTS[service], workers
+            settings, host, port or PORTS[service], workers
         )
     else:
         resolve_name(f"hotwash_{service}.worker:serve")(settings)

@@ -1,11 +1,12 @@
 """The HTTP API, typed."""
 
+from hotwash.client.backup import BackupCalls
 from hotwash.client.jobs import JobCalls
 from hotwash.client.models import ModelCalls
 from hotwash.client.tokens import TokenCalls
 
 
-class Client(JobCalls, ModelCalls, TokenCalls):
+class Client(BackupCalls, JobCalls, ModelCalls, TokenCalls):
     """A connection to a running suite.
 
     With no arguments it reads `HOTWASH_URL` and `HOTWASH_TOKEN`, or else finds the suite that

@@ -3,6 +3,8 @@
 import ssl
 import time
 import uuid
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -89,9 +91,7 @@ class Connection:
             try:
                 response = self._http.request(method, base + path, **options)
             except httpx.TransportError as fault:
-                error: errors.HotwashError = errors.Unavailable(
-                    f"There is no answer from {base} ({fault}); check that the suite is running."
-                )
+                error = _no_answer(base, fault)
                 again = repeatable or isinstance(fault, _NEVER_SENT)
             else:
                 self._answered = True
@@ -105,6 +105,21 @@ class Connection:
             time.sleep(pause)
             pause = min(2 * pause, 2.0)
 
+    def download(self, path: str, file: Path) -> None:
+        """Stream an answer of any size to a private file, which appears only when it is whole."""
+        with TemporaryDirectory(dir=file.parent) as folder:
+            draft = Path(folder) / "draft"
+            draft.touch(0o600)
+            try:
+                with self._http.stream("GET", self.url + path) as response, draft.open("wb") as out:
+                    if not response.is_success:
+                        response.read()
+                        raise _error_of(response)
+                    out.writelines(response.iter_bytes())
+            except httpx.TransportError as fault:
+                raise _no_answer(self.url, fault) from None
+            draft.replace(file)
+
     def close(self) -> None:
         self._http.close()
 
@@ -113,6 +128,10 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _no_answer(url: str, fault: httpx.TransportError) -> errors.HotwashError:
+    return errors.Unavailable(f"There is no answer from {url} ({fault}); is the suite running?")
 
 
 def _error_of(response: httpx.Response) -> errors.HotwashError:

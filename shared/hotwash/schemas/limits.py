@@ -9,3 +9,7 @@ MOST_NESTING = 8
 """Objects within objects, in JSON and Parquet."""
 LONGEST_NAME = 300
 """Characters in a column's name."""
+MOST_MODEL_BYTES = 2**28
+"""A model file that is uploaded."""
+MOST_BODY_BYTES = 2**23
+"""The body of a request to the orchestrator that is neither a table nor a model."""

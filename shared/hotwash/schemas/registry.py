@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from hotwash.schemas.analysis import AnalysisParams, Report
 
 Queue = Literal["gpu", "mining"]
+WORKERS = {"gpu": "trainer", "mining": "miner"}
+"""The service that works on each queue."""
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,10 @@ class Settings(BaseSettings):
         return value.get_secret_value()
 
     @property
+    def database_file(self) -> Path:
+        return self.dir / "hotwash.db"
+
+    @property
     def token_file(self) -> Path:
         return self.dir / "admin.token"
 

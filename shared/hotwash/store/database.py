@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,10 +51,13 @@ class Database:
         )
 
     @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def reading(self, one_moment: bool = False) -> Iterator[sa.Connection]:
+        """With `one_moment`, no query sees what is committed after the first."""
         with _plain_errors(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
+            elif one_moment:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager
@@ -79,6 +83,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def sqlite_url(path: Path) -> str:
+    return sa.URL.create("sqlite", database=str(path)).render_as_string()
 
 
 class Now(FunctionElement[float]):

@@ -56,6 +56,13 @@ def list_jobs(db: Database, limit: int, offset: int = 0, **equal: str | None) ->
         return [JobSummary(**row) for row in connection.execute(query).mappings()]
 
 
+def counts(db: Database) -> dict[tuple[str, ...], int]:
+    """How many jobs there are of each kind and state."""
+    query = sa.select(jobs.c.kind, jobs.c.state, sa.func.count()).group_by("kind", "state")
+    with db.reading() as connection:
+        return {(kind, state): count for kind, state, count in connection.execute(query)}
+
+
 def result_table(db: Database, job_id: str) -> bytes:
     """The Parquet table that a job wrote."""
     query = sa.select(jobs.c.kind, jobs.c.state, job_results.c.parquet).outerjoin(job_results)

@@ -1,0 +1,102 @@
+"""The command that each analysis gets from its registry entry."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hotwash.cli.options import AsJson, Command, schema_options
+from hotwash.cli.output import HtmlPath, progress_bar, show_report
+from hotwash.errors import InvalidInput
+from hotwash.schemas.analysis import Report
+from hotwash.schemas.base import validated
+from hotwash.schemas.reading import ReadOptions
+from hotwash.schemas.registry import Analysis
+
+File = Annotated[Path | None, typer.Argument(help="A table to analyse in this process.")]
+Dataset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Run as a job on this dataset, in place of FILE.")
+]
+Out = Annotated[Path | None, typer.Option(help="Save the model or the table to this file.")]
+
+
+def analysis_command(analysis: Analysis) -> Command:
+    @schema_options("params", analysis.params_schema)
+    @schema_options("reading", ReadOptions)
+    def command(
+        file: File = None,
+        *,
+        dataset: Dataset = None,
+        params: dict[str, Any],
+        out: Out = None,
+        as_json: AsJson = False,
+        html: HtmlPath = None,
+        reading: dict[str, Any],
+    ) -> None:
+        check_outputs(file, out, html)
+        if out is not None and analysis.writes is None:
+            raise InvalidInput(f"{analysis.kind} writes only its report; use --json or --html.")
+        if dataset is not None and file is None:
+            if reading:
+                raise InvalidInput("A dataset has been read already; drop the options for files.")
+            report = run_on_suite(analysis, dataset, params, out)
+        elif file is not None and dataset is None:
+            report = _run_here(analysis, file, params, reading, out)
+        else:
+            raise InvalidInput("Give either a FILE, or --dataset NAME for one on the suite.")
+        show_report(analysis, report, as_json, html)
+
+    return command
+
+
+def check_outputs(file: Path | None, *outputs: Path | None) -> None:
+    """Refuse, before any work, a path that can't be written or that would replace the input."""
+    for path in filter(None, outputs):
+        if not path.parent.is_dir() or path.is_dir():
+            raise InvalidInput(f"Can't write {str(path)!r}; name a file in a folder that exists.")
+        if file is not None and file.exists() and path.exists() and path.samefile(file):
+            raise InvalidInput(f"Writing {str(path)!r} would replace the input; use another name.")
+
+
+def run_on_suite(
+    analysis: Analysis, dataset: str, params: dict[str, Any], out: Path | None
+) -> Report:
+    """Submit a job, wait for it, and save its model or table to `out`."""
+    from hotwash.client import Client
+
+    checked = validated(analysis.params_schema, params).model_dump(mode="json", exclude_unset=True)
+    if out is not None and analysis.writes == "model" and not checked.get("model"):
+        raise InvalidInput("A job keeps its model only under a name; add --model NAME to --out.")
+    with Client() as client:
+        job = client.submit(analysis.kind, dataset, checked)
+        print(f"Job {job.id} is queued. It goes on even if you stop this.", file=sys.stderr)
+        with progress_bar() as progress:
+            job = client.wait(job.id, progress=progress)
+        report = client.report(job)
+        if job.model is not None:
+            print(f"Stored as version {job.model_version} of {job.model}.", file=sys.stderr)
+        if out is not None and analysis.writes == "model" and job.model is not None:
+            client.download_model(job.model, out, job.model_version)
+        elif out is not None:
+            from hotwash.tables.writing import write_table
+
+            write_table(client.job_table(job.id), out)
+    return report
+
+
+def _run_here(
+    analysis: Analysis,
+    file: Path,
+    params: dict[str, Any],
+    reading: dict[str, Any],
+    out: Path | None,
+) -> Report:
+    from hotwash.api.analyses import analyse
+    from hotwash.tables.reading import load_table
+
+    if params.get("model"):
+        raise InvalidInput("--model names a job's model on the suite; for a file, use --out PATH.")
+    table = load_table(file, validated(ReadOptions, reading))
+    with progress_bar() as progress:
+        return analyse(analysis.kind, table, params, out, progress).report
