@@ -3,10 +3,11 @@
 from hotwash.client.backup import BackupCalls
 from hotwash.client.jobs import JobCalls
 from hotwash.client.models import ModelCalls
+from hotwash.client.scoring import ScoringCalls
 from hotwash.client.tokens import TokenCalls
 
 
-class Client(BackupCalls, JobCalls, ModelCalls, TokenCalls):
+class Client(BackupCalls, JobCalls, ModelCalls, ScoringCalls, TokenCalls):
     """A connection to a running suite.
 
     With no arguments it reads `HOTWASH_URL` and `HOTWASH_TOKEN`, or else finds the suite that

@@ -1,0 +1,150 @@
+"""What the scorer counts, and the page that Prometheus reads."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import Metric, generate_latest
+
+from hotwash.schemas.base import Label
+from hotwash_scorer.rows import ODDITIES, Batch
+from hotwash_scorer.tallies import Series, Tallies
+
+_FAMILIES = {
+    "hotwash_scorer_requests": ("counter", "Requests for scores, by HTTP status."),
+    "hotwash_scorer_request_seconds": ("histogram", "Time taken to answer a request for scores."),
+    "hotwash_scorer_database_up": ("gauge", "1 if the last look at the database succeeded."),
+    "hotwash_model_live_version": ("gauge", "The version that answers unless one is pinned."),
+    "hotwash_model_rows": ("counter", "Rows received, by whether they were scored."),
+    "hotwash_model_inputs": ("counter", "Unusual values received, by field and state."),
+    "hotwash_model_input_share": ("gauge", "The share of all values received in each state."),
+    "hotwash_model_score": ("histogram", "Scores given."),
+    "hotwash_model_labels": ("counter", "Labels given."),
+}
+_STATUSES = (200, 400, 401, 403, 404, 413, 422, 500, 503)
+_SECONDS = (5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0)
+
+
+def _series(name: str, **labels: object) -> Series:
+    return name, tuple((key, str(value)) for key, value in labels.items())
+
+
+def _histogram(name: str, edges: Iterable[float], **labels: object) -> list[Series]:
+    """The sum, and then each bucket's own count. `exposition` accumulates them."""
+    buckets = [_series(f"{name}_bucket", **labels, le=edge) for edge in (*edges, "+Inf")]
+    return [_series(f"{name}_sum", **labels), *buckets]
+
+
+class Traffic:
+    def __init__(self, tallies: Tallies) -> None:
+        requests = [_series("hotwash_scorer_requests_total", status=code) for code in _STATUSES]
+        self._requests = tallies.block(requests)
+        self._seconds = tallies.block(_histogram("hotwash_scorer_request_seconds", _SECONDS))
+
+    def count(self, status: int, seconds: float) -> None:
+        self._requests[_STATUSES.index(status if status in _STATUSES else 400)] += 1
+        self._seconds[0] += seconds
+        self._seconds[1 + bisect_left(_SECONDS, seconds)] += 1
+
+
+class Drift:
+    """What one version of a model is sent, and what it answers."""
+
+    def __init__(
+        self,
+        tallies: Tallies,
+        fields: Sequence[str],
+        edges: Sequence[float],
+        labels: Sequence[Label],
+        **version: object,
+    ) -> None:
+        self._edges, self._places = edges, {label: place for place, label in enumerate(labels)}
+        rows = [
+            _series("hotwash_model_rows_total", **version, outcome=outcome)
+            for outcome in ("scored", "refused")
+        ]
+        inputs = [
+            _series("hotwash_model_inputs_total", **version, field=field, state=state)
+            for field in fields
+            for state in ODDITIES
+        ]
+        answers = [_series("hotwash_model_labels_total", **version, label=x) for x in labels]
+        answers = answers or _histogram("hotwash_model_score", edges, **version)
+        block = tallies.block([*rows, *inputs, *answers])
+        self._rows, self._inputs, self._answers = block, block[2:], block[2 + len(inputs) :]
+
+    def count_inputs(self, batch: Batch) -> None:
+        self._rows[0] += len(batch.matrix)
+        if batch.errors:
+            self._rows[1] += len(batch.errors)
+        for oddity in batch.oddities:
+            self._inputs[oddity] += 1
+
+    def count_scores(self, scores: list[float]) -> None:
+        counts, edges = self._answers, self._edges
+        counts[0] += sum(scores)
+        for score in scores:
+            counts[1 + bisect_left(edges, score)] += 1
+
+    def count_labels(self, labels: list[Label]) -> None:
+        for label in labels:
+            self._answers[self._places[label]] += 1
+
+
+def exposition(
+    tallies: Tallies, live: Mapping[str, int], stored: set[tuple[str, str]], database_up: bool
+) -> bytes:
+    """Every worker's counts in Prometheus's format, but for versions that are no longer stored."""
+    totals = {
+        (name, labels): count
+        for (name, labels), count in tallies.totals().items()
+        if not name.startswith("hotwash_model") or (labels[0][1], labels[1][1]) in stored
+    }
+    samples = [
+        *_accumulated(totals),
+        *_shares(totals),
+        *((_series("hotwash_model_live_version", model=name), live[name]) for name in live),
+        (_series("hotwash_scorer_database_up"), database_up),
+    ]
+    families = {name: Metric(name, text, kind) for name, (kind, text) in _FAMILIES.items()}
+    for (name, labels), value in samples:
+        family = families.get(name) or families[name.rpartition("_")[0]]
+        family.add_sample(name, dict(labels), value)
+    return generate_latest(_Collected(list(families.values())))
+
+
+@dataclass
+class _Collected:
+    families: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.families
+
+
+def _accumulated(totals: Mapping[Series, float]) -> Iterator[tuple[Series, float]]:
+    buckets: dict[Series, dict[str, float]] = defaultdict(dict)
+    for (name, labels), count in totals.items():
+        if name.endswith("_bucket"):
+            buckets[name, labels[:-1]][labels[-1][1]] = count
+        else:
+            yield (name, labels), count
+    for (name, labels), counts in buckets.items():
+        so_far = 0.0
+        for edge in sorted(counts, key=float):
+            so_far += counts[edge]
+            yield (name, (*labels, ("le", edge))), so_far
+        yield (name.removesuffix("bucket") + "count", labels), so_far
+
+
+def _shares(totals: Mapping[Series, float]) -> Iterator[tuple[Series, float]]:
+    rows: dict[object, float] = defaultdict(float)
+    counts: dict[tuple[tuple[str, str], ...], list[float]] = defaultdict(list)
+    for (name, labels), count in totals.items():
+        if name == "hotwash_model_rows_total":
+            rows[labels[:2]] += count
+        elif name == "hotwash_model_inputs_total":
+            counts[*labels[:2], labels[-1]].append(count)
+    for labels, by_field in counts.items():
+        values = rows[labels[:2]] * len(by_field)
+        yield ("hotwash_model_input_share", labels), sum(by_field) / max(values, 1)

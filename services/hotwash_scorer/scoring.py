@@ -1,0 +1,95 @@
+"""Rows in, results out: at once for a small request, and in turns for a large one."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+import orjson
+
+from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.scoring import MOST_CONTRIBUTIONS
+from hotwash_scorer.rows import Batch
+from hotwash_scorer.served import Columns, Result, Served
+
+_EXPLAINED_AT_ONCE = 32
+
+
+def answer_at_once(served: Served, body: bytes) -> bytes | None:
+    """The answer to a request that fits in one turn and has a usable row, or else None."""
+    try:
+        rows = orjson.loads(body)["rows"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    if type(rows) is not list or len(rows) > served.turn_rows or served.is_slow:
+        return None
+    batch = served.read(rows)
+    if len(batch.errors) == len(rows):
+        return None
+    columns = served.predict(batch.matrix)
+    if served.ranks:
+        columns["rank"] = [1] if len(rows) == 1 else _ranks(columns["score"]).tolist()
+    return served.opening + orjson.dumps(served.results(batch, columns)) + b"}"
+
+
+async def answer(served: Served, results: AsyncIterator[list[Result]]) -> bytes:
+    pieces = [orjson.dumps(piece)[1:-1] async for piece in results]
+    return b"".join([served.opening, b"[", b",".join(pieces), b"]}"])
+
+
+async def score_in_turns(
+    served: Served, pieces: Iterable[list[Any]], thread: Executor, explain: bool = False
+) -> AsyncIterator[list[Result]]:
+    """The results, a few at a time. Other requests are answered between any two steps.
+
+    Python's part stays on the event loop, since in a thread it would hold the interpreter's lock
+    for milliseconds at a time. Long kernels release that lock, so they go to the `thread`.
+    """
+    size = min(served.turn_rows, _EXPLAINED_AT_ONCE) if explain else served.turn_rows
+    batches = []
+    for rows in pieces:
+        for start in range(0, len(rows), size):
+            await asyncio.sleep(0)
+            batches.append(served.read(rows[start : start + size]))
+    _check(served, batches, explain)
+
+    answers: list[Columns] = []
+    predict = served.explain if explain else served.predict
+    for batch in batches:
+        await asyncio.sleep(0)
+        if not len(batch.matrix):
+            answers.append({name: [] for name in served.sample})
+        elif explain or served.is_slow:
+            answers.append(await asyncio.wrap_future(thread.submit(predict, batch.matrix)))
+        else:
+            answers.append(predict(batch.matrix))
+
+    if served.ranks:
+        scores = [columns["score"] for columns in answers]
+        ranks = _ranks(np.concatenate(scores))
+        for columns in answers:
+            own, ranks = np.split(ranks, [len(columns["score"])])
+            columns["rank"] = own.tolist()
+    while batches:
+        await asyncio.sleep(0)
+        yield served.results(batches.pop(0), answers.pop(0))
+
+
+def _ranks(scores: Any) -> Any:
+    order = np.negative(scores).argsort(kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(1, len(order) + 1)
+    return ranks
+
+
+def _check(served: Served, batches: Sequence[Batch], explain: bool) -> None:
+    usable = sum(len(batch.matrix) for batch in batches)
+    if not usable:
+        for batch in batches:
+            served.drift.count_inputs(batch)
+        reasons = dict.fromkeys(error for batch in batches for error in batch.errors.values())
+        raise InvalidInput(" ".join(["No row can be scored.", *list(reasons)[:5]]))
+    if explain and usable * len(served.fields) > MOST_CONTRIBUTIONS:
+        most = MOST_CONTRIBUTIONS // len(served.fields)
+        raise TooLarge(f"This model explains {most:,} rows at most; send fewer at a time.")

@@ -1,0 +1,64 @@
+"""Counters that cost one addition, and that add up over a scorer's worker processes."""
+
+import hashlib
+import logging
+import mmap
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import orjson
+
+Series = tuple[str, tuple[tuple[str, str], ...]]
+"""A sample's name and labels."""
+
+log = logging.getLogger(__name__)
+
+
+class Tallies:
+    """Blocks of counters. Each is a line of JSON that names them, and then their values.
+
+    Workers map their blocks from files in one `folder`. A block has one writer, so it needs no
+    lock, and a worker's counts outlive it, so no total ever falls.
+    """
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder = folder
+        self._private: dict[bytes, bytearray] = {}
+
+    def block(self, series: Sequence[Series]) -> "memoryview[float]":
+        """This process's counters for `series`. Asking again gives the same ones."""
+        names = orjson.dumps(series)
+        header = names + b" " * (7 - len(names) % 8) + b"\n"
+        zeroed = bytearray(header) + bytes(8 * len(series))
+        memory = self._shared(header, zeroed) or self._private.setdefault(header, zeroed)
+        return memoryview(memory)[len(header) :].cast("d")
+
+    def totals(self) -> dict[Series, float]:
+        totals: dict[Series, float] = defaultdict(float)
+        for block in self._blocks():
+            header, _, values = block.partition(b"\n")
+            counts = memoryview(values).cast("d")
+            for (name, labels), count in zip(orjson.loads(header), counts, strict=True):
+                totals[name, tuple(map(tuple, labels))] += count
+        return totals
+
+    def _shared(self, header: bytes, zeroed: bytearray) -> mmap.mmap | None:
+        if self._folder is None:
+            return None
+        path = self._folder / f"{os.getpid()}-{hashlib.sha256(header).hexdigest()}.counts"
+        try:
+            if not path.exists():
+                path.with_suffix(".new").write_bytes(zeroed)
+                path.with_suffix(".new").replace(path)
+            with path.open("r+b") as file:
+                return mmap.mmap(file.fileno(), 0)
+        except OSError as error:
+            log.warning("Some of this worker's metrics can't be shared: %s", error)
+            return None
+
+    def _blocks(self) -> Iterator[bytes]:
+        yield from map(bytes, list(self._private.values()))
+        if self._folder is not None:
+            yield from (path.read_bytes() for path in self._folder.glob("*.counts"))

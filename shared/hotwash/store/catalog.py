@@ -1,0 +1,64 @@
+"""What the scorer reads: the valid tokens, the stored versions and which are live."""
+
+import time
+
+import sqlalchemy as sa
+
+from hotwash.schemas.base import Schema
+from hotwash.schemas.tokens import Caller
+from hotwash.store.database import Database, Now
+from hotwash.store.tables import model_versions as versions
+from hotwash.store.tables import models, tokens
+from hotwash.store.tokens import VALID
+
+
+class Grant(Caller):
+    expires_at: float | None
+    """On this host's clock, so that a token runs out even while the database is down."""
+
+
+class ListedModel(Schema):
+    live: int
+    digests: dict[int, str]
+    """The SHA-256 of each version's file."""
+
+
+class Listing(Schema):
+    grants: dict[str, Grant]
+    """By the token's hash."""
+    models: dict[str, ListedModel]
+
+
+def _census(table: sa.Table) -> sa.Select[str]:
+    total = sa.cast(sa.func.sum(sa.cast(table.c.created_at * 1000, sa.BigInteger)), sa.Text)
+    return sa.select(total).select_from(table)
+
+
+_STAMP = sa.select(
+    _census(tokens).where(VALID).scalar_subquery(),
+    _census(versions).scalar_subquery(),
+    sa.select(
+        sa.func.aggregate_strings(models.c.name + " " + sa.cast(models.c.live, sa.Text), " ")
+    ).scalar_subquery(),
+)
+
+
+def read_stamp(db: Database) -> tuple[object, ...]:
+    """One short row that changes whenever the listing does, so that polling costs little."""
+    with db.reading() as connection:
+        return tuple(connection.execute(_STAMP).one())
+
+
+def read_listing(db: Database) -> Listing:
+    life = (tokens.c.expires_at - Now()).label("life")
+    holders = sa.select(tokens.c.hash, tokens.c.name, tokens.c.role, life).where(VALID)
+    stored = sa.select(models.c.name, models.c.live, versions.c.version, versions.c.sha256)
+    listing = Listing(grants={}, models={})
+    with db.reading() as connection:
+        for row in connection.execute(holders):
+            expiry = None if row.life is None else time.time() + row.life
+            listing.grants[row.hash] = Grant(name=row.name, role=row.role, expires_at=expiry)
+        for name, live, version, digest in connection.execute(stored.join(versions)):
+            model = listing.models.setdefault(name, ListedModel(live=live, digests={}))
+            model.digests[version] = digest
+    return listing
