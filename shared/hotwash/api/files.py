@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from hotwash.errors import InvalidInput
-from hotwash.models.file import from_bytes, to_bytes
+from hotwash.models.file import from_user_file, to_bytes
 from hotwash.models.model import Model
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
@@ -40,7 +40,7 @@ def load(path: str | PathLike[str]) -> Any:
 
 def read_model(path: str | PathLike[str]) -> Model:
     try:
-        return from_bytes(Path(path).read_bytes())
+        return from_user_file(Path(path).read_bytes())
     except OSError as error:
         raise InvalidInput(f"Can't read the model {str(path)!r}: {error.strerror}.") from None
 

@@ -3,6 +3,7 @@
 Nothing in it is code. The zip's checksums catch damage, and each model checks its own arrays.
 """
 
+import codecs
 import io
 import json
 import zipfile
@@ -79,6 +80,15 @@ def from_bytes(data: bytes) -> Model:
     except Exception as error:
         # Damage can surface as almost any error from zipfile, json, pydantic or NumPy.
         raise DamagedModel("the file is damaged, or is of another kind") from error
+
+
+def from_user_file(data: bytes) -> Model:
+    """A model file, or a rule base in the JSON form that analysts edit."""
+    if data.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"{"):
+        from hotwash.models.ruleforms import from_json
+
+        return from_json(data)
+    return from_bytes(data)
 
 
 def _read_header(text: bytes) -> _Header:

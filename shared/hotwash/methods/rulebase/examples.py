@@ -1,0 +1,67 @@
+"""The labeled rows from which rules are learned."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.base import Label
+from hotwash.schemas.features import Feature
+from hotwash.schemas.rulebase import CoarseLayer, FirstLayer, Rule
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: list[Feature]
+    matrix: FloatArray
+    classes: list[Label]
+    truth: IntArray
+    """Each row's class, as a position in `classes`."""
+    class_weights: FloatArray
+    groups: IntArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def counts(self) -> IntArray:
+        return np.bincount(self.truth, minlength=len(self.classes))
+
+    @property
+    def weights(self) -> FloatArray:
+        """Each row's weight. Their mean is 1."""
+        weights = self.class_weights[self.truth]
+        return weights / weights.mean()
+
+    @property
+    def by_name(self) -> list[int]:
+        """The columns in the order in which ties are broken, which the table's order can't move."""
+        return sorted(range(len(self.features)), key=lambda column: self.features[column].name)
+
+    def take(self, rows: IntArray) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        matrix = self.matrix.T.take(rows, axis=1).T
+        return replace(self, matrix=matrix, truth=self.truth[rows], groups=groups)
+
+    def sample(self, most: int, seed: int) -> Self:
+        """About `most` rows. Rare classes keep more of theirs, and the weights make up for it."""
+        if len(self) <= most:
+            return self
+        counts = self.counts
+        kept = np.minimum(counts, np.maximum(counts * most // len(self), most // 5 // len(counts)))
+        rng = np.random.default_rng(seed)
+        rows = [
+            rng.choice(np.flatnonzero(self.truth == label), count, replace=False)
+            for label, count in enumerate(kept)
+        ]
+        weights = self.class_weights * np.maximum(counts, 1) / np.maximum(kept, 1)
+        return replace(self.take(np.sort(np.concatenate(rows))), class_weights=weights)
+
+
+class Learned(NamedTuple):
+    """What a method returns. Only the paper's has a first layer."""
+
+    rules: list[Rule]
+    coarse: CoarseLayer | None = None
+    first_layer: FirstLayer | None = None
