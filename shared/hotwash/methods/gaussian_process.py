@@ -7,10 +7,11 @@ variance is solved for in closed form, which leaves the length scales and the sh
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from hotwash.models.process import Process, distances, matern
+from hotwash.models.process import Process
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _LOG_SCALE_BOUNDS = (-9.0, 3.0)
@@ -56,16 +57,31 @@ def evidence_and_gradient(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> tuple[float, FloatArray]:
     """The log evidence, and its gradient in the log scales and then the log noise."""
-    posterior, r = _condition(dense, owners, targets, kernel)
-    by_column, by_noise = _slopes(posterior, r, posterior.process.points)
-    by_feature = np.bincount(owners, 2.0 * by_column, len(kernel.log_scales))
-    return posterior.log_evidence, np.append(by_feature, by_noise * np.exp(kernel.log_noise))
+    evidence, by_points, by_noise = evidence_and_slopes(dense, owners, targets, kernel)
+    by_column = np.einsum("ij,ij->j", by_points, dense)
+    return evidence, np.append(np.bincount(owners, by_column, len(kernel.log_scales)), by_noise)
+
+
+def evidence_and_slopes(
+    dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
+) -> tuple[float, FloatArray, float]:
+    """The log evidence, and its slope in each entry of `dense` and in the log noise."""
+    posterior, decay = _condition(dense, owners, targets, kernel)
+    pull, by_noise = _pull(posterior, decay)
+    by_dense = _by_columns(pull, posterior.process.points) * posterior.process.scales
+    return posterior.log_evidence, by_dense, by_noise * np.exp(kernel.log_noise)
+
+
+def log_evidence(dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel) -> float:
+    """The log evidence alone, which needs no inverse and so takes a third of the time."""
+    factor, _ = _cholesky(dense * np.exp(kernel.log_scales)[owners], kernel.log_noise)
+    return _solve(factor, targets - targets.mean(axis=0))[2]
 
 
 def relevance_slopes(posterior: Posterior, columns: FloatArray) -> FloatArray:
     """How fast the log evidence grows with the squared scale of each column, were it added."""
-    points = posterior.process.points
-    return _slopes(posterior, distances(points, points), columns)[0]
+    pull, _ = _pull(posterior, _matern_and_decay(posterior.process.points)[1])
+    return 0.5 * np.einsum("ij,ij->j", _by_columns(pull, columns), columns)
 
 
 def fit_kernel(
@@ -102,35 +118,87 @@ def fit_kernel(
 def _condition(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> tuple[Posterior, FloatArray]:
-    rows, outputs = targets.shape
+    """The posterior, and the kernel's `decay`, which its slopes need."""
     scales = np.exp(kernel.log_scales)[owners]
     points = dense * scales
-    r = distances(points, points)
-    correlation = matern(r)
-    np.fill_diagonal(correlation, 1.0 + np.exp(kernel.log_noise))
-    factor, _ = lapack.dpotrf(correlation.T, lower=True, overwrite_a=True)
-    log_determinant = 2.0 * np.log(np.diag(factor)).sum()
-    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-    precision = lower + lower.T
-    np.fill_diagonal(precision, np.diag(lower))
-
+    factor, decay = _cholesky(points, kernel.log_noise)
     mean = targets.mean(axis=0)
-    weights = precision @ (targets - mean)
-    variance = max(float(np.sum(weights * (targets - mean))) / targets.size, 1e-300)
-    log_evidence = -0.5 * outputs * (rows * (np.log(2 * np.pi * variance) + 1) + log_determinant)
-    process = Process(scales, points, weights, mean)
-    return Posterior(process, precision, variance, float(log_evidence)), r
+    weights, variance, evidence = _solve(factor, targets - mean)
+    precision = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
+    _mirror(precision)
+    return Posterior(Process(scales, points, weights, mean), precision, variance, evidence), decay
 
 
-def _slopes(posterior: Posterior, r: FloatArray, columns: FloatArray) -> tuple[FloatArray, float]:
-    """The evidence's slope in each column's squared scale, and in the noise.
+def _cholesky(points: FloatArray, log_noise: float) -> tuple[FloatArray, FloatArray]:
+    correlation, decay = _matern_and_decay(points)
+    np.fill_diagonal(correlation, 1.0 + np.exp(log_noise))
+    return lapack.dpotrf(correlation.T, lower=True, overwrite_a=True, clean=False)[0], decay
 
-    Σᵢⱼ wᵢⱼ (xᵢ − xⱼ)² expands into one matrix product for all columns, so no rows × rows matrix
-    is built for each.
-    """
+
+def _solve(factor: FloatArray, centred: FloatArray) -> tuple[FloatArray, float, float]:
+    """The weights, the signal's variance and the log evidence."""
+    rows, outputs = centred.shape
+    weights = np.ascontiguousarray(lapack.dpotrs(factor, centred, lower=True)[0])
+    variance = max(float(np.sum(weights * centred)) / centred.size, 1e-300)
+    log_determinant = 2.0 * np.log(np.diag(factor)).sum()
+    evidence = -0.5 * outputs * (rows * (np.log(2 * np.pi * variance) + 1) + log_determinant)
+    return weights, variance, float(evidence)
+
+
+def _matern_and_decay(points: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """`matern(r)` and (1 + r)·exp(−r) among the rows, in three passes over two matrices."""
+    points = np.ascontiguousarray(points, dtype=np.float64)
+    correlation = points @ (-10.0 * points).T
+    _negative_distances(correlation, 5.0 * np.einsum("ij,ij->i", points, points))
+    decay = np.exp(correlation)
+    _finish_matern(correlation, decay)
+    return correlation, decay
+
+
+def _pull(posterior: Posterior, decay: FloatArray) -> tuple[FloatArray, float]:
+    """The evidence's slope in each pair's squared distance, over −5/12, and in the noise."""
     weights = posterior.process.weights
-    w = weights @ (weights.T / posterior.variance) - weights.shape[1] * posterior.precision
-    by_noise = 0.5 * float(np.trace(w))
-    w *= (1.0 + r) * np.exp(-r)
-    spread = w.sum(axis=1) @ columns**2 - np.einsum("ij,ij->j", columns, w @ columns)
-    return -5.0 / 6.0 * spread, by_noise
+    pull = weights @ (weights.T / posterior.variance)
+    by_noise = 0.5 * float(np.trace(pull) - weights.shape[1] * np.trace(posterior.precision))
+    _weigh(pull, posterior.precision, float(weights.shape[1]), decay)
+    return pull, by_noise
+
+
+def _by_columns(pull: FloatArray, columns: FloatArray) -> FloatArray:
+    """The evidence's slope in each entry of `columns`, were they among the process's points.
+
+    Σⱼ wᵢⱼ (xᵢ − xⱼ) is one matrix product for all columns, so no rows × rows matrix is built for
+    each.
+    """
+    return -5.0 / 3.0 * (pull.sum(axis=1)[:, None] * columns - pull @ columns)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _negative_distances(products: FloatArray, norms: FloatArray) -> None:
+    for i in range(len(norms)):
+        for j in range(len(norms)):
+            # The cap keeps exp(−r) out of the subnormal numbers, which are very slow.
+            products[i, j] = -min(np.sqrt(abs(products[i, j] + norms[i] + norms[j])), 60.0)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
+    for i in range(len(negative)):
+        for j in range(len(negative)):
+            r, e = -negative[i, j], exponential[i, j]
+            negative[i, j] = (1.0 + r * (1.0 + r * (1.0 / 3.0))) * e
+            exponential[i, j] = (1.0 + r) * e
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _weigh(outer: FloatArray, precision: FloatArray, outputs: float, decay: FloatArray) -> None:
+    for i in range(len(outer)):
+        for j in range(len(outer)):
+            outer[i, j] = (outer[i, j] - outputs * precision[i, j]) * decay[i, j]
+
+
+@njit(cache=True, nogil=True)
+def _mirror(upper: FloatArray) -> None:
+    for i in range(len(upper)):
+        for j in range(i):
+            upper[i, j] = upper[j, i]
