@@ -36,8 +36,12 @@ class Needs:
     keep_constants: bool = False
     named_inputs: list[str] = field(default_factory=list)
     """Columns that other parameters name. Each must be among the inputs."""
+    groupings: list[str] = field(default_factory=list)
+    """Columns, of any role, by which the report is broken down."""
     min_rows: int = 2
     min_inputs: int = 1
+    spare_rows: int | None = None
+    """How many more rows than inputs there must be."""
 
 
 class SelectionParams(Schema):

@@ -52,7 +52,7 @@ def select(table: Table, params: SelectionParams) -> Selection:
     needs = params.needs()
     if table.frame.is_empty():
         raise InvalidInput("The table has no rows; give it a header and one row for each run.")
-    for name in (*needs.targets, *needs.named_inputs):
+    for name in (*needs.targets, *needs.named_inputs, *needs.groupings):
         table.column(name)
     given = given_roles(table, params)
     roles = given | _recognised_roles(table, given, {*needs.targets, *needs.named_inputs})
@@ -71,6 +71,11 @@ def select(table: Table, params: SelectionParams) -> Selection:
         notes += _leave_out_results(table.frame, groups, roles, reasons)
     inputs = [name for name, reason in reasons.items() if reason is None]
     _check_inputs(inputs, reasons, needs)
+    if needs.spare_rows is not None and len(rows) < len(inputs) + needs.spare_rows:
+        raise InvalidInput(
+            f"With {len(rows)} rows for {len(inputs)} columns, any column fits the others by "
+            f"chance; give at least {len(inputs) + needs.spare_rows} rows, or ignore some columns."
+        )
     outcomes = [name for name in inputs if roles.get(name) == "outcome"]
     if needs.inputs == "all" and needs.targets and outcomes:
         notes.append(f"The inputs include outcomes, known only after a run: {listed(outcomes)}.")

@@ -1,0 +1,132 @@
+"""The `label` analysis: every run of a partly labeled table gets a label."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from hotwash.errors import listed
+from hotwash.methods.analysis import Progress, Result, stage
+from hotwash.methods.devices import choose_device
+from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.methods.labeling.shares import group_rows, label_shares
+from hotwash.models.labeling import LabelingModel
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
+from hotwash.tables.selection import Selection
+from hotwash.tables.targets import class_codes
+
+_CPU_ROWS, _GPU_ROWS = 1 << 13, 1 << 18
+_WORTH_A_GPU = 50_000
+_FEW_LABELS = 5
+
+
+def label(
+    selection: Selection,
+    params: LabelParams,
+    progress: Progress,
+    earlier: LabelingModel | None = None,
+    audit: Audit | None = None,
+) -> Result[LabelReport]:
+    """`earlier` is the model that a campaign started from, and `audit` is its latest audit."""
+    groups = group_rows(selection, params.by)
+    few = len(selection.rows) < _WORTH_A_GPU and params.device == "auto"
+    device = choose_device("cpu" if few else params.device)
+
+    progress(0.0, "Learning from the experts' labels")
+    column = selection.frame.get_column(selection.scope.targets[0])
+    given, given_codes = class_codes(column)
+    by_expert = given_codes >= 0
+    labeler = PoolLabeler(selection, params, earlier=earlier)
+    labeler.tell(selection.rows[by_expert], column.drop_nulls().to_list())
+    model = labeler.freeze()
+    chances = label_runs(model, labeler.pool.matrix, device, stage(progress, 0.3, 0.9))
+
+    progress(0.9, "Counting each label's share")
+    codes = np.array([model.classes.index(value) for value in given])[given_codes[by_expert]]
+    _follow_experts(chances, labeler.pool.kinds, np.flatnonzero(by_expert), codes)
+    confidence = chances.max(axis=1).astype(np.float64).round(4)
+    table = pl.DataFrame(
+        {
+            "row": selection.rows,
+            "label": pl.Series(model.classes, strict=False).gather(chances.argmax(axis=1)),
+            "confidence": confidence,
+            "source": pl.Series(["model", "expert"]).gather(by_expert.astype(np.int8)),
+        }
+    )
+    shares = label_shares(groups, model.classes, chances, by_expert, selection.groups)
+    common = max(shares[: len(model.classes)], key=lambda share: share.share)
+    report = LabelReport(
+        summary=(
+            f"Experts labeled {by_expert.sum():,} runs and the model {(~by_expert).sum():,}; "
+            f"{common.share:.0%} are {common.label}. {_accuracy(audit, not by_expert.all())}"
+        ).strip(),
+        method=params.method,
+        device=device,
+        scope=selection.scope,
+        warnings=_warnings(model),
+        classes=model.classes,
+        by_experts=by_expert.sum(),
+        by_model=(~by_expert).sum(),
+        shares=shares,
+        confidence=np.histogram(confidence[~by_expert], 10, (0.0, 1.0))[0].tolist(),
+        doubts=labeler.doubts(),
+        audit=audit,
+    )
+    return Result(report, model, table)
+
+
+def label_runs(
+    model: LabelingModel, matrix: FloatArray, device: str, progress: Progress
+) -> FloatArray:
+    """Each run's probability of each class: block by block, on every core or on the GPU."""
+
+    def label_block(block: FloatArray) -> FloatArray:
+        if device == "cpu":
+            return model.probabilities(block)
+        import torch
+
+        return model.probabilities(torch.as_tensor(block, device=device)).cpu().numpy()
+
+    step, threads = (_CPU_ROWS, os.cpu_count()) if device == "cpu" else (_GPU_ROWS, 1)
+    blocks = [matrix[start : start + step] for start in range(0, len(matrix), step)]
+    parts: list[FloatArray] = []
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as workers:
+        for chances in workers.map(label_block, blocks):
+            progress(len(parts) / len(blocks), "Labeling the remaining runs")
+            parts.append(chances)
+    return np.concatenate(parts)
+
+
+def _follow_experts(chances: FloatArray, kinds: IntArray, told: IntArray, codes: IntArray) -> None:
+    """An expert's label always wins, and runs identical to labeled ones take their labels.
+
+    There the model counts as half an expert, so that it only breaks ties.
+    """
+    votes = np.zeros((kinds.max() + 1, chances.shape[1]), dtype=chances.dtype)
+    np.add.at(votes, (kinds[told], codes), 1.0)
+    twins = np.flatnonzero(votes.any(axis=1)[kinds])
+    counts = votes[kinds[twins]]
+    chances[twins] = (counts + 0.5 * chances[twins]) / (counts.sum(axis=1, keepdims=True) + 0.5)
+    chances[told] = np.eye(chances.shape[1])[codes]
+
+
+def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
+    if audit is None or audit.accuracy.value is None:
+        return "Only an audit can say how accurate the model is." if model_labeled else ""
+    rate = audit.accuracy
+    return (
+        f"An audit of {rate.runs} runs found the model {rate.value:.0%} accurate "
+        f"({rate.low:.0%} to {rate.high:.0%})."
+    )
+
+
+def _warnings(model: LabelingModel) -> list[str]:
+    if len(model.classes) == 1:
+        return [f"Every label so far is {model.classes[0]!r}, so the model knows no other class."]
+    counts = np.bincount(model.example_codes)
+    few = [c for c, count in zip(model.classes, counts, strict=True) if count < _FEW_LABELS]
+    advice = f"Fewer than {_FEW_LABELS} runs are labeled {listed(few)}; the model may miss others."
+    return [advice] if few else []

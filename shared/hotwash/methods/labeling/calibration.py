@@ -1,0 +1,21 @@
+"""From a committee's scores to probabilities."""
+
+import numpy as np
+
+from hotwash.models.labeling import probabilities
+from hotwash.schemas.arrays import FloatArray, IntArray
+
+_SHARPNESS = np.geomspace(1.0, 30.0, 40)
+_USUAL, _SPREAD = 5.0, 0.5
+
+
+def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:
+    """The sharpness that best predicts held-out labels, drawn toward a usual one when they are few.
+
+    Choosing runs by their inputs leaves each one's chance of a label unchanged, so this holds for
+    queried runs, though their accuracy says nothing of the pool's.
+    """
+    rows = np.arange(len(codes))
+    fits = [np.log(probabilities(held_out, s)[rows, codes] + 1e-3).sum() for s in _SHARPNESS]
+    prior = -0.5 * (np.log(_SHARPNESS / _USUAL) / _SPREAD) ** 2
+    return float(_SHARPNESS[np.argmax(fits + prior)])

@@ -1,0 +1,179 @@
+"""Gini trees and random forests, grown to pure leaves.
+
+A labeler refits after every answer, on a few hundred rows. At that size scikit-learn spends nearly
+all of its time setting each tree up, so these kernels are tens of times as fast.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from hotwash.methods.bitsets import popcount
+from hotwash.models.votes import VotingTrees
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
+
+_DEEPEST = 40
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: VotingTrees
+    out_of_bag: FloatArray
+    """Each training row's share of votes for each class, among the trees that never saw it."""
+
+
+def grow_forest(
+    dense: FloatArray,
+    codes: IntArray,
+    classes: int,
+    rng: np.random.Generator,
+    trees: int = 100,
+    tried: int | None = None,
+    bootstrap: bool = True,
+) -> Forest:
+    """Each split is the best among `tried` columns: by default, the square root of their number."""
+    rows, width = dense.shape
+    columns = np.ascontiguousarray(dense.T, dtype=np.float32)
+    order = np.argsort(columns, axis=1, kind="stable").astype(np.uint32)
+    ranks = np.argsort(order, axis=1).astype(np.uint32)
+    *nodes, votes = _grow(
+        (columns, order, ranks),
+        codes.astype(np.uint32),
+        classes,
+        trees,
+        tried or max(1, int(np.sqrt(width))),
+        bootstrap,
+        int(rng.integers(2**31)),
+    )
+    votes += 1e-6 / rows
+    return Forest(
+        VotingTrees(*(array.copy() for array in nodes)), votes / votes.sum(axis=1, keepdims=True)
+    )
+
+
+@njit(cache=True, nogil=True)
+def _grow(
+    sorted_columns: tuple[FloatArray, IntArray, IntArray],
+    codes: IntArray,
+    classes: int,
+    trees: int,
+    tried: int,
+    bootstrap: bool,
+    seed: int,
+) -> tuple[Array, ...]:
+    np.random.seed(seed)
+    columns = sorted_columns[0]
+    width, rows = columns.shape
+    roots, depths = np.zeros(trees, np.uint32), np.zeros(trees, np.uint32)
+    most = 2 * rows * trees
+    column, threshold = np.empty(most, np.uint32), np.empty(most, np.float32)
+    child, vote = np.empty(most, np.uint32), np.empty(most, np.uint32)
+    out_of_bag = np.zeros((rows, classes))
+    weights, members, shuffled = np.ones(rows), np.empty(rows, np.uint32), np.arange(width)
+    totals, below, bits = np.empty(classes), np.empty(classes), np.zeros(rows // 64 + 1, np.uint64)
+    used = 0
+    for tree in range(trees):
+        if bootstrap:
+            weights[:] = 0.0
+            for _ in range(rows):
+                weights[np.random.randint(rows)] += 1.0
+        size = 0
+        for row in range(rows):
+            members[size] = row
+            size += weights[row] > 0
+        roots[tree] = used
+        pending = [(used, 0, size, 0)]
+        used += 1
+        while pending:
+            node, start, end, depth = pending.pop()
+            here = members[start:end]
+            totals[:] = 0.0
+            for row in here:
+                totals[codes[row]] += weights[row]
+            column[node], threshold[node], child[node] = 0, np.inf, node
+            vote[node] = totals.argmax()
+            depths[tree] = max(depths[tree], depth)
+            if totals.max() == totals.sum() or depth == _DEEPEST:
+                continue
+            best, left_to_try = 0.0, tried
+            for turn in range(width):
+                other = np.random.randint(turn, width)
+                shuffled[turn], shuffled[other] = shuffled[other], shuffled[turn]
+                purity, cut = _best_cut(
+                    sorted_columns, shuffled[turn], here, codes, weights, totals, below, bits
+                )
+                if purity > best:
+                    best, column[node], threshold[node] = purity, shuffled[turn], cut
+                # A column that is constant here doesn't count as tried.
+                left_to_try -= purity > 0
+                if not left_to_try:
+                    break
+            if best > 0:
+                middle = start + _partition(here, columns[column[node]], threshold[node])
+                child[node] = used
+                pending.append((used, start, middle, depth + 1))
+                pending.append((used + 1, middle, end, depth + 1))
+                used += 2
+        for row in range(rows):
+            if weights[row] == 0:
+                at = roots[tree]
+                while child[at] != at:
+                    at = child[at] + (columns[column[at], row] > threshold[at])
+                out_of_bag[row, vote[at]] += 1.0
+    return roots, depths, column[:used], threshold[:used], child[:used], vote[:used], out_of_bag
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _best_cut(
+    sorted_columns: tuple[FloatArray, IntArray, IntArray],
+    column: int,
+    members: IntArray,
+    codes: IntArray,
+    weights: FloatArray,
+    totals: FloatArray,
+    below: FloatArray,
+    bits: Array,
+) -> tuple[float, float]:
+    """The cut with the least Gini impurity, and its purity, which is 0 where there is no cut.
+
+    Setting each member's bit at its rank and reading the bits back sorts them in linear time.
+    """
+    values, order, ranks = sorted_columns
+    for row in members:
+        rank = ranks[column, row]
+        bits[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
+    left = right = left_squares = right_squares = best = 0.0
+    for code in range(len(totals)):
+        below[code] = 0.0
+        right += totals[code]
+        right_squares += totals[code] ** 2
+    cut = previous = np.float32(np.inf)
+    for index in range(len(bits)):
+        word, bits[index] = bits[index], 0
+        while word:
+            rest = word & (word - np.uint64(1))
+            row = order[column, 64 * index + popcount((word ^ rest) - np.uint64(1))]
+            word, value = rest, values[column, row]
+            if value > previous:
+                purity = (left_squares * right + right_squares * left) / (left * right)
+                if purity > best:
+                    middle = np.float32(0.5 * previous + 0.5 * value)
+                    best, cut = purity, middle if middle < value else previous
+            code, weight, previous = codes[row], weights[row], value
+            left_squares += weight * (2.0 * below[code] + weight)
+            right_squares -= weight * (2.0 * (totals[code] - below[code]) - weight)
+            below[code] += weight
+            left, right = left + weight, right - weight
+    return best, cut
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _partition(members: IntArray, values: FloatArray, threshold: float) -> int:
+    """Move the members at or below the threshold to the front, and count them."""
+    count = 0
+    for index in range(len(members)):
+        row = members[index]
+        members[index], members[count] = members[count], row
+        count += values[row] <= threshold
+    return count

@@ -1,0 +1,250 @@
+"""A labeler in memory. It holds nothing but the answers, so stored answers rebuild it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from hotwash.errors import InvalidInput, listed
+from hotwash.methods.labeling.calibration import fit_sharpness
+from hotwash.methods.labeling.default import Default
+from hotwash.methods.labeling.paper import ActiveLearning, ActiveTriTraining, PreClustered
+from hotwash.methods.labeling.pool import Pool, at_most
+from hotwash.methods.labeling.seeding import earlier_examples
+from hotwash.methods.labeling.strategy import Examples, Strategy
+from hotwash.models.labeling import Committee, Encoding, LabelingModel, probabilities
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.base import Label
+from hotwash.schemas.labeling import Doubt, PoolParams
+from hotwash.tables.selection import Selection
+from hotwash.tables.targets import MOST_CLASSES
+
+STRATEGIES: dict[str, type[Strategy]] = {
+    "default": Default,
+    "paper": PreClustered,
+    "al": ActiveLearning,
+    "altt": ActiveTriTraining,
+}
+CANDIDATES = 2000
+"""How many runs a round looks at."""
+ROUND_LABELS, FINAL_LABELS = 1000, 20_000
+"""How many labels a round learns from, and the frozen model."""
+STRONG_DOUBT = 0.85
+LEAST_TO_SETTLE, LEAST_GAIN = 60, 0.005
+
+
+class PoolLabeler:
+    """Chooses runs for experts and learns from their answers. One thread may use it at a time.
+
+    Rows are those of `Selection.rows`. `classes`, when given, are the only labels that it takes.
+    `earlier` is a model whose labeled runs it learns from too.
+    """
+
+    def __init__(
+        self,
+        selection: Selection,
+        params: PoolParams,
+        classes: Sequence[Label] | None = None,
+        earlier: LabelingModel | None = None,
+    ) -> None:
+        self.pool = Pool(selection)
+        self.classes = None if classes is None else _checked_classes(classes)
+        self._target = (selection.scope.targets or ["label"])[0]
+        self._sample = at_most(CANDIDATES, self.pool.firsts, np.random.default_rng(params.seed))
+        self._encoding = Encoding.fitted(self.pool.features, self.pool.matrix[self._sample])
+        self._strategy = STRATEGIES[params.method](
+            self._encoding.owners, params.seed, params.tri_training
+        )
+        self._earlier_runs, self._earlier_labels = earlier_examples(earlier, self.pool.features)
+        self._check_labels(self._earlier_labels, "The earlier model's label")
+        self._answers: dict[int, Label] = {}
+        """Each labeled position's label, oldest first."""
+
+    def __len__(self) -> int:
+        return len(self._answers)
+
+    @property
+    def answers(self) -> Mapping[int, Label]:
+        """Each labeled row's label, oldest first."""
+        rows = self.pool.rows[self._told].tolist()
+        return dict(zip(rows, self._answers.values(), strict=True))
+
+    def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
+        """Record labels. A row that already has one takes the new one. This fits nothing."""
+        positions, given = self.pool.positions(rows), [_plain(label) for label in labels]
+        if len(positions) != len(given):
+            raise InvalidInput(f"There are {len(positions)} rows and {len(given)} labels.")
+        self._check_labels(given, "The label")
+        self._answers.update(zip(positions.tolist(), given, strict=True))
+
+    def forget(self, rows: Iterable[int]) -> None:
+        """Take labels back, so that their runs can be asked again."""
+        for position in self.pool.positions(rows, strict=False).tolist():
+            self._answers.pop(position, None)
+
+    def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
+        """The rows to label next, best first; fewer than `count` only when the pool runs out.
+
+        None is labeled or excluded, or identical to a run that is, or to another of them.
+        """
+        pool, rng = self.pool, self._strategy.rng(len(self))
+        free = pool.unlike(np.append(self._told, pool.positions(exclude, strict=False)))
+        chosen = np.empty(0, dtype=np.int64)
+        if not self._earlier_labels and len(self) < len(self._opening):
+            chosen = self._opening[free[pool.kinds[self._opening]]][:count]
+            free[pool.kinds[chosen]] = False
+        wanted = count - len(chosen)
+        runs = at_most(max(CANDIDATES, 2 * wanted), pool.firsts[free], rng)
+        if wanted > 0 and len(runs):
+            examples = self._examples(ROUND_LABELS)[0]
+            if not len(examples):
+                examples = Examples(self._encode(self._opening), 0 * self._opening, 1)
+            pick = self._strategy.choose if examples.classes > 1 else self._strategy.explore
+            picks = pick(examples, self._encode(runs), min(wanted, len(runs)))
+            chosen = np.append(chosen, runs[picks])
+        return pool.rows[chosen].tolist()
+
+    def audit_sample(self, count: int, number: int = 1, exclude: Iterable[int] = ()) -> list[int]:
+        """A simple random sample of the runs that the model would label, for audit `number`."""
+        free = self.pool.unlike(self._told)[self.pool.kinds]
+        free[self.pool.positions(exclude, strict=False)] = False
+        rng = np.random.default_rng([self._strategy.seed, len(self), number])
+        chosen = rng.permutation(at_most(count, np.flatnonzero(free), rng))
+        return self.pool.rows[chosen].tolist()
+
+    def doubts(self, most: int = 20) -> list[Doubt]:
+        """The labels that the other labels speak most strongly against. It costs about a round."""
+        examples, classes, positions = self._examples(ROUND_LABELS)
+        if examples.classes < 2:
+            return []
+        scores = self._strategy.held_out(examples)
+        chances = probabilities(scores, fit_sharpness(scores, examples.codes))
+        suggested, strength = chances.argmax(axis=1), chances.max(axis=1)
+        # Nothing can speak for a class's only few examples.
+        known = np.bincount(examples.codes)[examples.codes] > 3
+        doubted = (suggested != examples.codes) & (strength >= STRONG_DOUBT) & examples.own & known
+        return [
+            Doubt(
+                row=self.pool.rows[positions[index]],
+                label=classes[examples.codes[index]],
+                suggested=classes[suggested[index]],
+                probability=strength[index],
+            )
+            for index in sorted(np.flatnonzero(doubted), key=lambda i: -strength[i])[:most]
+        ]
+
+    def settled(self) -> bool:
+        """Whether more labels have stopped helping, so it is time to audit. It costs two rounds.
+
+        It compares the pool's labels with those that the model gave before its latest answers.
+        Runs that flip between two equally likely classes count for nothing.
+        """
+        examples, _, positions = self._examples(ROUND_LABELS)
+        latest = np.isin(positions, self._told[-max(30, len(self) // 4) :])
+        if len(self) < LEAST_TO_SETTLE or len(set(examples.codes[~latest])) < 2:
+            return False
+        runs = self._encode(self._sample)
+        before = self._strategy.learn(examples[~latest])(runs).argmax(axis=1)
+        sharpness = fit_sharpness(self._strategy.held_out(examples), examples.codes)
+        now = probabilities(self._strategy.learn(examples)(runs), sharpness)
+        gains = now.max(axis=1) - now[np.arange(len(runs)), before]
+        # A rare class is judged by its own size, since all of it is less than the usual gain.
+        others = max(1.0 - np.bincount(now.argmax(axis=1)).max() / len(runs), 0.01)
+        return bool(gains.mean() < LEAST_GAIN * min(1.0, 5.0 * others))
+
+    def freeze(self) -> LabelingModel:
+        """The model that the answers give, whatever their order and whatever was asked before."""
+        examples, classes, positions = self._examples(FINAL_LABELS)
+        if not len(examples):
+            raise InvalidInput("No run has a label yet; label a few before asking for the model.")
+        committee, sharpness = Committee(1, [], []), 1.0
+        if examples.classes > 1:
+            free = self.pool.firsts[self.pool.unlike(self._told)]
+            unlabeled = self._encode(at_most(FINAL_LABELS, free, self._strategy.rng(0)))
+            committee, held_out = self._strategy.finish(examples, unlabeled)
+            sharpness = fit_sharpness(held_out, examples.codes)
+        return LabelingModel(
+            features=self.pool.features,
+            targets=[self._target],
+            classes=classes,
+            encoding=self._encoding,
+            committee=committee,
+            sharpness=sharpness,
+            examples=self._matrix(positions),
+            example_codes=examples.codes,
+        )
+
+    @property
+    def _told(self) -> IntArray:
+        return np.fromiter(self._answers, np.int64, len(self))
+
+    @cached_property
+    def _opening(self) -> IntArray:
+        classes = len(self.classes) if self.classes else 2
+        return self._sample[self._strategy.opening(self._encode(self._sample), classes)]
+
+    def _encode(self, positions: IntArray) -> FloatArray:
+        dense = self._encoding(self._matrix(positions))
+        dense[:, -1] = positions < 0
+        return dense
+
+    def _matrix(self, positions: IntArray) -> FloatArray:
+        """A negative position counts back through the earlier model's runs."""
+        earlier = positions < 0
+        matrix = self.pool.matrix[positions.clip(0)]
+        matrix[earlier] = self._earlier_runs[positions[earlier]]
+        return matrix
+
+    def _examples(self, most: int) -> tuple[Examples, list[Label], IntArray]:
+        """At most so many examples, their classes, and their positions."""
+        rng = self._strategy.rng(0)
+        own = np.sort(self._told)
+        own = own[_balanced([self._answers[p] for p in own.tolist()], most, rng)]
+        earlier = _balanced(self._earlier_labels, most - len(own), rng) - len(self._earlier_labels)
+        labels = [self._earlier_labels[p] for p in earlier] + [self._answers[p] for p in own]
+        classes, codes = _coded(labels)
+        positions = np.append(earlier, own)
+        return Examples(self._encode(positions), codes, len(classes)), classes, positions
+
+    def _check_labels(self, labels: Sequence[Label], subject: str) -> None:
+        if self.classes is None:
+            if len({*labels, *self._answers.values()} if len(labels) > 0 else ()) > MOST_CLASSES:
+                raise InvalidInput(f"There can be at most {MOST_CLASSES} different labels.")
+        elif unknown := [label for label in set(labels) if label not in self.classes]:
+            raise InvalidInput(f"{subject} {unknown[0]!r} is not one of {listed(self.classes)}.")
+
+
+def _coded(labels: Sequence[Label]) -> tuple[list[Label], IntArray]:
+    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
+    code_of = {label: code for code, label in enumerate(classes)}
+    return classes, np.array([code_of[label] for label in labels], dtype=np.int64)
+
+
+def _balanced(labels: Sequence[Label], most: int, rng: np.random.Generator) -> IntArray:
+    """Which labels to keep when there are too many: a random sample that misses no class."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    codes, keys = _coded(labels)[1], rng.random(len(labels))
+    for code in range(codes.max() + 1):
+        keys[np.flatnonzero(codes == code)[:5]] = -1.0
+    return np.sort(np.argsort(keys)[:most])
+
+
+def _plain(label: object) -> Label:
+    value = label.item() if isinstance(label, np.generic) else label
+    blank = value == "" if isinstance(value, str) else False
+    if (
+        not isinstance(value, Label)
+        or blank
+        or (isinstance(value, float) and not math.isfinite(value))
+    ):
+        raise InvalidInput(f"A label is a word, a number or true or false, and not {value!r}.")
+    return value
+
+
+def _checked_classes(classes: Sequence[Label]) -> list[Label]:
+    distinct = list(dict.fromkeys(map(_plain, classes)))
+    if isinstance(classes, str) or not 2 <= len(distinct) <= MOST_CLASSES:
+        raise InvalidInput(f"Name from 2 to {MOST_CLASSES} different classes.")
+    return distinct

@@ -1,0 +1,58 @@
+"""The runs that a labeler can ask about."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput
+from hotwash.schemas.arrays import BoolArray, IntArray
+from hotwash.tables.matrix import to_matrix
+from hotwash.tables.replicates import group_codes
+from hotwash.tables.selection import Selection
+
+
+class Pool:
+    """A run's `row` is its place in the file or dataset, and its position is its place here."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.rows = selection.rows
+        # In order of name, so that the order of the table's columns changes nothing.
+        self.features = sorted(selection.features, key=lambda feature: feature.name)
+        self.matrix = to_matrix(selection.frame, self.features)
+        hashes = pl.from_numpy(self.matrix + 0.0, orient="row").hash_rows().to_frame()
+        self.kinds = group_codes(hashes, hashes.columns)
+        """A number for each position, which identical runs share."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def firsts(self) -> IntArray:
+        """The first position of each kind."""
+        return np.flatnonzero(np.diff(np.maximum.accumulate(self.kinds), prepend=-1))
+
+    def positions(self, rows: Iterable[int], strict: bool = True) -> IntArray:
+        """Each row's position. A row that is not in the pool is refused, or else skipped."""
+        wanted = np.asarray(rows if isinstance(rows, np.ndarray) else list(rows))
+        if wanted.ndim != 1 or (wanted.size and wanted.dtype.kind not in "iu"):
+            raise InvalidInput("Rows are a list of whole numbers, such as those that ask gave.")
+        places = np.searchsorted(self.rows, wanted).clip(max=len(self) - 1)
+        found = self.rows[places] == wanted
+        if strict and not found.all():
+            raise InvalidInput(f"Row {wanted[~found][0]} is not among the pool's {len(self)} runs.")
+        return places[found]
+
+    def unlike(self, positions: IntArray) -> BoolArray:
+        """Whether each kind is absent from these positions."""
+        absent = np.ones(len(self.firsts), dtype=bool)
+        absent[self.kinds[positions]] = False
+        return absent
+
+
+def at_most(count: int, positions: IntArray, rng: np.random.Generator) -> IntArray:
+    """The positions, or a random sample of them when there are too many."""
+    if len(positions) <= count:
+        return positions
+    return np.sort(rng.choice(positions, count, replace=False, shuffle=False))

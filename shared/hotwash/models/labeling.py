@@ -1,0 +1,177 @@
+"""A frozen labeler: Gaussian processes and voting trees, whose weighted scores give each class's
+probability. Prediction is written against the array API, so the same code runs on a GPU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from array_api_compat import array_namespace, device
+
+from hotwash.models.dense import BLANK, NUMBER, Dense
+from hotwash.models.model import Model, part, prefixed, require
+from hotwash.models.process import Process
+from hotwash.models.votes import VotingTrees
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
+from hotwash.schemas.base import Label
+from hotwash.schemas.features import Feature
+
+_CACHED_ENTRIES, _GPU_ENTRIES = 1 << 16, 1 << 26
+_FURTHEST = 1e15
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """`Dense`'s columns in float32, with long tails drawn in so that they don't set the scale.
+
+    A last column marks the examples of an earlier model, and is 0 for every other run.
+    """
+
+    features: Sequence[Feature]
+    warp: FloatArray
+    """Rows a, b, c and d: a number x becomes (asinh((x - a) / b) - c) / d."""
+
+    @classmethod
+    def fitted(cls, features: Sequence[Feature], matrix: FloatArray) -> Self:
+        """The encoding under which each number of `matrix` has mean 0 and variance 1."""
+        warp = np.tile([[0.0], [1.0]], (2, len(features)))
+        for index, column in enumerate(matrix.T):
+            values = column[np.isfinite(column)]
+            if features[index].type == "number" and len(values) and np.ptp(values) > 0:
+                gaps = np.abs(values - (middle := np.median(values)))
+                spread = 2.0 * np.median(gaps[gaps > 0])
+                drawn = np.arcsinh(np.minimum(gaps / spread, _FURTHEST)) * np.sign(values - middle)
+                warp[:, index] = middle, spread, drawn.mean(), drawn.std()
+        return cls(features, warp)
+
+    @cached_property
+    def layout(self) -> Dense:
+        return Dense(self.features)
+
+    @cached_property
+    def owners(self) -> IntArray:
+        return np.append(self.layout.owners, len(self.features))
+
+    def __call__(self, matrix: Any) -> Any:
+        xp, place = array_namespace(matrix), device(matrix)
+        owners = xp.asarray(self.layout.owners, device=place)
+        codes = xp.asarray(self.layout.codes, dtype=xp.float32, device=place)
+        a, b = xp.asarray(self.warp[:2], device=place)
+        c, d = xp.asarray(self.warp[2:], dtype=xp.float32, device=place)
+        scaled = xp.astype(xp.clip((matrix - a) / b, -_FURTHEST, _FURTHEST), xp.float32)
+        is_number = xp.asarray([f.type == "number" for f in self.features], device=place)
+        values = xp.where(is_number, (xp.asinh(scaled) - c) / d, scaled)[:, owners]
+        blank = xp.isnan(values)
+        marks = (blank & (codes == BLANK)) | ((values == codes) & (codes >= 0))
+        dense = xp.zeros((len(matrix), len(owners) + 1), dtype=xp.float32, device=place)
+        dense[:, :-1] = xp.where((codes == NUMBER) & ~blank, values, xp.astype(marks, xp.float32))
+        return dense
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Members that each score every class from about 0 to about 1."""
+
+    classes: int
+    members: Sequence[Process | VotingTrees]
+    weights: Sequence[float]
+
+    def __call__(self, dense: Any) -> Any:
+        xp = array_namespace(dense)
+        scores = xp.zeros((len(dense), self.classes), dtype=dense.dtype, device=device(dense))
+        block = _CACHED_ENTRIES if isinstance(dense, np.ndarray) else _GPU_ENTRIES
+        for member, weight in zip(self.members, self.weights, strict=True):
+            if isinstance(member, Process):
+                scores += weight * member(dense, block)
+            else:
+                scores += weight * member(dense, self.classes)
+        return scores
+
+    @classmethod
+    def joined(cls, committees: Sequence["Committee"]) -> Self:
+        """The committees' mean."""
+        members = [member for committee in committees for member in committee.members]
+        weights = [w / len(committees) for committee in committees for w in committee.weights]
+        return cls(committees[0].classes, members, weights)
+
+
+def probabilities(scores: Any, sharpness: float) -> Any:
+    """The softmax of a committee's scores."""
+    xp = array_namespace(scores)
+    odds = xp.exp(sharpness * (scores - xp.max(scores, axis=1, keepdims=True)))
+    return odds / xp.sum(odds, axis=1, keepdims=True)
+
+
+@dataclass
+class LabelingModel(Model):
+    kind = "labeling"
+    # A word that training never saw is like none of the known ones.
+    takes_unseen_words = True
+
+    features: list[Feature]
+    targets: list[str]
+    classes: list[Label]
+    encoding: Encoding
+    committee: Committee
+    sharpness: float
+    examples: FloatArray
+    """The labeled runs, from which a later campaign can start."""
+    example_codes: IntArray
+
+    def probabilities(self, matrix: Any) -> Any:
+        """Each row's probability of each class, on the device that `matrix` has."""
+        chances = probabilities(self.committee(self.encoding(matrix)), self.sharpness)
+        # With one class seen, Laplace's rule of succession leaves room for another.
+        return chances if len(self.classes) > 1 else chances * (1 - 1 / (len(self.examples) + 2))
+
+    def outputs(self, matrix: FloatArray) -> dict[str, Array]:
+        chances = self.probabilities(matrix)
+        confidence = chances.max(axis=1).astype(np.float64)
+        return {"label": self._labels[chances.argmax(axis=1)], "confidence": confidence}
+
+    @cached_property
+    def _labels(self) -> Array:
+        mixed = len({type(label) for label in self.classes}) > 1
+        return np.array(self.classes, dtype=object if mixed else None)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        members = self.committee.members
+        spec = {
+            "classes": self.classes,
+            "members": ["process" if isinstance(m, Process) else "trees" for m in members],
+            "weights": list(self.committee.weights),
+            "sharpness": self.sharpness,
+        }
+        arrays = {"warp": self.encoding.warp, "examples": self.examples}
+        arrays["example_codes"] = self.example_codes
+        for index, member in enumerate(members):
+            arrays |= prefixed(str(index), member.arrays())
+        return spec, arrays
+
+    @classmethod
+    def restore(
+        cls,
+        features: list[Feature],
+        targets: list[str],
+        spec: dict[str, Any],
+        arrays: Mapping[str, Array],
+    ) -> Self:
+        classes, weights = list(spec["classes"]), [float(w) for w in spec["weights"]]
+        require(bool(classes) and all(isinstance(c, Label) for c in classes), "it has no classes")
+        encoding = Encoding(features, arrays["warp"].astype(np.float64))
+        warp, sharpness = encoding.warp, float(spec["sharpness"])
+        sound = warp.shape == (4, len(features)) and (warp[1::2] > 0).all()
+        finite = np.isfinite([*warp.flat, *weights, sharpness]).all()
+        require(sound and finite, "its scaling is damaged")
+        kinds: dict[str, Any] = {"process": Process, "trees": VotingTrees}
+        members = [
+            kinds[kind].restore(part(str(index), arrays), len(encoding.owners), len(classes))
+            for index, kind in enumerate(spec["members"])
+        ]
+        require(len(members) == len(weights), "its committee is damaged")
+        examples, codes = arrays["examples"].astype(np.float64), arrays["example_codes"].astype(int)
+        fits = examples.shape == (len(codes), len(features)) and codes.ndim == 1
+        require(fits and codes.min() >= 0 and codes.max() < len(classes), "its runs are damaged")
+        committee = Committee(len(classes), members, weights)
+        return cls(features, targets, classes, encoding, committee, sharpness, examples, codes)

@@ -1,0 +1,96 @@
+"""Classification trees, each of which casts one vote for a class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from array_api_compat import array_namespace, device
+from numba import njit
+
+from hotwash.models.model import require
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
+
+_LANES = 64
+
+
+@dataclass(frozen=True)
+class VotingTrees:
+    """Nodes of all trees, side by side.
+
+    A node leads to `child`, or to `child + 1` when its column is above its threshold. A leaf is
+    its own child and has an infinite threshold, so every row can take the same number of steps.
+    """
+
+    roots: IntArray
+    depths: IntArray
+    column: IntArray
+    threshold: FloatArray
+    child: IntArray
+    vote: IntArray
+
+    def __call__(self, dense: Any, classes: int) -> Any:
+        """Each class's share of the votes on each float32 row, on the device that `dense` has."""
+        if isinstance(dense, np.ndarray):
+            votes = _count_votes(np.ascontiguousarray(dense), classes, *vars(self).values())
+            return votes / np.float32(len(self.roots))
+        xp = array_namespace(dense)
+        roots, column, child, vote = (
+            xp.asarray(array, dtype=xp.int64, device=device(dense))
+            for array in (self.roots, self.column, self.child, self.vote)
+        )
+        threshold = xp.asarray(self.threshold, device=device(dense))
+        nodes = xp.broadcast_to(roots, (len(dense), len(roots)))
+        for _ in range(self.depths.max()):
+            above = xp.take_along_axis(dense, column[nodes], axis=1) > threshold[nodes]
+            nodes = child[nodes] + above
+        cast = vote[nodes]
+        shares = [xp.mean(xp.astype(cast == code, dense.dtype), axis=1) for code in range(classes)]
+        return xp.stack(shares, axis=1)
+
+    def arrays(self) -> dict[str, Array]:
+        return dict(vars(self))
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, Array], width: int, classes: int) -> Self:
+        trees = cls(
+            **{
+                name: array.astype(np.float32 if name == "threshold" else np.uint32)
+                for name, array in arrays.items()
+            }
+        )
+        count, nodes = len(trees.roots), len(trees.child)
+        shapes = [array.shape for array in vars(trees).values()]
+        require(count > 0 and shapes == [(count,)] * 2 + [(nodes,)] * 4, "its trees are damaged")
+        furthest = trees.child.astype(np.int64) + (trees.threshold < np.inf)
+        inside = max(trees.roots.max(), trees.depths.max(), furthest.max()) < nodes
+        known = trees.column.max() < width and trees.vote.max() < classes
+        require(inside and known, "its trees are damaged")
+        return trees
+
+
+@njit(cache=True, nogil=True)
+def _count_votes(
+    dense: FloatArray,
+    classes: int,
+    roots: IntArray,
+    depths: IntArray,
+    column: IntArray,
+    threshold: FloatArray,
+    child: IntArray,
+    vote: IntArray,
+) -> FloatArray:
+    """Many rows step down a tree together without a branch, so their loads overlap."""
+    votes = np.zeros((len(dense), classes), dtype=np.float32)
+    nodes = np.empty(_LANES, dtype=np.uint32)
+    for start in range(0, len(dense), _LANES):
+        rows = dense[start : start + _LANES]
+        for tree in range(len(roots)):
+            nodes[:] = roots[tree]
+            for _ in range(depths[tree]):
+                for lane in range(len(rows)):
+                    node = nodes[lane]
+                    nodes[lane] = child[node] + (rows[lane, column[node]] > threshold[node])
+            for lane in range(len(rows)):
+                votes[start + lane, vote[nodes[lane]]] += 1.0
+    return votes

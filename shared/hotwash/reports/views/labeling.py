@@ -1,0 +1,79 @@
+"""A labeling report's page."""
+
+from hotwash.reports.blocks import Bars, Block, Facts, Grid, HeatMap
+from hotwash.schemas.labeling import Audit, LabelReport, Rate, Share
+
+_MOST_BARS = 40
+
+
+def view(report: LabelReport) -> list[Block]:
+    facts = {"Labeled by experts": report.by_experts, "Labeled by the model": report.by_model}
+    blocks: list[Block] = [Facts("Labels", {**facts})]
+    if report.oracle_accuracy is not None:
+        match = f"{report.oracle_accuracy:.1%}"
+        blocks = [Facts("Labels", {**facts, "Model's labels that match the oracle": match})]
+    blocks.append(_share_grid("Shares", [s for s in report.shares if not s.group]))
+    if grouped := [share for share in report.shares if share.group]:
+        blocks.append(_share_grid(f"Shares by {' and '.join(grouped[0].group)}", grouped))
+        blocks += _share_figure([share for share in grouped if share.label == report.classes[0]])
+    if report.audit:
+        blocks += audit_blocks(report.audit)
+    if report.doubts:
+        rows = [(d.row, d.label, d.suggested, f"{d.probability:.0%}") for d in report.doubts]
+        columns = ["Row", "Label", "The model suggests", "Probability"]
+        blocks.append(Grid("Labels worth a second look", columns, rows, terminal_rows=10))
+    if report.by_model:
+        tenths = [f"{tenth * 10}% to {tenth * 10 + 10}%" for tenth in range(10)]
+        blocks.append(Bars("The model's confidence", "Runs", tenths[::-1], report.confidence[::-1]))
+    return blocks
+
+
+def audit_blocks(audit: Audit) -> list[Block]:
+    overall = {
+        "Accuracy": _rate(audit.accuracy),
+        "Unsure answers": audit.unsure,
+        "Confidence of each interval": f"{audit.level:.2%}, and 95% over all audits",
+    }
+    by_class = [(c.label, _rate(c.recall), _rate(c.precision)) for c in audit.classes]
+    blocks: list[Block] = [
+        Facts(f"Audit {audit.number}", {**overall}),  # type: ignore[dict-item]
+        Grid("Accuracy by class", ["Label", "Found by the model", "Right when given"], by_class),
+    ]
+    if audit.experts:
+        rows = [(approval.expert, _rate(approval.agreement)) for approval in audit.experts]
+        blocks.append(Grid("Approval by expert", ["Expert", "Agrees with the model"], rows))
+    return blocks
+
+
+def _rate(rate: Rate) -> str | None:
+    if rate.value is None:
+        return None
+    return f"{rate.value:.1%} of {rate.runs} ({rate.low:.1%} to {rate.high:.1%})"
+
+
+def _share_grid(title: str, shares: list[Share]) -> Grid:
+    columns = [*shares[0].group, "Label", "Share", "95% interval", "Runs", "By experts"]
+    rows = [
+        (
+            *s.group.values(),
+            s.label,
+            f"{s.share:.1%}",
+            f"{s.low:.1%} to {s.high:.1%}",
+            s.runs,
+            s.by_experts,
+        )
+        for s in shares
+    ]
+    return Grid(title, columns, rows, terminal_rows=50)
+
+
+def _share_figure(shares: list[Share]) -> list[Block]:
+    """One label's shares: a map for two columns, and bars otherwise."""
+    title = f"Share of {shares[0].label}"
+    values = {tuple(map(str, share.group.values())): share.share for share in shares}
+    if len(shares[0].group) == 2:
+        rows, columns = (list(dict.fromkeys(names)) for names in zip(*values, strict=True))
+        cells = [[values.get((row, column)) for column in columns] for row in rows]
+        return [HeatMap(title, rows, columns, cells)]
+    names = [", ".join(key) for key in values]
+    return [Bars(title, "Share", names, list(values.values()))] if len(names) <= _MOST_BARS else []

@@ -1,0 +1,130 @@
+"""Labeling's parameters, its report and its audits."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hotwash.errors import InvalidInput
+from hotwash.schemas.analysis import (
+    AnalysisParams,
+    ColumnNames,
+    Device,
+    ModelParams,
+    Needs,
+    Report,
+)
+from hotwash.schemas.base import Label, Name, Schema
+
+LabelMethod = Literal["default", "paper", "al", "altt"]
+VERDICTS = ("satisfied", "unsatisfied")
+
+
+class PoolParams(AnalysisParams):
+    """Which runs and columns a labeler reads, and how it learns from them."""
+
+    method: LabelMethod = "default"  # type: ignore[assignment]
+    """The best method we know, the published one (PCALTT), or its baselines al and altt."""
+    tri_training: bool = False
+    """Let the default method learn from unlabeled runs too. It seldom helps."""
+
+    def needs(self) -> Needs:
+        return Needs(inputs="outcomes")
+
+
+class LabelParams(PoolParams, ModelParams):
+    target: str | None = None
+    """The column that holds the experts' labels, and is blank for the other runs."""
+    campaign: Name | None = None
+    """In a job, the campaign whose labels take the place of a target column."""
+    by: ColumnNames = Field(default_factory=list, max_length=5)
+    """Columns to give each label's share by, such as the plan and the strategy."""
+    device: Device = "auto"
+    """Where to label the remaining runs. Auto takes a GPU when there is one and they are many."""
+
+    def needs(self) -> Needs:
+        if self.target is None:
+            raise InvalidInput("Name the target column that holds the labels, or a campaign.")
+        return Needs(
+            inputs="outcomes",
+            targets=[self.target],
+            target_type="class",
+            keep_blank_targets=True,
+            groupings=self.by,
+        )
+
+
+class Rate(Schema):
+    """A share of audited runs, with its exact interval."""
+
+    runs: int
+    value: float | None
+    """The share among the runs that got an answer, if any did."""
+    low: float
+    high: float
+
+
+class ClassAccuracy(Schema):
+    label: Label
+    recall: Rate
+    """Of the runs that experts gave this label, the share that the model gave it too."""
+    precision: Rate
+    """Of the runs that the model gave this label, the share that experts gave it too."""
+
+
+class Approval(Schema):
+    """How often one expert agreed with the model."""
+
+    expert: str
+    agreement: Rate
+
+
+class Audit(Schema):
+    """A frozen model against experts' blind answers on a random sample."""
+
+    number: int
+    """Which audit this is, from 1. Later ones have wider intervals."""
+    level: float
+    """The confidence of each interval, set so that all audits together hold with 95%."""
+    accuracy: Rate
+    unsure: int
+    classes: list[ClassAccuracy]
+    experts: list[Approval]
+
+
+class Doubt(Schema):
+    """An expert's label that the other labels speak against."""
+
+    row: int
+    label: Label
+    suggested: Label
+    probability: float
+    """The suggested label's probability, had the model not seen this run."""
+
+
+class Share(Schema):
+    """One label's share of one group of runs."""
+
+    group: dict[str, Label | None]
+    """The value of each `by` column. It is empty for the whole table."""
+    label: Label
+    runs: int
+    by_experts: int
+    """How many of the group's runs experts labeled."""
+    share: float
+    low: float
+    high: float
+    """The 95% interval allows for chance, for replicates and for the model's mistakes."""
+
+
+class LabelReport(Report):
+    classes: list[Label]
+    by_experts: int
+    by_model: int
+    shares: list[Share]
+    """For the whole table, and then for each group."""
+    confidence: list[int]
+    """How many of the model's labels have a confidence in each tenth, from 0 to 1."""
+    doubts: list[Doubt]
+    audit: Audit | None = None
+    oracle_accuracy: float | None = None
+    """In a replay of a known column, the share of the model's labels that match it."""
