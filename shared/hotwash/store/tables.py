@@ -54,6 +54,75 @@ datasets = sa.Table(
 
 # Campaigns
 
+campaigns = sa.Table(
+    "campaigns",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("dataset_id", sa.ForeignKey("datasets.id"), nullable=False, index=True),
+    sa.Column("settings", sa.JSON, nullable=False),
+    # The job that finishes it. Jobs refer to campaigns, so this is no foreign key.
+    sa.Column("job_id", sa.Text),
+    # How it stood when last served, so that listing campaigns loads no dataset.
+    sa.Column("labeled", sa.Integer, nullable=False, default=0),
+    sa.Column("stop_reason", sa.Text),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("created_by", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    # A copy, so that the campaign outlives the stored model that it started from.
+    sa.Column("start_model", sa.LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+
+def _campaign_key() -> sa.Column[int]:
+    campaign = sa.ForeignKey("campaigns.id", ondelete="CASCADE")
+    return sa.Column("campaign_id", campaign, primary_key=True)
+
+
+campaign_answers = sa.Table(
+    "campaign_answers",
+    metadata,
+    _campaign_key(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("row", sa.Integer, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    # A position among the campaign's labels.
+    sa.Column("label", sa.Integer),
+    sa.Column("undoes", sa.Integer),
+    sa.Column("note", sa.Text, nullable=False, default=""),
+    sa.Column("expert", sa.Text, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("seconds", sa.Double),
+    sa.Column("idempotency_key", sa.Text),
+    sa.UniqueConstraint("campaign_id", "expert", "idempotency_key"),
+)
+
+campaign_holds = sa.Table(
+    "campaign_holds",
+    metadata,
+    _campaign_key(),
+    sa.Column("expert", sa.Text, primary_key=True),
+    sa.Column("row", sa.Integer, primary_key=True),
+    sa.Column("since", sa.Double, nullable=False),
+)
+
+campaign_audits = sa.Table(
+    "campaign_audits",
+    metadata,
+    _campaign_key(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    # The length of the record of answers when the model was frozen.
+    sa.Column("answers", sa.Integer, nullable=False),
+    sa.Column("population", sa.Integer, nullable=False),
+    sa.Column("last_row", sa.Integer, nullable=False),
+    sa.Column("rows", sa.JSON, nullable=False),
+    sa.Column("guesses", sa.JSON, nullable=False),
+    sa.Column("cancelled", sa.Boolean, nullable=False),
+    sa.Column("started_by", sa.Text, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+)
+
 # Jobs
 
 jobs = sa.Table(
@@ -77,6 +146,7 @@ jobs = sa.Table(
     sa.Column("summary", sa.Text),
     sa.Column("model", sa.Text),
     sa.Column("model_version", sa.Integer),
+    sa.Column("campaign_id", sa.ForeignKey("campaigns.id", ondelete="SET NULL"), index=True),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("submitted_by", sa.Text, nullable=False),
     sa.Column("submitted_at", sa.Double, nullable=False, index=True),
