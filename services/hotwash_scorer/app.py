@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from numba.core.registry import cpu_target
 from pydantic.json_schema import models_json_schema
 from threadpoolctl import threadpool_limits
 
@@ -90,6 +91,8 @@ def create_worker() -> FastAPI:
     sys.setswitchinterval(0.0002)
     shared = os.environ.get(_TALLIES)
     app = create_app(shared=Path(shared) if shared else None)
+    # Numba otherwise sets itself up when the first model arrives, while requests are waiting.
+    cpu_target.target_context.refresh()
     # A full collection would otherwise walk every library's objects, for tens of milliseconds.
     gc.freeze()
     return app

@@ -36,7 +36,7 @@ class Cache:
             return None
 
     def keep_listing(self, listing: Listing) -> None:
-        kept = {digest for model in listing.models.values() for digest in model.digests.values()}
+        kept = listing.digests()
         written = self._write(self._listing, listing.model_dump_json().encode())
         with suppress(OSError):
             if not written:

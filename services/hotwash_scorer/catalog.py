@@ -4,11 +4,9 @@ Only the event loop changes this state, so a request sees one version from start
 """
 
 import asyncio
-import hashlib
 import logging
 import time
 from collections import OrderedDict
-from contextlib import suppress
 from typing import NamedTuple
 
 from hotwash.errors import HotwashError, NotFound, Unavailable, listed
@@ -50,12 +48,12 @@ class Catalog:
         """Why the last look at the database failed, if it did."""
         self.is_ready = False
         """Whether the live models have been loaded once, from the database or the cache."""
-        self._is_listed = False
+        self._is_listed = self._must_retry = False
         self._stamp: object = None
         self._loads: OrderedDict[_Version, asyncio.Task[Served | HotwashError]] = OrderedDict()
         self._loading = asyncio.Lock()
         self._changed, self._wanted = asyncio.Event(), asyncio.Event()
-        self._next_look: asyncio.Event = asyncio.Event()
+        self._next_look = asyncio.Event()
 
     def grant(self, secret: str) -> Grant | None:
         grant = self.listing.grants.get(hash_secret(secret))
@@ -105,9 +103,12 @@ class Catalog:
     async def _catch_up(self) -> None:
         """Wait for a look that starts after now, so that what was just stored is found."""
         self._wanted.set()
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(_PATIENCE_S if self._is_listed else 5 * _PATIENCE_S):
                 await self._next_look.wait()
+        except TimeoutError:
+            if self.fault is None:
+                raise Unavailable("The database is slow to answer; try again.") from None
         if not self._is_listed:
             raise Unavailable(self.fault)
 
@@ -126,8 +127,9 @@ class Catalog:
             timer.cancel()
 
     async def _look(self) -> None:
+        serving = {name: served.version for name, served in self.live.items()}
         try:
-            listing, fault = await asyncio.to_thread(self._read_changes), None
+            listing, fault = await asyncio.to_thread(self._read_changes, serving), None
         except Exception as error:
             # Whatever goes wrong with the database, scoring goes on from memory.
             fault = str(error) if isinstance(error, HotwashError) else "The database is unreadable."
@@ -139,16 +141,23 @@ class Catalog:
             self.listing, self._is_listed = listing, True
             for name in self.live.keys() - listing.models.keys():
                 del self.live[name]
+        if listing is not None or (self._must_retry and fault is None):
+            self._must_retry = False
             self._changed.set()
 
-    def _read_changes(self) -> Listing | None:
+    def _read_changes(self, serving: dict[str, int]) -> Listing | None:
         if self._stamp is None:
             prepare_database(self._db, self._settings)
-        stamp = read_stamp(self._db)
+        stamp = read_stamp(self._db), serving
         if stamp == self._stamp and self.fault is None:
             return None
         listing, self._stamp = read_listing(self._db), stamp
-        self._cache.keep_listing(listing)
+        # A restart must find a version that loads, so the cache names the one that is serving.
+        cached = listing.model_copy(deep=True)
+        for name, model in cached.models.items():
+            if serving.get(name) in model.digests:
+                model.live = serving[name]
+        self._cache.keep_listing(cached)
         return listing
 
     async def _switch(self) -> None:
@@ -167,6 +176,7 @@ class Catalog:
     def _go_live(self, served: Served) -> None:
         if self.live.get(served.name) is not served:
             self.live[served.name] = served
+            self._wanted.set()
             log.info("Serving version %d of %r.", served.version, served.name)
 
     def _listed(self, name: str, number: int | None) -> _Version | None:
@@ -195,9 +205,8 @@ class Catalog:
             async with self._loading:
                 return await asyncio.to_thread(self._build, version)
         except (Unavailable, NotFound) as error:
-            # The next listing, or the next request, tries again.
             self._loads.pop(version, None)
-            self._stamp = ()
+            self._must_retry = True
             return error
         except Exception as error:
             log.exception("Version %d of %r can't be loaded.", version.number, version.name)
@@ -207,5 +216,5 @@ class Catalog:
         data = self._cache.file(version.digest)
         if data is None:
             data = read_file(self._db, version.name, version.number)
-            self._cache.keep_file(hashlib.sha256(data).hexdigest(), data)
-        return Served(version.name, version.number, from_bytes(data), self._tallies)
+            self._cache.keep_file(version.digest, data)
+        return Served(*version, from_bytes(data), self._tallies)

@@ -22,7 +22,7 @@ from hotwash_scorer.scoring import answer_at_once
 _MOST_BYTES = 64_000
 _URL = re.compile(rb"/v1/models/([\w.%-]+)/score(?:\?version=([1-9]\d{0,8}))?")
 _ROLES = {"admin", *SCORING_ROLES}
-_HEAD = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
+_HEAD = b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
 
 
 @lru_cache(maxsize=256)
@@ -55,10 +55,10 @@ class Express(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         if self._held is not None:
             start = time.perf_counter()
-            served = self._catalog.loaded(*self._held)
-            if answer := served and answer_at_once(served, self._body):
+            if answer := self._answer(*self._held):
                 self._held, self._body = None, b""
-                self.transport.write(_HEAD % (len(answer), answer))
+                usual = b"".join([b"%b: %b\r\n" % x for x in self.server_state.default_headers])
+                self.transport.write(_HEAD % (usual, len(answer), answer))
                 self._traffic.count(200, time.perf_counter() - start)
                 return self.on_response_complete()
             self._hand_over()
@@ -84,6 +84,14 @@ class Express(HttpToolsProtocol):
                 grant = token and self._catalog.grant(token)
                 return _model_in(self.url) if grant and grant.role in _ROLES else None
         return None
+
+    def _answer(self, name: str, version: int | None) -> bytes | None:
+        try:
+            served = self._catalog.loaded(name, version)
+            return served and answer_at_once(served, self._body)
+        except Exception:
+            # The parser would report this as a bad request. The usual route meets it, and logs it.
+            return None
 
     def _hand_over(self) -> None:
         body, self._held, self._body = self._body, None, b""

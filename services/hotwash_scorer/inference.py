@@ -126,7 +126,8 @@ async def _infer(served: Served, request: Request, json_length: int | None) -> R
     datatypes = _outputs(served)
     as_bytes = _requested(message, datatypes)
 
-    pieces = tensor_rows(message.inputs, memoryview(body)[split:], served.turn_rows)
+    binary_part = memoryview(body)[split:]
+    pieces = tensor_rows(message.inputs, binary_part, set(served.fields), served.turn_rows)
     data: dict[str, list[bytes]] = {name: [] for name in as_bytes}
     count = 0
     async for results in score_in_turns(served, pieces, request.state.thread):

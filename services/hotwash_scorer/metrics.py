@@ -16,7 +16,7 @@ _FAMILIES = {
     "hotwash_scorer_request_seconds": ("histogram", "Time taken to answer a request for scores."),
     "hotwash_scorer_database_up": ("gauge", "1 if the last look at the database succeeded."),
     "hotwash_model_live_version": ("gauge", "The version that answers unless one is pinned."),
-    "hotwash_model_rows": ("counter", "Rows received, by whether they were scored."),
+    "hotwash_model_rows": ("counter", "Rows received, by whether they could be used."),
     "hotwash_model_inputs": ("counter", "Unusual values received, by field and state."),
     "hotwash_model_input_share": ("gauge", "The share of all values received in each state."),
     "hotwash_model_score": ("histogram", "Scores given."),
@@ -54,6 +54,7 @@ class Drift:
     def __init__(
         self,
         tallies: Tallies,
+        digest: str,
         fields: Sequence[str],
         edges: Sequence[float],
         labels: Sequence[Label],
@@ -71,15 +72,15 @@ class Drift:
         ]
         answers = [_series("hotwash_model_labels_total", **version, label=x) for x in labels]
         answers = answers or _histogram("hotwash_model_score", edges, **version)
-        block = tallies.block([*rows, *inputs, *answers])
+        block = tallies.block([*rows, *inputs, *answers], digest)
         self._rows, self._inputs, self._answers = block, block[2:], block[2 + len(inputs) :]
 
     def count_inputs(self, batch: Batch) -> None:
         self._rows[0] += len(batch.matrix)
         if batch.errors:
             self._rows[1] += len(batch.errors)
-        for oddity in batch.oddities:
-            self._inputs[oddity] += 1
+        while batch.oddities:
+            self._inputs[batch.oddities.pop()] += 1
 
     def count_scores(self, scores: list[float]) -> None:
         counts, edges = self._answers, self._edges
@@ -93,14 +94,10 @@ class Drift:
 
 
 def exposition(
-    tallies: Tallies, live: Mapping[str, int], stored: set[tuple[str, str]], database_up: bool
+    tallies: Tallies, live: Mapping[str, int], digests: set[str], database_up: bool
 ) -> bytes:
     """Every worker's counts in Prometheus's format, but for versions that are no longer stored."""
-    totals = {
-        (name, labels): count
-        for (name, labels), count in tallies.totals().items()
-        if not name.startswith("hotwash_model") or (labels[0][1], labels[1][1]) in stored
-    }
+    totals = tallies.totals(digests)
     samples = [
         *_accumulated(totals),
         *_shares(totals),

@@ -73,8 +73,7 @@ async def metrics(request: Request) -> Response:
     """Traffic and drift, summed over this scorer's workers, in Prometheus's format."""
     catalog = request.state.catalog
     live = {name: served.version for name, served in catalog.live.items()}
-    models = catalog.listing.models
-    stored = {(name, str(number)) for name in models for number in models[name].digests}
+    stored = catalog.listing.digests()
     page = await asyncio.to_thread(
         exposition, request.state.tallies, live, stored, catalog.fault is None
     )

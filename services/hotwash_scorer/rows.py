@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from hotwash.errors import listed
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import BoolArray, FloatArray
 from hotwash.schemas.features import UNSEEN, Feature, fold_word
 
 ODDITIES = ("null", "unknown", "out_of_range", "absent", "invalid")
 _NULL, _UNKNOWN, _OUT_OF_RANGE, _ABSENT, _INVALID = range(len(ODDITIES))
 _LARGEST = float(np.finfo(np.float32).max)
-_MOST_FAULTS = 5
+_MOST_REMARKS = 10
 _MOST_SPELLINGS = 1000
 _NOTHING = object()
+_SHORT = reprlib.Repr()
+_SHORT.maxlevel, _SHORT.maxstring = 1, 60
 
 
 class Batch:
@@ -33,12 +35,19 @@ class Batch:
         self.oddities: list[int] = []
         """For each unusual value, its field's position × `len(ODDITIES)` + its kind."""
 
+    def refuse(self, usable: BoolArray, reason: str) -> None:
+        """Take out the matrix's rows that are not `usable` after all."""
+        rows = np.array([row for row in range(len(self.ids)) if row not in self.errors])
+        errors = self.errors | dict.fromkeys(rows[~usable].tolist(), reason)
+        self.matrix, self.errors = self.matrix[usable], dict(sorted(errors.items()))
+
 
 class RowReader:
     def __init__(self, features: Sequence[Feature], takes_unseen_words: bool) -> None:
-        self._features, self._takes_unseen_words = features, takes_unseen_words
+        self._tolerated = {_OUT_OF_RANGE, _UNKNOWN} if takes_unseen_words else {_OUT_OF_RANGE}
         self._columns = {feature.name: column for column, feature in enumerate(features)}
         self._codes = [feature.codes() for feature in features]
+        self._known = [listed(feature.words) for feature in features]
         # A category's spellings, as clients send them, are remembered to save folding them again.
         self._fields: list[tuple[str, dict[str | int, float] | None, float, float]] = [
             (
@@ -77,14 +86,20 @@ class RowReader:
                 self._settle(odd, values, batch)
                 odd.clear()
             identity = row.get("id")
-            ids.append(None if type(identity) is dict or type(identity) is list else identity)
-        batch.matrix = np.array(values, np.float64).reshape(-1, len(fields))
+            if type(identity) is dict or type(identity) is list:
+                identity = None
+                batch.warnings.setdefault(len(ids), []).append("'id' must be a word or a number.")
+            ids.append(identity)
+        usable = len(ids) - len(batch.errors)
+        batch.matrix = np.array(values, np.float64).reshape(usable, len(fields))
         return batch
 
     def _settle(self, odd: list[tuple[str, Any]], values: list[float], batch: Batch) -> None:
         """Fill in the last row's other values, or take the row out."""
         start, position = len(values) - len(self._fields), len(batch.ids)
-        absent, faults, warnings, nulls = [], [], [], 0
+        faults: list[str] = []
+        warnings: list[str] = []
+        absent, nulls = [], 0
         for name, value in odd:
             column = self._columns[name]
             oddity, values[start + column] = self._judge(column, value)
@@ -95,10 +110,10 @@ class RowReader:
                 nulls += 1
             elif oddity == _ABSENT:
                 absent.append(name)
-            elif oddity == _OUT_OF_RANGE or (oddity == _UNKNOWN and self._takes_unseen_words):
-                warnings.append(_remark(self._features[column], oddity, value))
-            elif len(faults) < _MOST_FAULTS:
-                faults.append(_remark(self._features[column], oddity, value))
+            else:
+                remarks = warnings if oddity in self._tolerated else faults
+                if len(remarks) < _MOST_REMARKS:
+                    remarks.append(self._remark(column, oddity, value))
         if absent:
             faults.append(f"The row lacks {listed(absent)}; send null for an unknown value.")
         if nulls == len(self._fields):
@@ -134,12 +149,11 @@ class RowReader:
             return _INVALID, math.nan
         return (None if low <= number <= high else _OUT_OF_RANGE), number
 
-
-def _remark(feature: Feature, oddity: int, value: Any) -> str:
-    sent = f"{feature.name!r} is {reprlib.repr(value)}"
-    if oddity == _OUT_OF_RANGE:
-        span = " to ".join("any" if x is None else f"{x:.10g}" for x in (feature.min, feature.max))
-        return f"{sent}, outside the training range of {span}."
-    if feature.type == "number":
-        return f"{sent}; send a number within ±3.4e38, or null."
-    return f"{sent}, an unknown word; the model knows {listed(feature.words)}."
+    def _remark(self, column: int, oddity: int, value: Any) -> str:
+        name, spellings, low, high = self._fields[column]
+        sent = f"{name!r} is {_SHORT.repr(value)}"
+        if oddity == _OUT_OF_RANGE:
+            return f"{sent}, outside the training range of {low:.10g} to {high:.10g}."
+        if spellings is None:
+            return f"{sent}; send a number within ±3.4e38, or null."
+        return f"{sent}, an unknown word; the model knows {self._known[column]}."

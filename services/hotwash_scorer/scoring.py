@@ -1,7 +1,7 @@
 """Rows in, results out: at once for a small request, and in turns for a large one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from hotwash.errors import InvalidInput, TooLarge
-from hotwash.schemas.scoring import MOST_CONTRIBUTIONS
+from hotwash.schemas.scoring import MOST_EXPLAINED_VALUES, MOST_VALUES
 from hotwash_scorer.rows import Batch
 from hotwash_scorer.served import Columns, Result, Served
 
@@ -27,7 +27,8 @@ def answer_at_once(served: Served, body: bytes) -> bytes | None:
     batch = served.read(rows)
     if len(batch.errors) == len(rows):
         return None
-    columns = served.predict(batch.matrix)
+    columns = served.predict(batch)
+    served.drift.count_inputs(batch)
     if served.ranks:
         columns["rank"] = [1] if len(rows) == 1 else _ranks(columns["score"]).tolist()
     return served.opening + orjson.dumps(served.results(batch, columns)) + b"}"
@@ -47,23 +48,16 @@ async def score_in_turns(
     for milliseconds at a time. Long kernels release that lock, so they go to the `thread`.
     """
     size = min(served.turn_rows, _EXPLAINED_AT_ONCE) if explain else served.turn_rows
-    batches = []
-    for rows in pieces:
-        for start in range(0, len(rows), size):
-            await asyncio.sleep(0)
-            batches.append(served.read(rows[start : start + size]))
-    _check(served, batches, explain)
+    batches = await _read_in_turns(served, pieces, size, explain)
 
     answers: list[Columns] = []
     predict = served.explain if explain else served.predict
     for batch in batches:
         await asyncio.sleep(0)
-        if not len(batch.matrix):
-            answers.append({name: [] for name in served.sample})
-        elif explain or served.is_slow:
-            answers.append(await asyncio.wrap_future(thread.submit(predict, batch.matrix)))
+        if explain or served.is_slow:
+            answers.append(await asyncio.wrap_future(thread.submit(predict, batch)))
         else:
-            answers.append(predict(batch.matrix))
+            answers.append(predict(batch))
 
     if served.ranks:
         scores = [columns["score"] for columns in answers]
@@ -83,13 +77,22 @@ def _ranks(scores: Any) -> Any:
     return ranks
 
 
-def _check(served: Served, batches: Sequence[Batch], explain: bool) -> None:
-    usable = sum(len(batch.matrix) for batch in batches)
-    if not usable:
-        for batch in batches:
-            served.drift.count_inputs(batch)
+async def _read_in_turns(
+    served: Served, pieces: Iterable[list[Any]], size: int, explain: bool
+) -> list[Batch]:
+    most = (MOST_EXPLAINED_VALUES if explain else MOST_VALUES) // (len(served.fields) or 1)
+    batches, count = [], 0
+    for rows in pieces:
+        count += len(rows)
+        if count > most:
+            verb = "explains" if explain else "takes"
+            raise TooLarge(f"This model {verb} {most:,} rows at most; send fewer at a time.")
+        for start in range(0, len(rows), size):
+            await asyncio.sleep(0)
+            batches.append(served.read(rows[start : start + size]))
+            served.drift.count_inputs(batches[-1])
+        await asyncio.sleep(0)
+    if not any(len(batch.matrix) for batch in batches):
         reasons = dict.fromkeys(error for batch in batches for error in batch.errors.values())
         raise InvalidInput(" ".join(["No row can be scored.", *list(reasons)[:5]]))
-    if explain and usable * len(served.fields) > MOST_CONTRIBUTIONS:
-        most = MOST_CONTRIBUTIONS // len(served.fields)
-        raise TooLarge(f"This model explains {most:,} rows at most; send fewer at a time.")
+    return batches

@@ -1,13 +1,14 @@
 """One version of a model, ready to answer."""
 
 import math
-import time
+import timeit
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import orjson
 
+from hotwash.errors import InvalidInput
 from hotwash.models.model import Model
 from hotwash.models.rulebase import RuleBase
 from hotwash.schemas.arrays import FloatArray
@@ -22,7 +23,7 @@ Columns = dict[str, list[Any]]
 """Each field of an answer, with one value for each usable row."""
 Result = dict[str, Any]
 
-_TURN_S, _TURN_CELLS = 0.0005, 1200
+_TURN_S, _TURN_CELLS = 0.001, 1500
 _PROBE_ROWS = 64
 _USUAL = ("score", "low", "high", "rank")
 
@@ -30,19 +31,20 @@ _USUAL = ("score", "low", "high", "rank")
 class Served:
     """Building one runs the model, so that no request waits for a kernel to load."""
 
-    def __init__(self, name: str, version: int, model: Model, tallies: Tallies) -> None:
+    def __init__(
+        self, name: str, version: int, digest: str, model: Model, tallies: Tallies
+    ) -> None:
         self.name, self.version, self.model = name, version, model
         self.fields = [feature.name for feature in model.features]
         self.read = RowReader(model.features, model.takes_unseen_words).read
         self.opening = orjson.dumps({"model": name, "version": version})[:-1] + b',"results":'
 
         probe = _probe(model.features)
-        model.outputs(probe[:1])
-        start = time.thread_time()
         self.sample = model.outputs(probe)
-        row_s = max(time.thread_time() - start, 1e-6) / len(probe)
+        timings = timeit.repeat(lambda: model.outputs(probe), number=1, repeat=3)
+        row_s = min(timings) / len(probe)
         self.is_slow = row_s > _TURN_S
-        self.turn_rows = max(1, min(int(_TURN_S / row_s), _TURN_CELLS // len(self.fields)))
+        self.turn_rows = int(min(_TURN_S / row_s, _TURN_CELLS / (len(self.fields) + 4))) or 1
         """How many rows the event loop may handle before other requests get their turn."""
 
         self.ranks = "score" in self.sample
@@ -50,7 +52,9 @@ class Served:
         self.labels: list[Label] = [] if self.ranks else list(getattr(model, "classes", []))
         self._is_usual = tuple(self.outputs) == _USUAL
         edges = _round_edges(self.sample["score"]) if self.ranks else []
-        self.drift = Drift(tallies, self.fields, edges, self.labels, model=name, version=version)
+        self.drift = Drift(
+            tallies, digest, self.fields, edges, self.labels, model=name, version=version
+        )
 
     def describe(self) -> ServedModel:
         return ServedModel(
@@ -63,12 +67,23 @@ class Served:
             labels=self.labels,
         )
 
-    def predict(self, matrix: FloatArray) -> Columns:
-        return {name: array.tolist() for name, array in self.model.outputs(matrix).items()}
+    def predict(self, batch: Batch) -> Columns:
+        if not len(batch.matrix):
+            return {name: [] for name in self.sample}
+        columns = {name: array.tolist() for name, array in self.model.outputs(batch.matrix).items()}
+        if self.ranks and not math.isfinite(sum(columns["score"])):
+            finite = np.abs(columns["score"]) < 1e300
+            batch.refuse(
+                finite, "The row is so far outside the training range that it has no score."
+            )
+            return self.predict(batch)
+        return columns
 
-    def explain(self, matrix: FloatArray) -> Columns:
-        """The prediction and, where the model can give them, its grounds."""
-        columns = self.predict(matrix)
+    def explain(self, batch: Batch) -> Columns:
+        """The prediction and its grounds."""
+        columns, matrix = self.predict(batch), batch.matrix
+        if not len(matrix):
+            return columns
         if isinstance(self.model, RuleBase):
             rules, units = self.model.rules, self.model.units
             columns["reason"] = [rules[number - 1].premise(units) for number in columns["rule"]]
@@ -78,11 +93,12 @@ class Served:
             columns["contributions"] = [
                 dict(zip(self.fields, row, strict=True)) for row in shares.tolist()
             ]
+        else:
+            raise InvalidInput(f"A {self.model.kind} model has no explanations; leave out explain.")
         return columns
 
     def results(self, batch: Batch, columns: Columns) -> list[Result]:
-        """One for each row of the batch, in its order. This counts them in the metrics."""
-        self.drift.count_inputs(batch)
+        """One for each row of the batch, in its order. This counts the answers in the metrics."""
         if self.labels:
             self.drift.count_labels(columns["label"])
         elif self.ranks:

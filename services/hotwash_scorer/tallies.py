@@ -5,7 +5,7 @@ import logging
 import mmap
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 import orjson
@@ -27,21 +27,23 @@ class Tallies:
         self._folder = folder
         self._private: dict[bytes, bytearray] = {}
 
-    def block(self, series: Sequence[Series]) -> "memoryview[float]":
+    def block(self, series: Sequence[Series], owner: str | None = None) -> "memoryview[float]":
         """This process's counters for `series`. Asking again gives the same ones."""
-        names = orjson.dumps(series)
+        names = orjson.dumps([owner, series])
         header = names + b" " * (7 - len(names) % 8) + b"\n"
         zeroed = bytearray(header) + bytes(8 * len(series))
         memory = self._shared(header, zeroed) or self._private.setdefault(header, zeroed)
         return memoryview(memory)[len(header) :].cast("d")
 
-    def totals(self) -> dict[Series, float]:
+    def totals(self, owners: Container[str]) -> dict[Series, float]:
+        """Every worker's counts, leaving out the blocks of any other owner."""
         totals: dict[Series, float] = defaultdict(float)
         for block in self._blocks():
             header, _, values = block.partition(b"\n")
-            counts = memoryview(values).cast("d")
-            for (name, labels), count in zip(orjson.loads(header), counts, strict=True):
-                totals[name, tuple(map(tuple, labels))] += count
+            owner, series = orjson.loads(header)
+            if owner is None or owner in owners:
+                for (name, labels), count in zip(series, memoryview(values).cast("d"), strict=True):
+                    totals[name, tuple(map(tuple, labels))] += count
         return totals
 
     def _shared(self, header: bytes, zeroed: bytearray) -> mmap.mmap | None:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,8 +25,10 @@ def datatype_of(dtype: np.dtype[Any]) -> Datatype:
     return kinds.get(dtype.kind, "BYTES")
 
 
-def tensor_rows(inputs: Sequence[Tensor], binary: memoryview, size: int) -> Iterator[list[Any]]:
-    """Rows from one tensor for each field, `size` at a time."""
+def tensor_rows(
+    inputs: Sequence[Tensor], binary: memoryview, fields: Container[str], size: int
+) -> Iterator[list[Any]]:
+    """Rows from one tensor for each field, `size` at a time. Other tensors are skipped."""
     count = next(iter(inputs[0].shape), 0)
     check_count(count)
     columns: dict[str, list[Any]] = {}
@@ -37,20 +39,24 @@ def tensor_rows(inputs: Sequence[Tensor], binary: memoryview, size: int) -> Iter
                 "input, and all with one shape: [rows] or [rows, 1]."
             )
         length = tensor.parameters.binary_data_size if tensor.parameters else None
+        own, binary = binary[: length or 0], binary[length or 0 :]
+        if tensor.name not in fields:
+            continue
         if length is None:
             data = tensor.data or []
             values = [x[0] if type(x) is list and len(x) == 1 else x for x in data[: count + 1]]
         else:
-            values, binary = _unpack(tensor.datatype, binary[:length], count), binary[length:]
+            values = _unpack(tensor.datatype, own, count)
         if len(values) != count:
             raise InvalidInput(
                 f"Input {tensor.name!r} must hold {count} values, as its shape says."
             )
         columns[tensor.name] = values
+        # Other requests get a turn between one tensor and the next.
         yield []
     for start in range(0, count, size):
-        rows = zip(*(values[start : start + size] for values in columns.values()), strict=True)
-        yield [dict(zip(columns, row, strict=True)) for row in rows]
+        rows = range(start, min(start + size, count))
+        yield [{name: values[row] for name, values in columns.items()} for row in rows]
 
 
 def _unpack(datatype: Datatype, data: memoryview, count: int) -> list[Any]:

@@ -9,8 +9,9 @@ from hotwash.schemas.features import Feature
 
 MOST_TRACKS = 10_000
 MOST_REQUEST_BYTES = 32 * 2**20
-MOST_CONTRIBUTIONS = 250_000
-"""Rows times fields, in a request that asks for explanations."""
+MOST_VALUES = 5_000_000
+"""Rows times the model's fields."""
+MOST_EXPLAINED_VALUES = 250_000
 
 
 class ScoreRequest(Schema):
@@ -25,7 +26,7 @@ class RowResult(Schema):
 
     model_config = ConfigDict(extra="allow")
 
-    id: str | int | float | None = None
+    id: Label | None = None
     score: float | None = None
     low: float | None = None
     """With `high`, an interval around the score."""

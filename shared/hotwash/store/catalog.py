@@ -28,10 +28,13 @@ class Listing(Schema):
     """By the token's hash."""
     models: dict[str, ListedModel]
 
+    def digests(self) -> set[str]:
+        return {digest for model in self.models.values() for digest in model.digests.values()}
 
-def _census(table: sa.Table) -> sa.Select[str]:
-    total = sa.cast(sa.func.sum(sa.cast(table.c.created_at * 1000, sa.BigInteger)), sa.Text)
-    return sa.select(total).select_from(table)
+
+def _census(table: sa.Table) -> sa.Select[int]:
+    """A number that changes when a row comes or goes."""
+    return sa.select(sa.func.sum(sa.cast(table.c.created_at * 1000, sa.BigInteger)))
 
 
 _STAMP = sa.select(
