@@ -15,7 +15,7 @@ from hotwash.models.process import Process
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _LOG_SCALE_BOUNDS = (-9.0, 3.0)
-_LOG_NOISE_BOUNDS = (-13.0, 5.0)
+LOG_NOISE_BOUNDS = (-13.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def fit_kernel(
             gradient[:-1] -= offsets / spread
         return -value, -gradient
 
-    bounds = [_LOG_SCALE_BOUNDS] * len(start.log_scales) + [_LOG_NOISE_BOUNDS]
+    bounds = [_LOG_SCALE_BOUNDS] * len(start.log_scales) + [LOG_NOISE_BOUNDS]
     theta = minimize(
         loss,
         np.append(start.log_scales, start.log_noise),

@@ -12,6 +12,7 @@ from hotwash.models.model import Model, part, prefixed, require
 from hotwash.models.network import Network
 from hotwash.models.process import Process
 from hotwash.models.trees import Trees
+from hotwash.models.warp import Warp
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.base import Schema
 from hotwash.schemas.features import Feature
@@ -29,12 +30,16 @@ class Member:
     columns: IntArray
     offset: float = 0.0
     scale: float = 1.0
+    warp: Warp | None = None
+    logged: bool = False
+    """Whether it was fitted to the target's logarithm."""
 
     def __call__(self, dense: FloatArray) -> FloatArray:
         values = dense[:, self.columns]
         if isinstance(self.predictor, Process):
-            values = values.astype(np.float64)
-        return self.offset + self.scale * self.predictor(values).ravel().astype(np.float64)
+            values = self.warp(values) if self.warp else values.astype(np.float64)
+        fitted = self.offset + self.scale * self.predictor(values).ravel().astype(np.float64)
+        return np.exp(fitted.clip(max=100.0)) if self.logged else fitted
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,7 @@ class _MemberSpec(Schema):
     weight: float
     offset: float
     scale: float
+    logged: bool
 
 
 class _BlendSpec(Schema):
@@ -123,22 +129,19 @@ class Surrogate(Model):
         for at, blend in enumerate([*self.stack.first_stage, *self.stack.blends]):
             members = []
             for number, (weight, member) in enumerate(blend.members):
-                kind = type(member.predictor).__name__
-                members.append(
-                    _MemberSpec(kind=kind, weight=weight, offset=member.offset, scale=member.scale)
-                )
-                arrays[f"{at}.{number}.columns"] = member.columns
-                arrays |= prefixed(f"{at}.{number}.model", member.predictor.arrays())
+                spec, own = _member_state(weight, member)
+                members.append(spec)
+                arrays |= prefixed(f"{at}.{number}", own)
             specs.append(
                 _BlendSpec(members=members, base=blend.base, low=blend.low, high=blend.high)
             )
-        spec = _Spec(
+        whole = _Spec(
             often_blank=self.often_blank,
             words=self.words,
             first_stage=len(self.stack.first_stage),
             blends=specs,
         )
-        return spec.model_dump(), arrays
+        return whole.model_dump(), arrays
 
     @classmethod
     def restore(
@@ -160,6 +163,18 @@ class Surrogate(Model):
         return cls(features, targets, stack, saved.often_blank, saved.words)
 
 
+def _member_state(weight: float, member: Member) -> tuple[_MemberSpec, dict[str, Array]]:
+    spec = _MemberSpec(
+        kind=type(member.predictor).__name__,
+        weight=weight,
+        offset=member.offset,
+        scale=member.scale,
+        logged=member.logged,
+    )
+    arrays = {"columns": member.columns, **prefixed("model", member.predictor.arrays())}
+    return spec, arrays | prefixed("warp", member.warp.arrays() if member.warp else {})
+
+
 def _restore_blend(spec: _BlendSpec, arrays: Mapping[str, Array], width: int) -> Blend:
     members = [
         (member.weight, _restore_member(member, part(str(number), arrays), width))
@@ -176,4 +191,5 @@ def _restore_member(spec: _MemberSpec, arrays: Mapping[str, Array], width: int) 
         predictor = Process.restore(model, len(columns), 1)
     else:
         predictor = (Trees if spec.kind == "Trees" else Network).restore(model, len(columns))
-    return Member(predictor, columns, spec.offset, spec.scale)
+    warp = Warp.restore(part("warp", arrays), len(columns)) if part("warp", arrays) else None
+    return Member(predictor, columns, spec.offset, spec.scale, warp, spec.logged)

@@ -1,13 +1,11 @@
 """Screening from end to end: a method fits every split, and its fits become one report."""
 
-from functools import partial
-
 import numpy as np
 
 from hotwash.errors import listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
-from hotwash.methods.screening import paper, validation
+from hotwash.methods.screening import default, paper, validation
 from hotwash.methods.screening.cautions import cautions
 from hotwash.methods.screening.choice import Choice, choose, stability
 from hotwash.methods.screening.effects import Probe, effects
@@ -25,7 +23,7 @@ from hotwash.schemas.screening import (
 )
 from hotwash.tables.selection import CONSTANT, Selection
 
-METHODS = {"default": paper.fit, "paper": paper.fit}
+METHODS = {"default": default.fit, "paper": paper.fit}
 _PLOTTED_RUNS = 300
 
 
@@ -102,7 +100,7 @@ def _target_report(
     response, choice = study.responses[at], choices[-1]
     error, ablation, pairs = score
     runs = np.flatnonzero(~np.isnan(response.values))
-    probe = Probe(study, partial(fit.stack, response=at), response.values[runs].var(), runs)
+    probe = Probe(study, fit.stack, at, runs)
     found = effects(probe, np.flatnonzero(choice.by_response[at]).tolist())
     shares = stability(study, [fold.by_response[at] for fold in choices[:-1]])
     p_values = np.full(len(shares), np.nan) if fit.p_values is None else fit.p_values[at]

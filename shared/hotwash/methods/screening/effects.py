@@ -4,17 +4,16 @@ A factor is moved by giving each run another run's value of it. The shares are S
 indices, by Jansen's estimator, and are taken over the target's variance, noise included.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from hotwash.methods.screening.study import Study
 from hotwash.models.dense import Dense
-from hotwash.schemas.arrays import FloatArray
+from hotwash.models.surrogate import Stack
+from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.screening import Curve, Effect, Interaction
-
-Predict = Callable[[FloatArray], FloatArray]
 
 _RUNS, _CURVE_RUNS, _CURVE_POINTS, _MOST_WORDS = 1024, 128, 15, 30
 _MOST_PARTNERS = 10
@@ -24,14 +23,13 @@ _LEAST_INTERACTION = 0.002
 class Probe:
     """Asks one response's surrogate what happens when factors move."""
 
-    def __init__(
-        self, study: Study, predict: Predict, variance: float, runs: np.ndarray, size: int = _RUNS
-    ) -> None:
+    def __init__(self, study: Study, stack: Stack, response: int, runs: IntArray) -> None:
         """`runs` are those in which the response has a value."""
         rng = np.random.default_rng(0)
         # Each run takes its turn equally often, which is steadier than drawing with replacement.
-        here, there = (rng.permutation(np.resize(rng.permutation(runs), size)) for _ in range(2))
-        self.study, self.predict, self.variance = study, predict, max(variance, 1e-300)
+        here, there = (rng.permutation(np.resize(rng.permutation(runs), _RUNS)) for _ in range(2))
+        self.study, self.predict = study, partial(stack, response=response)
+        self.variance = max(float(study.values[runs, response].var()), 1e-300)
         self.here, self.there = study.dense[here], study.dense[there]
         self.moved = cache(self._moved)
 
@@ -63,18 +61,30 @@ class Probe:
             values = np.sort(np.argsort(-counts, kind="stable")[:_MOST_WORDS]).astype(np.float64)
             x = [feature.words[int(code)] for code in values]
         dense = np.tile(self.here[:_CURVE_RUNS], (len(values), 1))
-        dense[:, columns] = np.repeat(Dense([feature])(values[:, None]), _CURVE_RUNS, axis=0)
+        settings = Dense([feature])(values[:, None])
+        # Its companions take the values that they had in a run with the nearest setting.
+        leaders = self.study.layout.leaders
+        family = (leaders == leaders[factor])[self.study.owners]
+        if family.sum() > len(columns):
+            own = self.study.dense[:, columns]
+            nearest = [np.abs(own - setting).sum(axis=1).argmin() for setting in settings]
+            dense[:, family] = np.repeat(self.study.dense[nearest][:, family], _CURVE_RUNS, axis=0)
+        dense[:, columns] = np.repeat(settings, _CURVE_RUNS, axis=0)
         return Curve(x=x, y=self.predict(dense).reshape(len(values), -1).mean(axis=1).tolist())
 
     def _moved(self, *factors: int) -> FloatArray:
-        dense, columns = self.here.copy(), self.study.columns(factors)
+        """Factors that only moved together move together here too."""
+        leaders = self.study.layout.leaders
+        columns = np.isin(leaders, leaders[list(factors)])[self.study.owners]
+        dense = self.here.copy()
         dense[:, columns] = self.there[:, columns]
         return self.predict(dense)
 
 
 def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
     """The effect of each of `factors`. Interactions are sought with the strongest of them."""
-    shares = {factor: probe.share(factor) for factor in factors}
+    leaders = probe.study.layout.leaders
+    shares = {factor: probe.share(int(leaders[factor])) for factor in factors}
     partners = sorted(factors, key=lambda factor: -shares[factor])[:_MOST_PARTNERS]
     if probe.study.layout.baseline is not None:
         partners = []
@@ -84,7 +94,8 @@ def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
         found = [
             (probe.interaction(factor, other), other)
             for other in partners
-            if other != factor and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
+            if leaders[other] != leaders[factor]
+            and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
         ]
         share, other = max(found, default=(0.0, 0))
         if share < _LEAST_INTERACTION:

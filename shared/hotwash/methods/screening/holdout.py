@@ -1,0 +1,95 @@
+"""A test that uses every point of a table too large for a Gaussian process.
+
+Networks learn the candidates on two thirds of the points. On the rest, a factor's values are
+swapped between points whose other candidates predict it equally. That leaves the error as it was
+unless the factor adds something of its own, even when it is correlated with a real one.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from hotwash.methods.analysis import Progress
+from hotwash.methods.screening.networks import Task, train
+from hotwash.methods.screening.points import Points
+from hotwash.methods.screening.proposals import recipe_for
+from hotwash.methods.screening.study import Study
+from hotwash.models.surrogate import Blend, Member
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+
+_MOST_TESTED_POINTS = 20_000
+_LEAST_SHARE = 5e-4
+"""With enough runs anything is significant, so a factor must also explain this much variance."""
+
+
+def fit_networks(
+    study: Study,
+    task: Task,
+    factors: BoolArray,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> list[list[Blend]]:
+    """For each split and response, the mean of a few networks over the `factors` marked for it."""
+    allowed = factors[..., study.owners]
+    used = np.flatnonzero(allowed.any(axis=(0, 1)) | (np.arange(len(study.owners)) == 0))
+    recipe = recipe_for(len(task.inputs))
+    recipe = replace(recipe, steps=2 * recipe.steps, group_lasso=recipe.group_lasso / 3)
+    narrow = replace(task, inputs=task.inputs[:, used], allowed=allowed[..., used])
+    trained = train(narrow, recipe, seed, device, progress)
+
+    def blend(split: int, response: int) -> Blend:
+        networks = (trained.network(split, response, copy) for copy in range(recipe.copies))
+        return Blend([(1 / recipe.copies, Member(network, used)) for network in networks])
+
+    splits, responses = map(range, factors.shape[:2])
+    return [[blend(split, response) for response in responses] for split in splits]
+
+
+def learning_part(rows: IntArray) -> IntArray:
+    return rows[min(len(rows) // 3, _MOST_TESTED_POINTS) :]
+
+
+def survivors(
+    study: Study,
+    points: Points,
+    at: tuple[int, int],
+    network: Blend,
+    candidates: Sequence[int],
+    sure: Collection[int],
+    bars: FloatArray,
+) -> set[int]:
+    """The `sure` factors and the candidates that pass. Give the weakest candidates first."""
+    split, response = at
+    rows = points.splits[split]
+    rows = rows[: len(rows) - len(learning_part(rows))]
+    rows = rows[~np.isnan(points.scores[rows, response])]
+    rows = rows[: len(rows) // 2 * 2]
+    if len(rows) < 4:
+        return set(sure)
+    dense, wanted = points.tamed[rows], points.scores[rows, response]
+    before = (wanted - network(dense)) ** 2
+    kept = {*candidates, *sure}
+    for factor in (factor for factor in candidates if factor not in sure):
+        columns = study.columns([factor])
+        own = dense[:, columns]
+        pairs = _alike(own, dense[:, study.columns(kept - {factor})])
+        dense[pairs.reshape(-1, 1), columns] = own[pairs[:, ::-1].ravel()]
+        growth = ((wanted - network(dense)) ** 2 - before)[pairs].mean(axis=1)
+        dense[:, columns] = own
+        by_chance = -ndtri_exp(-bars[factor]) * growth.std() / np.sqrt(len(growth))
+        if growth.mean() <= max(by_chance, 2 * _LEAST_SHARE):
+            kept.remove(factor)
+    return kept
+
+
+def _alike(own: FloatArray, others: FloatArray) -> IntArray:
+    """Pairs of rows for which a linear fit on `others` predicts nearly the same `own`."""
+    others = np.column_stack([others, np.ones(len(own))])
+    gram = others.T @ others + 1e-3 * np.eye(others.shape[1])
+    fitted = others @ np.linalg.solve(gram, others.T @ own)
+    # The words of a category are predicted along their leading direction.
+    direction = np.linalg.eigh(np.atleast_2d(np.cov(fitted.T)))[1][:, -1]
+    return np.argsort(fitted @ direction, kind="stable").reshape(-1, 2)

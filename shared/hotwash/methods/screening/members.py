@@ -1,0 +1,132 @@
+"""The models that a default surrogate blends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xgboost
+from scipy.optimize import minimize
+from sklearn.tree import ExtraTreeRegressor
+
+from hotwash.methods import gaussian_process as gp
+from hotwash.methods.boosting import boost, to_trees
+from hotwash.methods.screening.confirmation import MOST_POINTS, Evidence, Trial
+from hotwash.methods.screening.study import Study, standardised
+from hotwash.models.surrogate import Member
+from hotwash.models.trees import Trees
+from hotwash.models.warp import Warp, segments
+from hotwash.schemas.arrays import FloatArray, IntArray
+
+_PROCESS_POINTS, _BOOSTED_POINTS, _EXTRA_POINTS = 1200, 50_000, 4000
+_SEGMENTS, _POINTS_PER_SEGMENT, _BEND = 12, 25, 0.35
+_EXTRA_TREES = 48
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One response's training points, in shuffled order."""
+
+    study: Study
+    dense: FloatArray
+    """All points, of which `rows` are read."""
+    rows: IntArray
+    values: FloatArray
+    seed: int
+
+    def take(self, columns: IntArray, most: int) -> tuple[FloatArray, FloatArray]:
+        return self.dense[np.ix_(self.rows[:most], columns)], self.values[:most]
+
+
+def process(
+    sample: Sample, trial: Trial, *, warped: bool = False, logged: bool = False, spread: float = 3.0
+) -> Member:
+    """A Gaussian process over a trial's factors. A small `spread` keeps their scales alike."""
+    columns = sample.study.columns(trial.scales)
+    dense, values = sample.take(columns, _PROCESS_POINTS)
+    dense = dense.astype(np.float64)
+    scores, mean, scale = standardised((np.log(values) if logged else values)[:, None])
+    evidence = Evidence(dense[:MOST_POINTS], sample.study.owners[columns], scores[:MOST_POINTS])
+    trial = evidence.fitted(trial, 15, spread)
+    kernel, owners, warp = trial.kernel, evidence.inputs(trial)[1], None
+    if warped and len(dense) >= 2 * _POINTS_PER_SEGMENT:
+        warp, kernel = fit_warp(evidence.dense, owners, evidence.scores, kernel)
+        dense = warp(dense)
+    posterior = gp.condition(dense, owners, scores, kernel)
+    offset = float(mean[0])
+    if logged:
+        # The exponential of a mean logarithm falls short of the mean, by about half the variance.
+        offset += 0.5 * float(np.median((scale * posterior.leave_one_out_errors()) ** 2))
+    return Member(posterior.process, columns, offset, float(scale[0]), warp, logged)
+
+
+def fit_warp(
+    dense: FloatArray, owners: IntArray, scores: FloatArray, kernel: gp.Kernel
+) -> tuple[Warp, gp.Kernel]:
+    """Bend each column to maximise the evidence, so that a kink or a step needs no short scale.
+
+    A heavy-tailed prior on each bend keeps a column straight, but lets a few bends be sharp.
+    """
+    count = min(_SEGMENTS, len(dense) // _POINTS_PER_SEGMENT)
+    knots = np.quantile(dense, np.arange(1, count) / count, axis=0).T
+    reach = segments(dense, knots)
+
+    def loss(theta: FloatArray) -> tuple[float, FloatArray]:
+        slopes = theta[:-1].reshape(-1, count)
+        warped = np.einsum("rcs,cs->rc", reach, slopes)
+        value, by_warped, by_noise = gp.evidence_and_slopes(
+            warped, owners, scores, gp.Kernel(kernel.log_scales, theta[-1])
+        )
+        bends = np.diff(slopes, axis=1) / _BEND
+        by_bends = np.pad(2 * bends / (1 + bends**2) / _BEND, ((0, 0), (1, 1)))
+        by_slopes = np.einsum("rc,rcs->cs", by_warped, reach) + np.diff(by_bends, axis=1)
+        return float(np.log1p(bends**2).sum() - value), -np.append(by_slopes, by_noise)
+
+    start = np.append(np.ones(knots.size + len(knots)), kernel.log_noise)
+    bounds = [(-50.0, 50.0)] * (len(start) - 1) + [gp.LOG_NOISE_BOUNDS]
+    options = {"maxfun": 35, "maxiter": 35, "ftol": 1e-5}
+    theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return Warp(knots, theta[:-1].reshape(-1, count)), gp.Kernel(kernel.log_scales, theta[-1])
+
+
+def boosted_trees(sample: Sample, columns: IntArray) -> Member:
+    dense, values = sample.take(columns, _BOOSTED_POINTS)
+    scores, mean, scale = standardised(values)
+    booster = boost(
+        xgboost.DMatrix(dense, scores, nthread=1),
+        200,
+        eta=0.08,
+        max_depth=int(np.clip(np.log2(len(dense) / 30), 3, 7)),
+        subsample=0.7,
+        colsample_bynode=min(1.0, 10 / len(columns) + 0.2),
+        max_bin=128 if len(columns) < 20 else 48,
+        seed=sample.seed,
+    )
+    return Member(to_trees(booster), columns, float(mean), float(scale))
+
+
+def extra_trees(sample: Sample, columns: IntArray) -> Member:
+    dense, values = sample.take(columns, _EXTRA_POINTS)
+    scores, mean, scale = standardised(values)
+    rng = np.random.RandomState(sample.seed)
+    settings = {"max_features": 0.6, "min_samples_leaf": 1 + len(dense) // 1500}
+    grown = [
+        ExtraTreeRegressor(**settings, random_state=rng).fit(dense, scores, check_input=False)
+        for _ in range(_EXTRA_TREES)
+    ]
+    trees = Trees.joined([_flat(tree) for tree in grown])
+    return Member(trees, columns, float(mean), float(scale) / _EXTRA_TREES)
+
+
+def _flat(fitted: ExtraTreeRegressor) -> Trees:
+    tree = fitted.tree_
+    leaf, nothing = tree.children_left < 0, np.zeros(tree.node_count, dtype=np.int32)
+    return Trees(
+        base=np.zeros(1, dtype=np.float32),
+        roots=nothing[:1],
+        left=tree.children_left,
+        right=tree.children_right,
+        feature=np.where(leaf, 0, tree.feature),
+        value=np.where(leaf, tree.value.ravel(), tree.threshold),
+        blank_right=nothing > 0,
+        word_counts=nothing,
+        words=nothing[:0],
+    )

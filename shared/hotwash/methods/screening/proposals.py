@@ -1,0 +1,93 @@
+"""Two models propose factors. Networks find pure interactions, and trees find thresholds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xgboost
+
+from hotwash.methods.analysis import Progress
+from hotwash.methods.boosting import boost
+from hotwash.methods.screening.networks import Recipe, Task, train
+from hotwash.methods.screening.points import Points
+from hotwash.methods.screening.study import Study
+from hotwash.schemas.arrays import FloatArray, IntArray
+
+RECIPE = Recipe(
+    (32, 32),
+    smooth=True,
+    adam=True,
+    rate=0.02,
+    steps=400,
+    batch=128,
+    copies=6,
+    group_lasso=0.003,
+    decay=0.01,
+)
+_SMALL = 600
+_TREE_CELLS = 5_000_000
+_ALWAYS, _CLEAR_SHARE = 6, 0.02
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Each factor's share of each model's attention."""
+
+    networks: FloatArray
+    trees: FloatArray
+
+    @property
+    def scores(self) -> FloatArray:
+        return (self.networks + self.trees) / 2
+
+    def candidates(self) -> set[int]:
+        """Each model's best few, and any other that it clearly leans on."""
+        return {
+            int(factor)
+            for shares in (self.networks, self.trees)
+            for rank, factor in enumerate(np.argsort(-shares, kind="stable"))
+            if shares[factor] > (0 if rank < _ALWAYS else _CLEAR_SHARE) and rank < 4 * _ALWAYS
+        }
+
+
+def recipe_for(points: int) -> Recipe:
+    """More points call for a longer, gentler fit, and fewer copies to average the noise."""
+    if points <= _SMALL:
+        return replace(RECIPE, batch=min(RECIPE.batch, max(32, points)))
+    growth = np.sqrt(points / _SMALL)
+    return replace(
+        RECIPE,
+        rate=0.02 / growth**0.4,
+        steps=int(min(400 * growth, 2000)),
+        batch=128 if growth < 4 else 256,
+        copies=4 if growth < 4 else 2,
+        group_lasso=RECIPE.group_lasso / growth,
+    )
+
+
+def network_shares(
+    study: Study, points: Points, seed: int, device: str, progress: Progress
+) -> FloatArray:
+    """The size of each factor's gated weights, of shape (splits, responses, factors)."""
+    task = Task(points.tamed, points.scores, points.splits)
+    first = train(task, recipe_for(len(points.dense)), seed, device, progress).weights[0]
+    sizes = study.by_factor(np.linalg.norm(first, axis=3).mean(axis=2)).astype(np.float64)
+    return _shares(sizes)
+
+
+def tree_shares(
+    study: Study, points: Points, rows: IntArray, response: int, seed: int
+) -> FloatArray:
+    """Each factor's share of the gain of boosted trees."""
+    rows = rows[: _TREE_CELLS // len(study.owners)]
+    data = xgboost.DMatrix(points.dense[rows], points.scores[rows, response], nthread=1)
+    booster = boost(
+        data, 60, eta=0.12, max_depth=4, max_bin=32, min_child_weight=3, subsample=0.8, seed=seed
+    )
+    gains = np.zeros(len(study.owners))
+    for name, gain in booster.get_score(importance_type="total_gain").items():
+        gains[int(name[1:])] = gain
+    return _shares(np.bincount(study.owners, gains))
+
+
+def _shares(sizes: FloatArray) -> FloatArray:
+    return sizes / np.maximum(sizes.sum(axis=-1, keepdims=True), 1e-300)
