@@ -6,25 +6,13 @@ bits past the last row are zero. The Numba functions can be called from other ke
 
 from typing import Any
 
-import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
-from hotwash.schemas.arrays import Array, BoolArray
+from hotwash.methods.packing import pack, unpack
+from hotwash.schemas.arrays import Array
 
-
-def pack(flags: BoolArray) -> Array:
-    """Flags of shape (..., rows) as bitsets of shape (..., words)."""
-    rows = flags.shape[-1]
-    packed = np.zeros((*flags.shape[:-1], -(-rows // 64) * 8), dtype=np.uint8)
-    packed[..., : -(-rows // 8)] = np.packbits(flags, axis=-1, bitorder="little")
-    return packed.view(np.uint64)
-
-
-def unpack(bits: Array, rows: int) -> BoolArray:
-    """The inverse of `pack`."""
-    packed = np.ascontiguousarray(bits).view(np.uint8)
-    return np.unpackbits(packed, axis=-1, count=rows, bitorder="little").view(np.bool_)
+__all__ = ["count", "count_both", "intersect", "pack", "popcount", "unpack"]
 
 
 @intrinsic

@@ -1,0 +1,1 @@
+"""Association rules among indicators (Cheng and You), and a test of each."""

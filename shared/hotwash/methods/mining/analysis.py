@@ -1,0 +1,112 @@
+"""The `mine` analysis: a search, and its report."""
+
+from hotwash.errors import listed
+from hotwash.methods.analysis import Progress, Result
+from hotwash.methods.mining.ranking import Associations, shortlist
+from hotwash.methods.mining.rules import Rules, confidence, lift
+from hotwash.methods.mining.search import MOST_LISTED_RULES, Findings, find_rules
+from hotwash.schemas.mining import MineParams, MineReport, Rule
+from hotwash.tables.selection import Selection
+
+
+def mine(selection: Selection, params: MineParams, progress: Progress) -> Result[MineReport]:
+    found = find_rules(selection, params, progress)
+    progress(0.95, "Ranking rules")
+    items, most = found.items, MOST_LISTED_RULES if params.all_rules else params.max_rules
+    rules = _spelled_out(shortlist(found.rules, items, most), found)
+    associations = Associations(found.rules, items)
+    sets = associations.associated_sets()
+    report = MineReport(
+        summary=_summary(found, rules, sets) if rules else _why_nothing(found, selection),
+        method=params.method,
+        scope=selection.scope,
+        warnings=_warnings(found, params),
+        rules=rules,
+        associated_sets=sets,
+        links=associations.links(),
+        counts=found.counts,
+        thresholds=found.limits.model_copy(update={"max_items": found.searched}),
+        consequents=[items.texts[item] for item in items.fixed],
+    )
+    return Result(report)
+
+
+def _spelled_out(rules: Rules, found: Findings) -> list[Rule]:
+    items = found.items
+    columns = (
+        rules.antecedents,
+        rules.consequents,
+        rules.both / (rules.base if len(items.fixed) else items.rows),
+        confidence(rules.both, rules.covered),
+        lift(rules.both, rules.covered, rules.base, items.rows),
+        rules.p_values,
+        rules.both,
+    )
+    return [
+        Rule(
+            antecedent=[items.texts[item] for item in left if item >= 0],
+            consequent=[items.texts[item] for item in right if item >= 0],
+            support=support,
+            confidence=sure,
+            lift=gain,
+            p_value=p_value,
+            rows=rows,
+        )
+        for left, right, support, sure, gain, p_value, rows in zip(
+            *(column.tolist() for column in columns), strict=True
+        )
+    ]
+
+
+def _summary(found: Findings, rules: list[Rule], sets: list[list[str]]) -> str:
+    total, best = found.counts.found, rules[0]
+    kind = "rule" if found.limits.alpha is None else "significant rule"
+    shown = f", and listed the best {len(rules):,}" if total > len(rules) else ""
+    return (
+        f"Found {_many(total, kind)}, joining {sum(map(len, sets))} columns in "
+        f"{_many(len(sets), 'associated set')}{shown}. First: {best}, "
+        f"right in {best.confidence:.0%} of the rows it covers (lift {best.lift:.2f})."
+    )
+
+
+def _why_nothing(found: Findings, selection: Selection) -> str:
+    counts, limits = found.counts, found.limits
+    if not counts.candidates:
+        return (
+            f"No rules were found: none holds in {100 * limits.support:g}% of the rows with a "
+            f"confidence of {100 * limits.confidence:g}%. Lower min_support or min_confidence to "
+            "look for rarer or weaker ones."
+        )
+    start = (
+        f"No rules were found. Support and confidence alone would have passed {counts.candidates:,}"
+    )
+    if counts.rejected_by_lift == counts.candidates:
+        return f"{start}, but none has a lift of {limits.lift:g}."
+    scenarios = selection.scope.scenarios
+    evidence = _many(scenarios, "scenario") if scenarios else _many(found.items.rows, "row")
+    return f"{start}, but with {evidence} each could be chance, or has too little lift."
+
+
+def _warnings(found: Findings, params: MineParams) -> list[str]:
+    items, limits, warnings = found.items, found.limits, []
+    if found.searched < limits.max_items:
+        warnings.append(
+            f"Rules have at most {found.searched} items, because longer ones outgrow the search's "
+            "cap. To see them, raise min_support or max_itemsets, fix a consequent, or read fewer "
+            "columns."
+        )
+    if unused := sorted({*range(len(items.names))}.difference(items.columns.tolist())):
+        warnings.append(
+            f"No value of {listed(items.names[column] for column in unused)} is common enough to "
+            "be in a rule; lower min_support to take them in."
+        )
+    if limits.alpha is None and (doubtful := int((found.rules.p_values > params.alpha).sum())):
+        warnings.append(
+            f"These rules were not chosen by a test, and {doubtful:,} of them could be chance "
+            f"(p > {params.alpha:g})."
+        )
+    return warnings
+
+
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

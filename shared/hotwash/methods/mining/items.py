@@ -1,0 +1,211 @@
+"""A table as items: conditions such as `range_km > 120`, each with the bitset of its rows."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput, TooLarge, listed
+from hotwash.methods.analysis import Progress
+from hotwash.methods.packing import pack
+from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
+from hotwash.schemas.features import fold_word
+from hotwash.schemas.mining import Condition, Split
+from hotwash.tables.matrix import describe_features, to_matrix
+from hotwash.tables.table import Table
+
+Item = tuple[str, BoolArray]
+"""A condition in words, and whether each row meets it."""
+
+MOST_BYTES = 500_000_000
+_COMPARISONS = {
+    "=": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+@dataclass(frozen=True)
+class Items:
+    texts: list[str]
+    columns: IntArray
+    """Each item's position in `names`."""
+    names: list[str]
+    bits: Array
+    counts: IntArray
+    rows: int
+    fixed: IntArray
+    """The items that rules must end in."""
+
+
+def midrange(values: FloatArray) -> list[float]:
+    """The paper's cut between low and high."""
+    return [_tidy_cut(values, float(values.min() / 2 + values.max() / 2))]
+
+
+def median(values: FloatArray) -> list[float]:
+    return [_quantile_cut(values, 1 / 2)]
+
+
+def thirds(values: FloatArray) -> list[float]:
+    return [_quantile_cut(values, 1 / 3), _quantile_cut(values, 2 / 3)]
+
+
+SPLITS: dict[Split, Callable[[FloatArray], list[float]]] = {
+    "median": median,
+    "midrange": midrange,
+    "thirds": thirds,
+}
+
+
+@dataclass(frozen=True)
+class Discretiser:
+    table: Table
+    split: Split
+    cuts: Mapping[str, Sequence[float]]
+
+    def items(
+        self, names: Sequence[str], fixed: Sequence[Condition], support: float, progress: Progress
+    ) -> Items:
+        """The fixed consequents, and every item common enough to be in a rule."""
+        rows, names = self.table.frame.height, sorted(names)
+        found: dict[tuple[int, str], tuple[Array, int]] = {}
+
+        def add(name: str, candidates: Iterator[Item], least: float) -> list[tuple[int, str]]:
+            keys = []
+            for text, flags in candidates:
+                if (count := int(np.count_nonzero(flags))) >= least:
+                    keys.append((names.index(name), text))
+                    found[keys[-1]] = pack(flags), count
+                if len(found) * rows / 8 > MOST_BYTES:
+                    raise TooLarge("The table has too many items to hold; raise min_support.")
+            return keys
+
+        ends = [key for end in fixed for key in add(end.column, self._consequents(end), 1)]
+        least = least_count(support, min((found[key][1] for key in ends), default=rows))
+        for done, name in enumerate(names):
+            progress(done / len(names), "Cutting numbers into levels")
+            add(name, self._levels(name, least), least)
+        keys = sorted(found)
+        return Items(
+            texts=[text for _, text in keys],
+            columns=np.array([column for column, _ in keys], dtype=np.int64),
+            names=names,
+            bits=np.array([found[key][0] for key in keys], np.uint64).reshape(-1, -(-rows // 64)),
+            counts=np.array([found[key][1] for key in keys], dtype=np.int64),
+            rows=rows,
+            fixed=np.array(sorted({keys.index(key) for key in ends}), dtype=np.int64),
+        )
+
+    def _levels(self, name: str, least: int) -> Iterator[Item]:
+        column = self.table.column(name)
+        if self.table.type_of(name) == "number":
+            yield from self._ranges(name)
+        elif name in self.cuts:
+            raise InvalidInput(f"Column {name!r} holds words, so it takes no cut points.")
+        else:
+            words, codes = self._words(name)
+            counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
+            for code in np.flatnonzero(counts >= least):
+                yield f"{name} = {words[code]}", codes == code
+        if column.has_nulls():
+            yield self._blanks(name)
+
+    def _ranges(self, name: str) -> Iterator[Item]:
+        values = self._numbers(name)
+        present = values[~np.isnan(values)] if self.table.column(name).has_nulls() else values
+        low, high = present.min(), present.max()
+        if name not in self.cuts and ((present == low) | (present == high)).all():
+            for value in {low, high}:
+                yield f"{name} = {self._amount(name, value)}", values == value
+            return
+        cuts = sorted(set(self.cuts.get(name) or SPLITS[self.split](present)))
+        yield f"{name} <= {self._amount(name, cuts[0])}", values <= cuts[0]
+        for start, end in pairwise(cuts):
+            text = f"{self._amount(name, start)} < {name} <= {self._amount(name, end)}"
+            yield text, (values > start) & (values <= end)
+        yield f"{name} > {self._amount(name, cuts[-1])}", values > cuts[-1]
+
+    def _consequents(self, condition: Condition) -> Iterator[Item]:
+        if condition.operator is None:
+            yield from self._levels(condition.column, 1)
+            return
+        text, flags = self._meeting(condition)
+        if flags.all() or not flags.any():
+            raise InvalidInput(
+                f"The consequent {text} holds in {'every' if flags.all() else 'no'} row, so there "
+                "is nothing to explain; choose another."
+            )
+        yield text, flags
+
+    def _meeting(self, condition: Condition) -> Item:
+        name, sign, value = condition
+        if sign not in _COMPARISONS:
+            return self._blanks(name)
+        if self.table.type_of(name) != "number":
+            words, codes = self._words(name)
+            folded = [fold_word(word) for word in words]
+            wanted = [word for word in (value, value.strip("'\"")) if fold_word(word) in folded]
+            if sign != "=" or not wanted:
+                raise InvalidInput(f"Write the consequent as {name} = one of {listed(words)}.")
+            code = folded.index(fold_word(wanted[0]))
+            return f"{name} = {words[code]}", codes == code
+        try:
+            limit = float(value.removesuffix(self.table.units.get(name, "")))
+        except ValueError:
+            raise InvalidInput(
+                f"Column {name!r} holds numbers; write the consequent like {name} > 5."
+            ) from None
+        flags = _COMPARISONS[sign](self._numbers(name), limit)
+        return f"{name} {sign} {self._amount(name, limit)}", flags
+
+    def _blanks(self, name: str) -> Item:
+        return f"{name} is blank", self.table.column(name).is_null().to_numpy()
+
+    def _numbers(self, name: str) -> FloatArray:
+        column = self.table.column(name)
+        return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+
+    def _words(self, name: str) -> tuple[list[str], FloatArray]:
+        features = describe_features(self.table, [name])
+        return features[0].words, to_matrix(self.table.frame, features)[:, 0]
+
+    def _amount(self, name: str, value: float) -> str:
+        number = repr(float(value) + 0.0).removesuffix(".0")
+        return f"{number} {self.table.units.get(name, '')}".rstrip()
+
+
+def least_count(support: float, rows: int) -> int:
+    """The fewest rows whose share reaches `support`. The product alone can round past it."""
+    count = max(1, math.ceil(support * rows) - 1)
+    return count if count / rows >= support else count + 1
+
+
+def _quantile_cut(values: FloatArray, share: float) -> float:
+    """A cut at the quantile. Ties go to whichever side leaves the shares nearer to those asked."""
+    wanted = share * len(values)
+    position = math.ceil(wanted) - 1
+    value = np.partition(values, position)[position]
+    below, through = np.count_nonzero(values < value), np.count_nonzero(values <= value)
+    if below and (through == len(values) or wanted - below < through - wanted):
+        value = values[values < value].max()
+    return _tidy_cut(values, float(value))
+
+
+def _tidy_cut(values: FloatArray, cut: float) -> float:
+    """A number near `cut`, with few digits, that parts the values exactly as `cut` does."""
+    low_rows = np.count_nonzero(values <= cut)
+    for digits in range(3, 16):
+        rounded = float(f"{cut:.{digits}g}")
+        if rounded < cut:
+            step = 10.0 ** (math.floor(math.log10(abs(cut))) - digits + 1)
+            rounded = float(f"{rounded + step:.{digits}g}")
+        if np.count_nonzero(values <= rounded) == low_rows:
+            return rounded
+    return cut

@@ -1,0 +1,62 @@
+"""Frequent itemsets of Boolean columns, as a table."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from hotwash.errors import InvalidInput
+from hotwash.methods.mining.apriori import Search
+from hotwash.methods.mining.items import least_count
+from hotwash.methods.mining.kernels import pack_rows
+from hotwash.methods.packing import pack
+from hotwash.schemas.arrays import Array, BoolArray
+from hotwash.schemas.mining import ItemsetParams
+
+_SCHEMA = {"items": pl.List(pl.String), "support": pl.Float64}
+
+
+def pack_matrix(flags: BoolArray) -> Array:
+    """Each column's bitset, from flags of shape (rows, items)."""
+    return pack_rows(flags.view(np.uint8)) if flags.flags.c_contiguous else pack(flags.T)
+
+
+def pack_frame(frame: pl.DataFrame) -> Array:
+    """Each column's bitset. A blank counts as false."""
+    bits = np.empty((frame.width, -(-frame.height // 64)), dtype=np.uint64)
+    for index, column in enumerate(frame.get_columns()):
+        bits[index] = pack(_flags(column).to_numpy())
+    return bits
+
+
+def frequent_itemsets(
+    bits: Array, rows: int, names: Sequence[str], params: ItemsetParams
+) -> pl.DataFrame:
+    if not rows:
+        raise InvalidInput("The table has no rows; give it a header and one row for each run.")
+    least = least_count(params.min_support, rows)
+    counts = np.bitwise_count(bits).sum(axis=1)
+    order = sorted(np.flatnonzero(counts >= least).tolist(), key=names.__getitem__)
+    words = pl.Series("items", [names[item] for item in order], dtype=pl.String)
+    levels = Search(params.max_itemsets, compiled=True).apriori(bits[order], rows, least)
+    items, support = [], []
+    for level in list(islice(levels, params.max_items)):
+        spelled = words.gather(level.itemsets.ravel().view(np.uint32))
+        items.append(spelled.reshape(level.itemsets.shape).cast(_SCHEMA["items"]))
+        support.append(level.counts / rows)
+    if not items:
+        return pl.DataFrame(schema=_SCHEMA)
+    return pl.DataFrame([pl.concat(items), pl.Series("support", np.concatenate(support))])
+
+
+def _flags(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.Boolean:
+        numeric = column.dtype.is_numeric() or column.dtype == pl.Null
+        if not numeric or not column.cast(pl.Float64).is_in([0.0, 1.0]).all():
+            raise InvalidInput(
+                f"Column {column.name!r} must hold true and false, or 1 and 0; use mine for "
+                "numbers and categories."
+            )
+        column = column.cast(pl.Boolean)
+    return column.fill_null(False) if column.has_nulls() else column

@@ -1,0 +1,205 @@
+"""From frequent itemsets to rules: confidence, then lift, then the tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import combinations
+
+import numpy as np
+
+from hotwash.methods.mining.apriori import Explosion, Level
+from hotwash.methods.mining.significance import RuleTest
+from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
+from hotwash.schemas.mining import RuleCounts, Thresholds
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Rules side by side. A side that is shorter than the longest is padded with -1."""
+
+    antecedents: IntArray
+    consequents: IntArray
+    both: IntArray
+    """The rows with both sides."""
+    covered: IntArray
+    """The rows with the antecedent."""
+    base: IntArray
+    """The rows with the consequent."""
+    p_values: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.both)
+
+    def __getitem__(self, which: Array) -> "Rules":
+        return Rules(*(getattr(self, part.name)[which] for part in fields(self)))
+
+    @classmethod
+    def joined(cls, batches: Sequence["Rules"]) -> "Rules":
+        def stacked(name: str) -> Array:
+            parts = [getattr(batch, name) for batch in batches]
+            return np.concatenate(parts) if parts else np.empty(0, np.int64)
+
+        sides = [_padded([getattr(b, part.name) for b in batches]) for part in fields(cls)[:2]]
+        return cls(sides[0], sides[1], *(stacked(part.name) for part in fields(cls)[2:]))
+
+    def leverage(self, rows: int) -> FloatArray:
+        """The share of rows with both sides, beyond what independence would give."""
+        return (self.both - self.covered * self.base / rows) / rows
+
+    def strength(self, rows: int) -> FloatArray:
+        """The correlation between the two sides."""
+        one, other = self.covered / rows, self.base / rows
+        spread = np.sqrt(one * (1 - one) * other * (1 - other))
+        return self.leverage(rows) / np.maximum(spread, 1e-300)
+
+
+def confidence(both: IntArray, covered: IntArray) -> FloatArray:
+    """n(X ∪ Y) / n(X)."""
+    return both / covered
+
+
+def lift(both: IntArray, covered: IntArray, base: IntArray, rows: int) -> FloatArray:
+    """Confidence over the consequent's support. At 1 the two sides are independent."""
+    return both * rows / (covered * base)
+
+
+@dataclass
+class Sieve:
+    """Takes candidate rules, keeps those that pass, and counts the fate of the others."""
+
+    limits: Thresholds
+    test: RuleTest
+    most_rules: int
+    counts: RuleCounts = field(default_factory=RuleCounts)
+    kept: list[Rules] = field(default_factory=list)
+
+    def add_itemsets(self, level: Level) -> None:
+        """Try each way of parting these itemsets into an antecedent and a consequent."""
+        if level.length < 2:
+            return
+        splits = list(self._splits(level.length))
+        tests = self.test.possible_itemsets(level.length) * len(splits)
+        for right in splits:
+            left = [position for position in range(level.length) if position not in right]
+            (shorter, positions), (ends, at) = _subsets(level, right), _subsets(level, left)
+            covered, base = shorter.counts[positions], ends.counts[at]
+            passed = self._above_thresholds(level.counts, covered, base)
+            itemsets = level.itemsets[passed]
+            table = level.counts[passed], covered[passed], base[passed]
+            rules = self._tested(itemsets[:, left], itemsets[:, right], table, tests)
+            rest = []
+            if self.limits.alpha is not None and len(left) > 1:
+                assert shorter.shorter is not None
+                both = shorter.counts[level.without[passed][:, left]]
+                rest = [both, shorter.shorter.counts[shorter.without[positions[passed]]]]
+            self._keep(rules, rest, tests)
+
+    def add_antecedents(self, level: Level, consequent: int) -> None:
+        """Try these itemsets, counted within one consequent, as its antecedents."""
+        items, shorter = self.test.items, level.shorter
+        assert shorter is not None
+        tests = sum(
+            self.test.possible_itemsets(level.length, column)
+            for column in items.columns[items.fixed]
+        )
+        base = np.full(len(level), items.counts[consequent])
+        passed = self._above_thresholds(level.counts, level.overall, base)
+        table = level.counts[passed], level.overall[passed], base[passed]
+        ends = np.full((len(passed), 1), consequent, dtype=np.int32)
+        rules = self._tested(level.itemsets[passed], ends, table, tests)
+        without = level.without[passed]
+        rest = [shorter.counts[without], shorter.overall[without]] if level.length > 1 else []
+        self._keep(rules, rest, tests)
+
+    def _splits(self, length: int) -> Iterator[list[int]]:
+        """The consequent's positions. A tested rule has one, since several only restate it."""
+        for size in range(1, length if self.limits.alpha is None else 2):
+            yield from map(list, combinations(range(length), size))
+
+    def _above_thresholds(self, both: IntArray, covered: IntArray, base: IntArray) -> IntArray:
+        rows, limits = self.test.items.rows, self.limits
+        if limits.alpha is None:
+            # Other libraries divide supports, and this rounds at a threshold exactly as they do.
+            sure = (both / rows) / (covered / rows)
+            confident = np.flatnonzero(sure >= limits.confidence)
+            lifts = sure[confident] / (base[confident] / rows)
+        else:
+            confident = np.flatnonzero(confidence(both, covered) >= limits.confidence)
+            lifts = lift(both[confident], covered[confident], base[confident], rows)
+        passed = confident[lifts >= limits.lift]
+        self.counts.candidates += len(confident)
+        self.counts.rejected_by_lift += len(confident) - len(passed)
+        return passed
+
+    def _tested(
+        self,
+        antecedents: IntArray,
+        consequents: IntArray,
+        table: tuple[IntArray, IntArray, IntArray],
+        tests: float,
+    ) -> Rules:
+        rows = np.full(len(antecedents), self.test.items.rows)
+        p_values = self._p_values((*table, rows), (antecedents, consequents), tests)
+        return Rules(antecedents, consequents, *table, p_values)
+
+    def _p_values(
+        self,
+        table: tuple[IntArray, IntArray, IntArray, IntArray],
+        sides: tuple[IntArray, IntArray],
+        tests: float,
+    ) -> FloatArray:
+        """Each length of rule gets an equal share of alpha, so short rules aren't swamped."""
+        return self.test.p_values(table, sides, tests * (self.limits.max_items - 1))
+
+    def _keep(self, rules: Rules, rest: list[IntArray], tests: float) -> None:
+        """`rest` counts both sides and the antecedent, without each of its conditions in turn."""
+        if (alpha := self.limits.alpha) is not None:
+            passed = rules.p_values <= alpha
+            significant = int(passed.sum())
+            if rest:
+                passed = self._productive(rules, passed, rest[0], rest[1], tests)
+            self.counts.rejected_by_test += len(rules) - significant
+            self.counts.rejected_as_restating += significant - int(passed.sum())
+            rules = rules[passed]
+        self.kept.append(rules)
+        self.counts.found += len(rules)
+        if self.counts.found > self.most_rules:
+            raise Explosion(
+                f"The search outgrows its cap of {self.most_rules:,} rules; raise min_support, "
+                "min_confidence or min_lift, or lower max_items."
+            )
+
+    def _productive(
+        self, rules: Rules, passed: BoolArray, both: IntArray, covered: IntArray, tests: float
+    ) -> BoolArray:
+        """Whether each condition matters among the rows that meet the others."""
+        passed = passed.copy()
+        for position in range(rules.antecedents.shape[1]):
+            live = np.flatnonzero(passed)
+            table = (
+                rules.both[live],
+                rules.covered[live],
+                both[live, position],
+                covered[live, position],
+            )
+            sides = rules.antecedents[live, position, None], rules.consequents[live]
+            passed[live] = self._p_values(table, sides, tests) <= self.limits.alpha
+        return passed
+
+
+def _subsets(level: Level, removed: list[int]) -> tuple[Level, IntArray]:
+    """Where each itemset is, without the items at those positions."""
+    positions = np.arange(len(level))
+    for position in reversed(removed):
+        assert level.shorter is not None
+        level, positions = level.shorter, level.without[positions, position]
+    return level, positions
+
+
+def _padded(sides: list[IntArray]) -> IntArray:
+    width = max((side.shape[1] for side in sides if len(side)), default=1)
+    padded = np.full((sum(map(len, sides)), width), -1, dtype=np.int32)
+    start = 0
+    for side in filter(len, sides):
+        padded[start : start + len(side), : side.shape[1]] = side
+        start += len(side)
+    return padded

@@ -1,0 +1,107 @@
+"""The whole search, from a selection to its rules, under the paper's limits or ours."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hotwash.methods.analysis import Progress, stage
+from hotwash.methods.mining.apriori import Explosion, Level, Search
+from hotwash.methods.mining.items import Discretiser, Items, least_count
+from hotwash.methods.mining.rules import Rules, Sieve
+from hotwash.methods.mining.significance import RuleTest
+from hotwash.schemas.mining import MineParams, RuleCounts, Thresholds
+from hotwash.tables.selection import Selection
+
+MOST_LISTED_RULES = 200_000
+_MOST_RULES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Findings:
+    items: Items
+    rules: Rules
+    counts: RuleCounts
+    limits: Thresholds
+    searched: int
+    """The length of the longest rules that the search could afford."""
+
+
+def paper_limits(params: MineParams) -> Thresholds:
+    return Thresholds(
+        support=0.6, confidence=0.6, lift=1.6, max_items=4, split="midrange", alpha=None
+    )
+
+
+def default_limits(params: MineParams) -> Thresholds:
+    # A third of the rows can't reach the shares that half of them do.
+    support, confidence = (0.1, 0.45) if params.split == "thirds" else (0.2, 0.6)
+    return Thresholds(
+        support=support,
+        # The cause of a rare event can make it ten times likelier and still seldom bring it about.
+        confidence=0 if params.consequent else confidence,
+        lift=0 if params.all_rules else 1,
+        max_items=4,
+        split="median",
+        alpha=None if params.all_rules else params.alpha,
+    )
+
+
+METHODS = {"default": default_limits, "paper": paper_limits}
+
+
+def find_rules(selection: Selection, params: MineParams, progress: Progress) -> Findings:
+    """Search length by length. A length that the user didn't ask for is given up at the cap."""
+    limits = _limits(params)
+    items = Discretiser(selection.table, limits.split, params.cuts).items(
+        selection.inputs, params.conditions(), limits.support, stage(progress, 0, 0.2)
+    )
+    most = MOST_LISTED_RULES if params.all_rules else _MOST_RULES
+    sieve = Sieve(limits, RuleTest(items, selection.groups), most)
+    search = Search(params.max_itemsets)
+    streams = list(_streams(search, sieve))
+    searched = limits.max_items
+    for length in range(2, limits.max_items + 1):
+        share = 0.75 / (limits.max_items - 1)
+        search.progress = stage(progress, 0.2 + (length - 2) * share, 0.2 + (length - 1) * share)
+        counts, batches = sieve.counts.model_copy(), len(sieve.kept)
+        try:
+            for add, level in [(add, next(levels, None)) for add, levels in streams]:
+                if level is not None:
+                    search.progress(1, f"Testing rules of {length} items")
+                    add(level)
+        except Explosion:
+            if length == 2 or params.max_items or params.all_rules:
+                raise
+            sieve.counts, sieve.kept, searched = counts, sieve.kept[:batches], length - 1
+            break
+    return Findings(items, Rules.joined(sieve.kept), sieve.counts, limits, searched)
+
+
+def _limits(params: MineParams) -> Thresholds:
+    given = {
+        "support": params.min_support,
+        "confidence": params.min_confidence,
+        "lift": params.min_lift,
+        "max_items": params.max_items,
+        "split": params.split,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    return METHODS[params.method](params).model_copy(update=changes)
+
+
+def _streams(
+    search: Search, sieve: Sieve
+) -> Iterator[tuple[Callable[[Level], None], Iterator[Level]]]:
+    """Each run of Apriori, ready to give rules of two items, and what takes its itemsets."""
+    items, support = sieve.test.items, sieve.limits.support
+    if not len(items.fixed):
+        levels = search.apriori(items.bits, items.rows, least_count(support, items.rows))
+        next(levels, None)
+        yield sieve.add_itemsets, levels
+    for end in items.fixed:
+        least = least_count(support, int(items.counts[end]))
+        others = np.flatnonzero(items.columns != items.columns[end])
+        levels = search.apriori(items.bits, items.rows, least, others, within=items.bits[end])
+        yield partial(sieve.add_antecedents, consequent=end), levels

@@ -1,0 +1,19 @@
+"""Flags to and from the bitsets that `hotwash.methods.bitsets` counts, without loading Numba."""
+
+import numpy as np
+
+from hotwash.schemas.arrays import Array, BoolArray
+
+
+def pack(flags: BoolArray) -> Array:
+    """Flags of shape (..., rows) as bitsets of shape (..., words)."""
+    rows = flags.shape[-1]
+    packed = np.zeros((*flags.shape[:-1], -(-rows // 64) * 8), dtype=np.uint8)
+    packed[..., : -(-rows // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+def unpack(bits: Array, rows: int) -> BoolArray:
+    """The inverse of `pack`."""
+    packed = np.ascontiguousarray(bits).view(np.uint8)
+    return np.unpackbits(packed, axis=-1, count=rows, bitorder="little").view(np.bool_)

@@ -1,0 +1,1 @@
+"""Dropping the indicators that the others explain (Cheng and You), with a promise."""

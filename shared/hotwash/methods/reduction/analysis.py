@@ -1,0 +1,128 @@
+"""The `reduce` analysis: a reduction, its report and the reduced table."""
+
+import numpy as np
+
+from hotwash.errors import InvalidInput
+from hotwash.methods.analysis import Progress, Result, stage
+from hotwash.methods.reduction.clustering import correlation_map
+from hotwash.methods.reduction.default import reduce_all
+from hotwash.methods.reduction.elimination import Regressions
+from hotwash.methods.reduction.formulas import Fit, spelled, tidy_r2
+from hotwash.methods.reduction.hierarchy import derived_parents, leaf_weights, score_shift
+from hotwash.methods.reduction.indicators import Indicators, standardise
+from hotwash.methods.reduction.outcome import Outcome, Problem
+from hotwash.methods.reduction.paper import reduce_sets
+from hotwash.schemas.reduction import Derived, Dropped, ReduceParams, ReduceReport
+from hotwash.tables.roles import expand
+from hotwash.tables.selection import Selection
+
+METHODS = {"default": reduce_all, "paper": reduce_sets}
+MOST_INDICATORS = 3000
+
+
+def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
+    if len(selection.inputs) > MOST_INDICATORS:
+        raise InvalidInput(
+            f"Reduction takes at most {MOST_INDICATORS:,} indicators, and the table has "
+            f"{len(selection.inputs):,}; ignore some, or reduce them in groups."
+        )
+    protected = {*expand(params.protect, selection.inputs)}
+    weights = leaf_weights(params) if params.leaves() else None
+    indicators = standardise(selection, params.seed, stage(progress, 0, 0.3))
+    parents = derived_parents(indicators, params.hierarchy)
+    derived = np.zeros(len(indicators.names), dtype=np.bool_)
+    derived[[parent.target for parent in parents]] = True
+    guarded = np.array([name in protected for name in indicators.names], dtype=np.bool_)
+    problem = Problem(selection, params, indicators, guarded, derived)
+    outcome = METHODS[params.method](problem, stage(progress, 0.3, 0.95))
+
+    dropped = [*_constants(selection, indicators, protected), *_explained(problem, outcome)]
+    dropped.sort(key=lambda indicator: (-indicator.r2, indicator.name))
+    gone = [indicator.name for indicator in dropped]
+    kept = sorted({*selection.inputs}.difference(gone), key=selection.inputs.index)
+    score = score_shift(selection.frame, weights, dropped) if weights else None
+    warnings = list(outcome.warnings)
+    if weights and score is None:
+        warnings.append("The overall score can't be compared: almost every run has a blank in it.")
+    report = ReduceReport(
+        summary=_summary(kept, dropped, outcome),
+        method=params.method,
+        scope=selection.scope,
+        warnings=warnings,
+        kept=kept,
+        dropped=dropped,
+        derived=[_derived(indicators, parent) for parent in parents],
+        threshold=outcome.threshold,
+        associated_sets=outcome.associated_sets,
+        cost_saved=sum(params.costs.get(name, 1.0) for name in gone) if params.costs else None,
+        score=score,
+        correlations=correlation_map(indicators),
+    )
+    return Result(report, table=selection.frame.drop(gone))
+
+
+def _constants(selection: Selection, indicators: Indicators, protected: set[str]) -> list[Dropped]:
+    return [
+        Dropped(
+            name=name,
+            r2=1,
+            adjusted_r2=1,
+            explained_by=[],
+            formula=spelled(name, [], [], value, exact=True),
+            formula_r2=1,
+            coefficients=[],
+            intercept=value,
+            rows=selection.table.column(name).count(),
+            reason="constant",
+        )
+        for name, value in indicators.constants.items()
+        if name not in protected
+    ]
+
+
+def _explained(problem: Problem, outcome: Outcome) -> list[Dropped]:
+    indicators, dropped = problem.indicators, []
+    unexplained = Regressions.on(indicators.correlations, outcome.kept).matrix.diagonal()
+    for formula in outcome.formulas:
+        target, exact = formula.target, formula.r2 == 1
+        name, terms = indicators.names[target], [indicators.names[term] for term in formula.terms]
+        coefficients, intercept = formula.in_units(indicators)
+        r2, used = max(formula.r2, tidy_r2(1 - unexplained[target])), int(outcome.kept.sum())
+        if indicators.blanks.any():
+            r2, used = formula.r2, len(terms)
+        kind = "explained" if not exact else "copy" if len(terms) == 1 else "exact"
+        dropped.append(
+            Dropped(
+                name=name,
+                r2=r2,
+                adjusted_r2=1 - (1 - r2) * (formula.rows - 1) / max(1, formula.rows - used - 1),
+                explained_by=terms,
+                formula=spelled(name, terms, coefficients, intercept, exact),
+                formula_r2=formula.r2,
+                coefficients=coefficients,
+                intercept=intercept,
+                rows=formula.rows,
+                reason="derived" if problem.derived[target] else kind,
+            )
+        )
+    return dropped
+
+
+def _derived(indicators: Indicators, parent: Fit) -> Derived:
+    name, children = indicators.names[parent.target], [indicators.names[t] for t in parent.terms]
+    formula = spelled(name, children, *parent.in_units(indicators), exact=parent.r2 == 1)
+    return Derived(name=name, children=children, formula=formula)
+
+
+def _summary(kept: list[str], dropped: list[Dropped], outcome: Outcome) -> str:
+    if dropped:
+        return (
+            f"Keep {len(kept)} of {len(kept) + len(dropped)} indicators. They rebuild the other "
+            f"{len(dropped)} with an R² of at least {int(dropped[-1].r2 * 1000) / 1000:g}."
+        )
+    if outcome.threshold is None:
+        return f"Keep all {len(kept)} indicators: no associated set has one to spare."
+    return (
+        f"Keep all {len(kept)} indicators: none that may be dropped is reliably rebuilt from the "
+        f"others with an R² of {outcome.threshold:g}."
+    )

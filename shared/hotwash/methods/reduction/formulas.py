@@ -1,0 +1,181 @@
+"""A short formula for a dropped indicator, and the checks that it is no accident."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hotwash.methods.design_effect import Replicates
+from hotwash.methods.reduction.elimination import EXACT
+from hotwash.methods.reduction.indicators import RIDGE, Indicators, ridged
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+
+ALPHA = 0.002
+"""The chance that any of a table's unrelated indicators gets a formula."""
+FEW_ROWS = "too few rows or scenarios rule out chance"
+FEW_EXTREMES = "the fit rests on a few extreme rows"
+MANY_BLANKS = "the fit can't be confirmed around the blanks"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One indicator's regression on some others, over the rows where none is blank."""
+
+    target: int
+    terms: list[int]
+    slopes: FloatArray
+    """In standard scores."""
+    offset: float
+    r2: float
+    rows: int
+
+    def in_units(self, indicators: Indicators) -> tuple[list[float], float]:
+        """The coefficients and the intercept in the columns' own units."""
+        scale, mean = indicators.scales[self.target], indicators.means[self.target]
+        coefficients = self.slopes * scale / indicators.scales[self.terms]
+        intercept = mean + scale * self.offset - coefficients @ indicators.means[self.terms]
+        rounding = abs(intercept) < 1e-7 * scale
+        return coefficients.tolist(), 0.0 if rounding else float(intercept)
+
+
+def short_formula(indicators: Indicators, target: int, kept: BoolArray, enough: FloatArray) -> Fit:
+    terms = few_terms(indicators.correlations, target, np.flatnonzero(kept), enough)
+    return fit(indicators, target, terms)
+
+
+def few_terms(
+    correlations: FloatArray, target: int, kept: IntArray, enough: FloatArray
+) -> list[int]:
+    """Add the most telling of `kept` until `enough[terms]` or less is unexplained.
+
+    A further term is taken while it removes most of what is left, so that an exact sum gets its
+    exact formula. Terms that later ones made needless are then taken out.
+    """
+    covariances, variances = correlations[target, kept], np.ones(len(kept))
+    directions = np.empty((len(kept), len(kept)))
+    chosen: list[int] = []
+    left = 1.0
+    while len(chosen) < len(kept) and left > EXACT:
+        gains = covariances**2 / np.maximum(variances, 100 * RIDGE)
+        gains[chosen] = -1
+        best, count = int(gains.argmax()), len(chosen)
+        if left <= enough[count] and gains[best] < 0.45 * left:
+            break
+        spread = math.sqrt(max(variances[best], 100 * RIDGE))
+        known = directions[:count, best] @ directions[:count]
+        direction = directions[count] = (correlations[kept[best], kept] - known) / spread
+        covariances = covariances - covariances[best] / spread * direction
+        variances -= direction**2
+        left -= gains[best]
+        chosen.append(best)
+    terms: list[int] = kept[chosen].tolist()
+    while len(terms) > 2:
+        inverse = np.linalg.inv(ridged(correlations[terms][:, terms]))
+        losses = (inverse @ correlations[target, terms]) ** 2 / inverse.diagonal()
+        loss = float(losses.min())
+        if left + loss > enough[len(terms) - 1] or loss > max(EXACT, 0.5 * left):
+            break
+        left += loss
+        del terms[losses.argmin()]
+    return terms
+
+
+def fit(indicators: Indicators, target: int, terms: list[int]) -> Fit:
+    which = [*terms, target]
+    if indicators.blanks[which].any():
+        scores = indicators.scores[which][:, _complete(indicators, which)]
+        rows = scores.shape[1]
+        means = scores.sum(axis=1) / max(rows, 1)
+        scores -= means[:, None]
+        moments = scores @ scores.T / max(rows, 1)
+    else:
+        rows, means = indicators.rows, np.zeros(len(which))
+        moments = indicators.correlations[which][:, which]
+    slopes = np.linalg.solve(ridged(moments[:-1, :-1]), moments[-1, :-1])
+    r2 = slopes @ moments[-1, :-1] / moments[-1, -1] if moments[-1, -1] > EXACT else 0.0
+    return Fit(target, terms, slopes, float(means[-1] - slopes @ means[:-1]), tidy_r2(r2), rows)
+
+
+def tidy_r2(r2: float) -> float:
+    return 1.0 if r2 > 1 - EXACT else max(0.0, float(r2))
+
+
+def doubt(
+    indicators: Indicators, formula: Fit, kept: int, threshold: float, groups: IntArray | None
+) -> str | None:
+    """Why the formula should not be trusted, or None if it can be."""
+    actual, terms = indicators.scores[formula.target], len(formula.terms)
+    errors = actual - formula.slopes @ indicators.scores[formula.terms] - formula.offset
+    if formula.rows < indicators.rows:
+        present = indicators.rows - indicators.blanks[formula.target]
+        if formula.r2 < threshold or formula.rows < present / 3:
+            return MANY_BLANKS
+        complete = ~np.isnan(errors)
+        actual, errors = actual[complete], errors[complete]
+        groups = None if groups is None else groups[complete]
+    elif formula.r2 < threshold:
+        return MANY_BLANKS if indicators.blanks.any() else FEW_ROWS
+    evidence = [(1 - formula.r2, float(formula.rows))]
+    if groups is not None:
+        evidence = _evidence(Replicates(groups), actual, errors, formula.r2)
+    searched = math.log(math.comb(kept, terms) * len(indicators.names))
+    if min(log_chance(left, rows, terms) for left, rows in evidence) + searched > math.log(ALPHA):
+        return FEW_ROWS
+    return FEW_EXTREMES if formula.r2 < 1 and _rests_on_extremes(actual, errors) else None
+
+
+def log_chance(unexplained: float, rows: float, terms: int) -> float:
+    """An upper bound on the log of the chance that unrelated terms leave so little unexplained.
+
+    That share follows a beta distribution, whose series is bounded here by a geometric one.
+    """
+    a, b, x = (rows - terms - 1) / 2, terms / 2, max(unexplained, 1e-15)
+    ratio = x * max(1, (a + b) / (a + 1)) if a > 0 else 1
+    if ratio >= 1:
+        return 0.0
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return a * math.log(x) + b * math.log1p(-x) - math.log(a * (1 - ratio)) - log_beta
+
+
+def spelled(
+    name: str, terms: Sequence[str], coefficients: Sequence[float], intercept: float, exact: bool
+) -> str:
+    """A formula such as `total = 0.4 × speed + 0.6 × range - 2`."""
+    parts = [
+        (value, f"{abs(value):.6g} × {term}".removeprefix("1 × "))
+        for value, term in zip(coefficients, terms, strict=True)
+    ]
+    if intercept or not parts:
+        parts.append((intercept, f"{abs(intercept):.6g}"))
+    right = " ".join(f"{'-' if value < 0 else '+'} {text}" for value, text in parts)
+    right = right[2:] if right[0] == "+" else f"-{right[2:]}"
+    return f"{name} {'=' if exact else '≈'} {right}"
+
+
+def _complete(indicators: Indicators, which: list[int]) -> BoolArray:
+    return ~np.isnan(indicators.scores[which]).any(axis=0)
+
+
+def _evidence(
+    replicates: Replicates, actual: FloatArray, errors: FloatArray, r2: float
+) -> list[tuple[float, float]]:
+    """The unexplained share and the independent rows behind it: overall, and within scenarios."""
+    evidence = [(1 - r2, len(actual) / replicates.design_effect(replicates.likeness(actual)))]
+    actual, errors = replicates.within(actual), replicates.within(errors)
+    if (spread := actual @ actual) > EXACT * len(actual):
+        spare = len(actual) - np.count_nonzero(replicates.sizes)
+        evidence.append((float(errors @ errors / spread), float(spare + 1)))
+    return evidence
+
+
+def _rests_on_extremes(actual: FloatArray, errors: FloatArray) -> bool:
+    """Whether the fit explains little once the most extreme hundredth of the rows is set aside.
+
+    A few crashed runs that wrote 9999 everywhere make any two indicators look like copies.
+    """
+    bulk = len(actual) - 1 - len(actual) // 100
+    rows = np.argpartition(np.abs(actual), bulk)[:bulk]
+    actual, errors = actual[rows], errors[rows]
+    spread, missed = (values @ values - values.sum() ** 2 / bulk for values in (actual, errors))
+    return bool(missed > 0.75 * spread)
