@@ -1,13 +1,19 @@
 """Any model applied to a table, and its error on rows whose answers are known."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput, listed
+from hotwash.methods.evaluation import score_error
 from hotwash.models.model import Model
-from hotwash.schemas.arrays import FloatArray
-from hotwash.schemas.features import UNSEEN
+from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
+from hotwash.schemas.features import UNSEEN, fold_word
 from hotwash.tables.matrix import to_matrix
+from hotwash.tables.table import Table
+from hotwash.tables.targets import check_target
 
 
 def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:
@@ -22,3 +28,108 @@ def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:
                     f"of {listed(feature.words)}."
                 )
     return matrix
+
+
+def with_predictions(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
+    """The table, then `prediction`, then the model's other outputs.
+
+    Programs look for the outputs by name, so it is an input column that gives way in a clash.
+    """
+    outputs = model.outputs(model_matrix(model, frame))
+    names = ["prediction", *list(outputs)[1:]]
+    taken = {*frame.columns, *names}
+    renamed = {name: unused_name(f"{name}_input", taken) for name in names if name in frame.columns}
+    return frame.rename(renamed).with_columns(map(_column, names, outputs.values()))
+
+
+def outside_training(model: Model, frame: pl.DataFrame) -> dict[str, int]:
+    """For each column that has any, how many values lie outside the range that training saw."""
+    ranged = [feature for feature in model.features if feature.min is not None]
+    counts = {
+        feature.name: int(((values < feature.min) | (values > feature.max)).sum())
+        for feature, values in zip(ranged, to_matrix(frame, ranged).T, strict=True)
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def evaluate(
+    model: Model, table: Table, target: str | None = None
+) -> ScoreEvaluation | LabelEvaluation:
+    """Compare the model's answers with the column that it was trained on, or with `target`."""
+    outputs = model.outputs(model_matrix(model, table.frame))
+    if "label" in outputs:
+        return _evaluate_labels(table, target or model.targets[0], outputs["label"])
+    if target is not None and (len(model.targets) == 1 or target not in model.targets):
+        return _evaluate_scores(model, table, target, outputs)
+    wanted = [name for name in model.targets if name in table.frame.columns] or model.targets
+    first, *others = (
+        _evaluate_scores(
+            model,
+            table,
+            name,
+            outputs | {"score": outputs.get(f"prediction_{name}", outputs["score"])},
+        )
+        for name in ([target] if target else wanted)
+    )
+    return first.model_copy(update={"other_targets": others})
+
+
+def rated_rows(table: Table, target: str) -> pl.DataFrame:
+    return table.frame.filter(table.column(target).is_not_null())
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _column(name: str, values: Array) -> pl.Series:
+    if values.dtype.kind == "O":
+        return pl.Series(name, [str(value) for value in values], pl.String)
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def _evaluate_scores(
+    model: Model, table: Table, target: str, outputs: dict[str, Array]
+) -> ScoreEvaluation:
+    # A surrogate's score for a yes/no target is the chance of one of its words.
+    word = getattr(model, "words", {}).get(target)
+    check_target(table, target, "number" if word is None else "number or yes/no")
+    column = table.column(target)
+    rated, truth = column.is_not_null().to_numpy(), column.drop_nulls()
+    if word is not None:
+        truth = pl.Series([fold_word(value) == fold_word(word) for value in truth])
+    answers = {name: values[rated] for name, values in outputs.items()}
+    error = score_error(truth.cast(pl.Float64).to_numpy(), answers)
+    return ScoreEvaluation(
+        target=target,
+        rows=len(truth),
+        rows_without_target=column.null_count(),
+        **error.model_dump(),
+    )
+
+
+def _evaluate_labels(table: Table, target: str, labels: Array) -> LabelEvaluation:
+    check_target(table, target, "class")
+    column = table.column(target)
+    known = column.drop_nulls().to_list()
+    truth = np.array([fold_word(label) for label in known])
+    given = np.array(
+        [fold_word(label) for label in labels[column.is_not_null().to_numpy()].tolist()]
+    )
+    classes = []
+    for word, first, rows in zip(*np.unique(truth, True, return_counts=True), strict=True):
+        said = given == word
+        hits = (said & (truth == word)).sum()
+        precision = hits / said.sum() if said.any() else None
+        classes.append(
+            ClassRecall(label=known[first], rows=rows, recall=hits / rows, precision=precision)
+        )
+    return LabelEvaluation(
+        target=target,
+        rows=len(truth),
+        rows_without_target=column.null_count(),
+        accuracy=(given == truth).mean(),
+        classes=classes,
+    )

@@ -1,10 +1,10 @@
 """XGBoost trains on a feature matrix, and `Trees` serves the result."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import orjson
 import xgboost
 
 from hotwash.models.trees import Trees
@@ -45,7 +45,7 @@ def boost(data: xgboost.DMatrix, rounds: int, **settings: Any) -> xgboost.Booste
 
 def learner_of(booster: xgboost.Booster) -> dict[str, Any]:
     """The booster's own description of itself."""
-    return orjson.loads(booster.save_raw("json"))["learner"]
+    return json.loads(booster.save_raw("json"))["learner"]
 
 
 def base_score(learner: Mapping[str, Any]) -> float:

@@ -23,6 +23,8 @@ class Feature(Schema):
     """A category's words, sorted."""
     min: float | None = None
     max: float | None = None
+    limits: tuple[float, float] | None = None
+    """The range that a profile defines, of which training saw `min` to `max`."""
     mean: float = 0.0
     std: float = Field(1.0, gt=0)
     has_blanks: bool = False

@@ -1,0 +1,149 @@
+"""A scikit-learn regressor that scores threats, with intervals and explanations."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+import xgboost
+from sklearn.base import RegressorMixin
+
+from hotwash.api.estimator import Estimator, array_names, as_table, with_target
+from hotwash.api.predictions import model_matrix, rated_rows, unused_name
+from hotwash.errors import InvalidInput
+from hotwash.methods.analysis import silent
+from hotwash.methods.boosting import learner_of
+from hotwash.methods.threat.importing import calibrated, from_learner
+from hotwash.methods.threat.methods import METHODS
+from hotwash.methods.threat.problem import Problem
+from hotwash.models.threat import Threat
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.threat import TrainParams, TrainReport
+from hotwash.tables.targets import check_target
+
+_LEAST_CALIBRATION_ROWS = 10
+
+
+class ThreatModel(RegressorMixin, Estimator[Threat]):
+    """Learns a score from rated rows of any table. The parameters are those of `hotwash train`.
+
+    `weights` maps attributes to prior weights, and `monotone` maps them to "increasing" or
+    "decreasing".
+    """
+
+    def __init__(
+        self,
+        method: Literal["default", "paper"] = "default",
+        *,
+        weights: Mapping[str, float] | None = None,
+        monotone: Mapping[str, Literal["increasing", "decreasing", 1, -1]] | None = None,
+        profile: Literal["auto", "air-track", "none"] = "auto",
+        coverage: float = 0.9,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.weights = weights
+        self.monotone = monotone
+        self.profile = profile
+        self.coverage = coverage
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
+        """Learn the scores. `y` may name a column, and `options` may give roles and `where`."""
+        selection, params = self._select(X, y, TrainParams, **options)
+        fitted = METHODS[params.method](Problem.of(selection, params), silent)
+        return self._adopt(fitted.model, selection)
+
+    def fit_report(self, X: Any, y: Any, **options: Any) -> TrainReport:
+        """Fit, and also cross-validate beside the other method and a random forest."""
+        from hotwash.methods.threat.analysis import train
+
+        selection, params = self._select(X, y, TrainParams, **options)
+        result = train(selection, params, silent)
+        assert isinstance(result.model, Threat)
+        self._adopt(result.model, selection)
+        return result.report
+
+    def predict(self, X: Any) -> FloatArray:
+        matrix = self._matrix(X)
+        return self.model_.scores(matrix)
+
+    def predict_interval(self, X: Any, coverage: float | None = None) -> FloatArray:
+        """Each row's low and high end. A blank attribute widens its row's interval."""
+        model = self._model()
+        if not model.spread.known:
+            raise InvalidInput(
+                "A model from XGBoost has no intervals yet; call calibrate with rated rows that it "
+                "was not trained on."
+            )
+        return model.intervals(self._matrix(X), model.coverage if coverage is None else coverage)
+
+    def explain(self, X: Any) -> pl.DataFrame:
+        """Each attribute's contribution, and then `base`. Each row adds up to its score."""
+        model = self._model()
+        base, contributions = model.explain(self._matrix(X))
+        names = [feature.name for feature in model.features]
+        columns = dict(zip(names, contributions.T, strict=True))
+        return pl.DataFrame(
+            columns | {unused_name("base", names): np.full(len(contributions), base)}
+        )
+
+    @classmethod
+    def from_xgboost(
+        cls,
+        source: Any,
+        *,
+        words: Mapping[str, Sequence[str]] | None = None,
+        target: str = "threat",
+    ) -> Self:
+        """Serve a JSON or UBJSON model file, a `Booster` or an `XGBRegressor` with its own scores.
+
+        `words` gives a category's words in the order of their codes, where the model lacks them.
+        `target` is the column that `hotwash evaluate` compares the scores with.
+        """
+        booster = _booster_of(source)
+        names = booster.feature_names or array_names(booster.num_features())
+        return cls.from_model(from_learner(learner_of(booster), names, words or {}, target))
+
+    def calibrate(self, X: Any, y: Any) -> Self:
+        """Give a model from XGBoost its intervals, from rated rows that it was not trained on."""
+        model = self._model()
+        if model.coding is not None:
+            raise InvalidInput("This model has its intervals already; fit it again for new rows.")
+        table, target = with_target(as_table(X, self._name_columns), y)
+        check_target(table, target, "number")
+        frame = rated_rows(table, target)
+        if frame.height < _LEAST_CALIBRATION_ROWS:
+            raise InvalidInput(f"Intervals need at least {_LEAST_CALIBRATION_ROWS} rated rows.")
+        truth = frame.get_column(target).cast(pl.Float64).to_numpy()
+        return self._adopt(calibrated(model, model_matrix(model, frame), truth))
+
+
+def _booster_of(source: Any) -> xgboost.Booster:
+    """The trees that the source's own `predict` would use."""
+    stops_early = False
+    try:
+        if isinstance(source, xgboost.XGBModel):
+            if not np.isnan(source.missing):
+                raise InvalidInput(
+                    f"Hotwash can't serve missing={source.missing}; train with NaN for a blank."
+                )
+            source, stops_early = source.get_booster(), True
+        elif isinstance(source, str | PathLike):
+            if not Path(source).is_file():
+                raise InvalidInput(f"There is no model file {str(source)!r}.")
+            source = xgboost.Booster(model_file=Path(source).absolute())
+            stops_early = source.attr("scikit_learn") is not None
+        elif not isinstance(source, xgboost.Booster):
+            raise InvalidInput("Give from_xgboost a model file, a Booster or an XGBRegressor.")
+        source.num_features()
+    except InvalidInput:
+        raise
+    except ValueError:
+        raise InvalidInput(
+            "This is not a trained XGBoost model; save one with save_model, as .json or .ubj."
+        ) from None
+    best = source.attr("best_iteration")
+    return source[: int(best) + 1] if stops_early and best else source

@@ -1,0 +1,73 @@
+"""`hotwash predict` and `hotwash evaluate`: any saved model, applied to a table."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hotwash.api import predictions
+from hotwash.api.files import read_model
+from hotwash.cli.analysis import check_outputs
+from hotwash.cli.options import AsJson, schema_options
+from hotwash.models.model import Model
+from hotwash.reports.terminal import print_blocks, printable
+from hotwash.reports.views.evaluation import headline, view
+from hotwash.schemas.base import validated
+from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.reading import load_table
+from hotwash.tables.table import Table
+from hotwash.tables.writing import table_bytes, write_table
+
+ModelFile = Annotated[Path, typer.Argument(help="A saved model of any kind.")]
+TableFile = Annotated[Path, typer.Argument(help="A table that has the model's columns.")]
+
+
+@schema_options("reading", ReadOptions)
+def predict(
+    model: ModelFile,
+    file: TableFile,
+    *,
+    out: Annotated[Path | None, typer.Option(help="Write this file, not standard output.")] = None,
+    reading: dict[str, Any],
+) -> None:
+    """Write the table's columns, then `prediction`, then the model's other outputs, as CSV."""
+    check_outputs(file, out)
+    check_outputs(model, out)
+    fitted, table = _read(model, file, reading)
+    frame = predictions.with_predictions(fitted, table.frame)
+    if out is None:
+        sys.stdout.buffer.write(table_bytes(frame))
+    else:
+        write_table(frame, out)
+
+
+@schema_options("reading", ReadOptions)
+def evaluate(
+    model: ModelFile,
+    file: TableFile,
+    *,
+    target: Annotated[
+        str | None, typer.Option(help="The column of true answers, if training had another name.")
+    ] = None,
+    as_json: AsJson = False,
+    reading: dict[str, Any],
+) -> None:
+    """Give the error and coverage of scores, or the accuracy and recall of labels."""
+    evaluation = predictions.evaluate(*_read(model, file, reading), target)
+    if as_json:
+        print(evaluation.model_dump_json(indent=2))
+    else:
+        print_blocks(view(evaluation), headline=headline(evaluation))
+
+
+def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Table]:
+    """Read both, and say on standard error what the answers can't show."""
+    fitted, table = read_model(model), load_table(file, validated(ReadOptions, reading))
+    notes = table.notes + [
+        f"Column {name!r} is outside the training range in {count:,} row(s)."
+        for name, count in predictions.outside_training(fitted, table.frame).items()
+    ]
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+    return fitted, table

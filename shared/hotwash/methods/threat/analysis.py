@@ -1,0 +1,94 @@
+"""The `train` analysis: a threat model, and a report on how far to trust it."""
+
+import numpy as np
+
+from hotwash.errors import listed
+from hotwash.methods.analysis import Progress, Result, stage
+from hotwash.methods.evaluation import score_error
+from hotwash.methods.threat.comparison import FOREST, compare
+from hotwash.methods.threat.effects import effects
+from hotwash.methods.threat.methods import METHODS
+from hotwash.methods.threat.problem import Problem, sample
+from hotwash.schemas.evaluation import ScoreError
+from hotwash.schemas.threat import Contender, Effect, TrainParams, TrainReport
+from hotwash.tables.selection import Selection
+
+_POINTS = 500
+_FEW_ROWS = 20
+_COPY = 0.999
+
+
+def train(selection: Selection, params: TrainParams, progress: Progress) -> Result[TrainReport]:
+    problem = Problem.of(selection, params)
+    fitted = METHODS[params.method](problem, stage(progress, 0.0, 0.3))
+    tested = compare(problem, stage(progress, 0.3, 0.95))
+    errors = {name: score_error(tested.truth, each) for name, each in tested.outputs.items()}
+    progress(0.95, "Measuring each attribute's effect")
+    found = effects(fitted.model, problem)
+    scope, shown = (
+        selection.scope.model_copy(deep=True),
+        sample(np.arange(len(tested.truth)), _POINTS),
+    )
+    if tested.rows < len(problem):
+        scope.notes.append(
+            f"The errors are those of models fitted within a sample of {tested.rows:,} rows. The "
+            "saved model learned from all rows, so its errors are usually smaller."
+        )
+    report = TrainReport(
+        summary=_summary(params, errors, found),
+        method=params.method,
+        scope=scope,
+        warnings=_warnings(problem, errors[params.method]),
+        target=params.target,
+        profile="air-track" if problem.profile else None,
+        coverage=params.coverage,
+        error=errors[params.method],
+        comparison=[Contender(name=name, **error.model_dump()) for name, error in errors.items()],
+        transform=("none", "square root", "logarithm")[int(fitted.model.link.shape)],
+        parts=fitted.parts,
+        trees=len(fitted.model.blend.trees),
+        effects=found,
+        actual=tested.truth[shown].tolist(),
+        predicted=tested.outputs[params.method]["score"][shown].tolist(),
+    )
+    return Result(report, fitted.model)
+
+
+def _summary(params: TrainParams, errors: dict[str, ScoreError], found: list[Effect]) -> str:
+    error = errors[params.method]
+    summary = (
+        f"On rows it had not seen, the model missed {params.target!r} by {error.mae:.3g} on "
+        f"average (a random forest by {errors[FOREST].mae:.3g}), and its {params.coverage:.0%} "
+        f"intervals held {error.coverage:.0%} of them."
+    )
+    leaders = [effect.name for effect in found[:3] if effect.importance >= 0.1]
+    useful = leaders and (error.r2 or 0) > 0.05
+    return f"{summary} It depends most on {listed(leaders)}." if useful else summary
+
+
+def _warnings(problem: Problem, error: ScoreError) -> list[str]:
+    warnings, target = [], problem.params.target
+    if error.r2 is None:
+        warnings.append(f"The target {target!r} never varies, so every row gets the same score.")
+    elif error.r2 <= 0.05:
+        warnings.append(f"The inputs predict {target!r} little or no better than its mean does.")
+    if (count := len(np.unique(problem.groups))) < _FEW_ROWS:
+        warnings.append(f"With only {count} independent rows, errors and intervals are rough.")
+    copies = [
+        feature.name
+        for feature, column in zip(problem.features, problem.matrix.T, strict=True)
+        if not feature.words and _copies(column, problem.target)
+    ]
+    if copies:
+        warnings.append(
+            f"The target is all but a copy of {listed(sorted(copies))}; ignore any column that is "
+            "not known before the target is."
+        )
+    return warnings
+
+
+def _copies(column: np.ndarray, target: np.ndarray) -> bool:
+    known = ~np.isnan(column)
+    if known.sum() < _FEW_ROWS or not (column[known].std() and target[known].std()):
+        return False
+    return bool(abs(np.corrcoef(column[known], target[known])[0, 1]) > _COPY)

@@ -1,0 +1,83 @@
+"""The training rows in the columns that a model computes with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from hotwash.methods.threat.problem import Problem
+from hotwash.models.coding import NINE_LEVELS, WORDS, Code, Coding
+from hotwash.models.dense import Dense
+from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.features import Feature
+from hotwash.tables.matrix import describe_features
+from hotwash.tables.table import Table
+
+NumberCode = Callable[[Problem, int], Code]
+"""Chooses the code of one column of numbers."""
+
+_BLANKS_TO_LEARN_FROM = 5
+
+
+@dataclass(frozen=True)
+class Coded:
+    coding: Coding
+    features: list[Feature]
+    matrix: FloatArray
+    weights: FloatArray
+    """Each column's prior weight, with a geometric mean of 1."""
+    signs: IntArray
+    """1 or -1 where the score must rise or fall with the column, and otherwise 0."""
+    groups: IntArray
+    seed: int
+
+    @cached_property
+    def dense(self) -> Dense:
+        return Dense(self.features)
+
+    def weighted_dense(self, rows: IntArray) -> FloatArray:
+        """Stretching a column by its prior weight weakens any penalty on using it."""
+        return self.dense(self.matrix[rows]) * self.weights[self.dense.owners]
+
+
+def code_attributes(
+    problem: Problem, number_code: NumberCode, weights: Mapping[str, float]
+) -> Coded:
+    """Code the attributes that have a say, in order of name so that column order can't matter."""
+    sources = {feature.name: index for index, feature in enumerate(problem.features)}
+    names = sorted(name for name in sources if weights.get(name) != 0)
+    codes, levels, signs = [], list[float](), []
+    for name in names:
+        source, attribute = sources[name], problem.profile.get(name)
+        words = problem.features[source].words
+        sign = {"increasing": 1, "decreasing": -1, None: 0}[problem.params.monotone.get(name)]
+        if attribute and attribute.levels:
+            codes.append(Code(source, WORDS, 0, len(words) - 1, shift=len(levels)))
+            levels += [attribute.level(word) or np.nan for word in words]
+            least, *_, most = attribute.levels.values()
+            signs.append(sign if most > least else -sign)
+        else:
+            codes.append(Code(source) if words else number_code(problem, source))
+            signs.append(-sign if codes[-1].kind == NINE_LEVELS else sign)
+
+    features = []
+    for index, values in enumerate(Coding.of(codes, levels)(problem.matrix).T):
+        feature = problem.features[codes[index].source]
+        if not feature.words or codes[index].kind == WORDS:
+            column = pl.Series(feature.name, values, nan_to_null=True)
+            (feature,) = describe_features(Table(column.to_frame()), [feature.name])
+            if column.null_count() < _BLANKS_TO_LEARN_FROM:
+                codes[index], feature.has_blanks = codes[index]._replace(fill=feature.mean), False
+        features.append(feature)
+    coding, logs = Coding.of(codes, levels), np.log([weights.get(name, 1.0) for name in names])
+    return Coded(
+        coding,
+        features,
+        coding(problem.matrix),
+        np.exp(np.clip(logs - logs.mean(), -10, 10)),
+        np.array(signs),
+        problem.groups,
+        problem.params.seed,
+    )

@@ -1,0 +1,65 @@
+"""The default: a Gaussian process and two kinds of boosted trees, blended by held-out error.
+
+The process finds smooth effects, plain trees find thresholds, and trees on a linear base carry a
+trend past the last training row.
+"""
+
+import numpy as np
+
+from hotwash.methods.analysis import Progress
+from hotwash.methods.threat.assembly import Fitted, Part, assemble
+from hotwash.methods.threat.boosted import Boosted
+from hotwash.methods.threat.coded import code_attributes
+from hotwash.methods.threat.links import best_link
+from hotwash.methods.threat.problem import Problem
+from hotwash.methods.threat.smooth import smooth
+from hotwash.models.coding import LOG, RAW, Code
+
+_SKEWED = 0.5
+_REACH = 0.5
+
+
+def fit(problem: Problem, progress: Progress) -> Fitted:
+    coded = code_attributes(problem, number_code, problem.params.weights)
+    progress(0.0, "Choosing the target's scale")
+    parts = tree_parts(len(np.unique(problem.groups)))
+    if not coded.signs.any():
+        parts["Gaussian process"] = smooth
+    return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
+
+
+def tree_parts(rows: int) -> dict[str, Part]:
+    """More rows support deeper trees."""
+    shared = {"eta": 0.1, "max_cat_to_onehot": 9}
+    shallow, deep = (3, 3) if rows < 200 else (3, 6) if rows < 5000 else (6, 9)
+    on_line = {"max_depth": shallow, "subsample": 0.7, "colsample_bynode": 0.7}
+    plain = {"max_depth": deep, "subsample": 0.8, "reg_lambda": 0.3 if rows < 200 else 3}
+    stop = {"patience": 25, "most_trees": 200 if rows < 200 else 1500, "least_gain": 0.002}
+    return {
+        "trees on a linear base": Boosted(shared | on_line | {"min_child_weight": 2}, True, **stop),
+        "trees": Boosted(shared | plain, False, **stop),
+    }
+
+
+def number_code(problem: Problem, source: int) -> Code:
+    """A long tail gets the logarithm. Far outside the training range, a number stops counting."""
+    values = problem.matrix[:, source]
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return Code(source, RAW, 0.0, 0.0)
+    if values.min() >= 0 and len(np.unique(values)) > 2:
+        shift = 0.0 if values.min() > 0 else 0.5 * float(np.median(values[values > 0]))
+        logs = np.log(values + shift)
+        if _skew(values) > max(_SKEWED, abs(_skew(logs))):
+            low, high = np.exp(_reach(logs)) - shift
+            return Code(source, LOG, max(low, (values.min() - shift) / 2), high, shift)
+    return Code(source, RAW, *_reach(values))
+
+
+def _reach(values: np.ndarray) -> tuple[float, float]:
+    margin = _REACH * np.ptp(values)
+    return values.min() - margin, values.max() + margin
+
+
+def _skew(values: np.ndarray) -> float:
+    return float((((values - values.mean()) / (values.std() or 1.0)) ** 3).mean())

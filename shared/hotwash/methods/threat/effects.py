@@ -1,0 +1,44 @@
+"""What each attribute does to a model's scores."""
+
+import numpy as np
+
+from hotwash.methods.threat.problem import Problem, sample
+from hotwash.models.threat import Threat
+from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.threat import Effect
+
+_ROWS, _CURVES, _STEPS = 200, 12, 20
+_MOST_CELLS = 2_000_000
+
+
+def effects(model: Threat, problem: Problem) -> list[Effect]:
+    """Attributes by the mean size of their contributions, the first few with their curves."""
+    most = int(np.clip(_MOST_CELLS // len(model.features) ** 2, 5, _ROWS))
+    rows = problem.matrix[sample(np.arange(len(problem)), _ROWS, problem.params.seed)]
+    sizes = np.abs(model.explain(rows[sample(np.arange(len(rows)), most)])[1]).mean(axis=0)
+    shares = sizes / (np.sort(sizes).sum() or 1.0)
+    found = []
+    for index in np.lexsort(([feature.name for feature in model.features], -sizes)):
+        feature = model.features[index]
+        effect = Effect(name=feature.name, unit=feature.unit, importance=shares[index])
+        if len(found) < _CURVES:
+            grid = _grid(problem.matrix[:, index], bool(feature.words))
+            words = [feature.words[int(code)] for code in grid if feature.words]
+            effect.values = words or grid.tolist()
+            effect.scores = [_mean_score(model, rows, index, value) for value in grid]
+        found.append(effect)
+    return found
+
+
+def _grid(column: FloatArray, words: bool) -> FloatArray:
+    known = column[~np.isnan(column)]
+    values, counts = np.unique(known, return_counts=True)
+    if words or len(values) <= _STEPS:
+        return np.sort(values[np.argsort(-counts, kind="stable")[:_STEPS]])
+    return np.unique(np.quantile(known, np.linspace(0, 1, _STEPS), method="nearest"))
+
+
+def _mean_score(model: Threat, rows: FloatArray, index: int, value: float) -> float:
+    rows = rows.copy()
+    rows[:, index] = value
+    return float(model.scores(rows).mean())

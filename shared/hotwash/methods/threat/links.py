@@ -1,0 +1,52 @@
+"""The scale on which a target is learned."""
+
+import numpy as np
+
+from hotwash.methods.gaussian_process import condition
+from hotwash.methods.threat.coded import Coded
+from hotwash.methods.threat.problem import sample
+from hotwash.methods.threat.smooth import length_scales
+from hotwash.models.link import EXPONENTIAL, SQUARE, STRAIGHT, Link
+from hotwash.schemas.arrays import FloatArray
+
+_ROWS = 300
+_REACH = 0.25
+_EVIDENCE_WEIGHT = 0.3
+
+
+def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:
+    """A link that standardises the target. Ratings from 0 to 1 get scores from 0 to 1."""
+    link = Link(shape)
+    if shape == EXPONENTIAL and target.min() == 0:
+        link = link._replace(shift=0.1 * float(np.median(target[target > 0])))
+    values = link.values(target)
+    link = link._replace(centre=float(values.mean()), spread=float(values.std()) or 1.0)
+    values = link.values(target)
+    reach = _REACH * np.ptp(values)
+    link = link._replace(least=float(values.min() - reach), most=float(values.max() + reach))
+    if target.min() >= 0:
+        link = link._replace(floor=0.0, ceiling=1.0 if 0.5 < target.max() <= 1 else link.ceiling)
+    return link
+
+
+def best_link(coded: Coded, target: FloatArray) -> Link:
+    """The target as it is, its square root or its logarithm: whichever a process predicts best.
+
+    Leave-one-out error is what matters, but it is noisy on few rows, and the evidence steadies it.
+    """
+    rows = sample(np.unique(coded.groups, return_index=True)[1], _ROWS, coded.seed)
+    if target.min() < 0 or len(np.unique(target[rows])) < 5:
+        return fitted_link(target)
+    dense, truth = coded.weighted_dense(rows), target[rows]
+
+    def loss(link: Link) -> float:
+        values = link.values(truth)
+        kernel = length_scales(coded, dense, values)
+        posterior = condition(dense, coded.dense.owners, values[:, None], kernel)
+        errors = link.scores(values - posterior.leave_one_out_errors()[:, 0]) - truth
+        step = 1e-4 * np.ptp(truth)
+        stretch = np.log((link.values(truth + step) - values) / step).sum()
+        evidence = posterior.log_evidence + stretch
+        return len(rows) * np.log(np.abs(errors).mean() + 1e-300) - _EVIDENCE_WEIGHT * evidence
+
+    return min((fitted_link(target, shape) for shape in (STRAIGHT, SQUARE, EXPONENTIAL)), key=loss)

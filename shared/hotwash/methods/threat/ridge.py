@@ -1,0 +1,45 @@
+"""The linear base margin, from which boosting starts."""
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from hotwash.methods.threat.coded import Coded
+from hotwash.methods.threat.problem import sample
+from hotwash.models.blend import Blend
+from hotwash.models.dense import NUMBER
+from hotwash.models.trees import Trees
+from hotwash.schemas.arrays import FloatArray, IntArray
+
+_PENALTIES = np.logspace(-4, 4, 17)
+_MOST_CELLS = 2_000_000
+
+
+def base_margin(coded: Coded, target: FloatArray, rows: IntArray) -> Blend:
+    """Ridge regression, in which twice the prior weight means a quarter of the penalty."""
+    rows = sample(rows, max(1000, _MOST_CELLS // len(coded.dense)), coded.seed)
+    x, y = coded.weighted_dense(rows), target[rows]
+    # Replicates would vouch for each other, so one row of each scenario chooses the penalty.
+    firsts = np.unique(coded.groups[rows], return_index=True)[1]
+    penalty = _best_penalty(x[firsts], y[firsts]) * len(rows) / len(firsts)
+
+    u, s, vt = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
+    along = u.T @ (y - y.mean())
+    slopes = vt.T @ (s / (s**2 + penalty) * along)
+    signs = np.where(coded.dense.codes == NUMBER, coded.signs[coded.dense.owners], 0)
+    if (signs * slopes < 0).any():
+        system = np.vstack([s[:, None] * vt, np.sqrt(penalty) * np.eye(len(slopes))])
+        bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+        solved = lsq_linear(system, np.pad(along, (0, len(slopes))), bounds, method="bvls")
+        slopes = np.clip(solved.x, *bounds)
+    intercept = Trees.joined([], y.mean() - x.mean(axis=0) @ slopes)
+    return Blend(coded.features, intercept, slopes * coded.weights[coded.dense.owners])
+
+
+def _best_penalty(x: FloatArray, y: FloatArray) -> float:
+    """The penalty with the least leave-one-out error, which ridge gives in closed form."""
+    if len(y) < 3:
+        return 1.0
+    u, s, _ = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)
+    kept, centred = s[:, None] ** 2 / (s[:, None] ** 2 + _PENALTIES), (y - y.mean())[:, None]
+    errors = (centred - u @ (kept * (u.T @ centred))) / (1 - 1 / len(y) - u**2 @ kept + 1e-12)
+    return float(_PENALTIES[np.argmin((errors**2).mean(axis=0))])

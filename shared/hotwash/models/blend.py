@@ -1,0 +1,123 @@
+"""A linear model, a Gaussian process and trees, added together and served by one kernel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import factorial
+from typing import Any, Self
+
+import numpy as np
+from numba import njit
+
+from hotwash.models.dense import BLANK, NUMBER, Dense
+from hotwash.models.kernels import Bound
+from hotwash.models.model import part, prefixed, require
+from hotwash.models.process import Process
+from hotwash.models.trees import Trees, add_trees
+from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.features import Feature
+
+_VECTOR = 32
+_TAYLOR = tuple(1 / factorial(power) for power in range(9, -1, -1))
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    features: list[Feature]
+    trees: Trees
+    """Their base is the whole blend's intercept."""
+    slopes: FloatArray | None = None
+    """The linear model, with one slope for each `Dense` column."""
+    process: Process | None = None
+    """It has one output, and a mean of 0."""
+
+    def __call__(self, matrix: FloatArray) -> FloatArray:
+        return self._bound(matrix)
+
+    @classmethod
+    def weighted(cls, parts: Sequence["Blend"], weights: Sequence[float]) -> Self:
+        """The weighted sum of blends, of which one at most has a process."""
+        pairs = list(zip(parts, weights, strict=True))
+        slopes = [weight * blend.slopes for blend, weight in pairs if blend.slopes is not None]
+        process = None
+        for blend, weight in pairs:
+            if blend.process:
+                process = replace(blend.process, weights=weight * blend.process.weights)
+        trees = Trees.joined([blend.trees.scaled(weight) for blend, weight in pairs])
+        return cls(parts[0].features, trees, np.sum(slopes, axis=0) if slopes else None, process)
+
+    @cached_property
+    def _bound(self) -> Bound:
+        return Bound(blend_rows, len(self.features), self.packed)
+
+    @cached_property
+    def packed(self) -> tuple[Any, ...]:
+        """The arrays that `blend_rows` takes. Points of no weight fill the last vector."""
+        dense = Dense(self.features if self.process or self.slopes is not None else [])
+        zeros = np.zeros(len(dense))
+        scales, points = zeros, np.zeros((len(dense) + 1, 0))
+        if self.process:
+            scales = np.sqrt(5) * self.process.scales
+            points = np.vstack([np.sqrt(5) * self.process.points.T, self.process.weights.T])
+            points = np.pad(points, [(0, 0), (0, -points.shape[1] % _VECTOR)])
+        slopes = zeros if self.slopes is None else self.slopes
+        columns = np.column_stack(
+            [dense.owners, dense.codes, dense.mean, dense.std, slopes, scales]
+        )
+        return self.trees.packed, columns, np.ascontiguousarray(points)
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = prefixed("trees", self.trees.arrays())
+        if self.process:
+            arrays |= prefixed("process", self.process.arrays())
+        return arrays if self.slopes is None else arrays | {"slopes": self.slopes}
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, Array], features: list[Feature]) -> Self:
+        width, slopes, process = len(Dense(features)), arrays.get("slopes"), part("process", arrays)
+        if slopes is not None:
+            slopes = slopes.astype(np.float64)
+            require(
+                slopes.shape == (width,) and np.isfinite(slopes).all(), "its slopes are damaged"
+            )
+        trees = Trees.restore(part("trees", arrays), len(features))
+        return cls(features, trees, slopes, Process.restore(process, width, 1) if process else None)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def blend_rows(matrix: Any, packed: Any) -> Any:
+    """Each row goes through the same instructions by itself, so its neighbours can't change it."""
+    trees, columns, points = packed
+    sums = np.empty(len(matrix))
+    add_trees(matrix, trees, sums)
+    squares = np.empty(points.shape[1])
+    for row in range(len(matrix) if len(columns) else 0):
+        squares[:] = 0.0
+        total = sums[row]
+        for index in range(len(columns)):
+            value, code = matrix[row, int(columns[index, 0])], columns[index, 1]
+            if code == NUMBER:
+                value = 0.0 if np.isnan(value) else (value - columns[index, 2]) / columns[index, 3]
+            else:
+                value = np.float64(np.isnan(value) if code == BLANK else value == code)
+            total += columns[index, 4] * value
+            value *= columns[index, 5]
+            for point in range(len(squares)):
+                squares[point] += (value - points[index, point]) ** 2
+        sums[row] = total + _weighted_matern(squares, points)
+    return sums
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
+def _weighted_matern(squares: Any, points: Any) -> float:
+    """The library's `exp` takes one number at a time; a series, squared 8 times, takes vectors."""
+    total, last = 0.0, len(points) - 1
+    for point in range(len(squares)):
+        r = min(np.sqrt(squares[point]), 50.0)
+        decay = 0.0
+        for term in _TAYLOR:
+            decay = decay * (r * (-1 / 256)) + term
+        for _ in range(8):
+            decay *= decay
+        total += points[last, point] * (1.0 + r * (1.0 + r * (1 / 3))) * decay
+    return total
