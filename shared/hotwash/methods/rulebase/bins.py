@@ -9,7 +9,6 @@ from hotwash.schemas.rulebase import Condition
 BLANK, UNNAMED = 0, 1
 """The bin of blanks, and a category's bin for the words that are too rare to get their own."""
 _MOST_BINS = 254
-BINS = [2.0]
 
 
 class Bins:
@@ -25,7 +24,7 @@ class Bins:
         # Half of the bins follow the rows and half the classes, so a rare class has cuts near it.
         counts = examples.counts
         mass = 1 / len(examples) + 1 / (np.count_nonzero(counts) * counts[examples.truth])
-        most = int(np.clip(BINS[0] * np.sqrt(len(examples)), 16, _MOST_BINS))
+        most = int(np.clip(np.sqrt(len(examples)), 16, _MOST_BINS))
         for index, column in enumerate(self.columns):
             values = examples.matrix[:, column]
             filled = ~np.isnan(values)
@@ -35,6 +34,8 @@ class Bins:
             self.codes[filled, index] = codes
             self._values.append(marks)
         self.sizes: IntArray = np.array([len(marks) + 2 for marks in self._values])
+        self.choices = int(self.sizes.sum())
+        """About how many conditions there are to choose from."""
 
     def condition(self, index: int, mask: BoolArray) -> Condition:
         """The condition that a set of bins stands for. A cut point is not yet rounded."""

@@ -10,11 +10,14 @@ from hotwash.methods.rulebase.rounding import cut_between
 from hotwash.schemas.arrays import BoolArray, FloatArray
 from hotwash.schemas.rulebase import Condition, Rule
 
-SLACK = [0.5]
 
+def settle_cuts(
+    examples: Examples, rules: list[Rule], boosts: list[float], progress: Progress
+) -> list[Rule]:
+    """The same rules, each cut moved to a round number amid those that fit about as well.
 
-def settle_cuts(examples: Examples, rules: list[Rule], progress: Progress) -> list[Rule]:
-    """The same rules, each cut moved to a round number amid those that fit about as well."""
+    `boosts` is how much more each rule's own class counts.
+    """
     classes, rules = classes_of(examples), list(rules)
     columns = {feature.name: index for index, feature in enumerate(examples.features)}
     labels = [examples.classes.index(rule.label) for rule in rules[:-1]]
@@ -29,6 +32,7 @@ def settle_cuts(examples: Examples, rules: list[Rule], progress: Progress) -> li
         progress(position / len(labels), "rounding cut points")
         covers[position][:] = 0
         gains = Outcome(classes, covers, labels, default).gains(position, label)
+        gains[gains > 0] *= boosts[position]
         conditions = list(rules[position].conditions)
         met = [meets(condition) for condition in conditions]
         for index, condition in enumerate(conditions):
@@ -68,7 +72,7 @@ def _best_cut(values: FloatArray, gains: FloatArray, keeps_low: bool) -> float |
     best = int(worth.argmax())
     wrong_side = np.abs(gains)[((ranks <= best) == keeps_low) != (gains > 0)]
     noise = wrong_side.sum() / np.abs(gains).sum()
-    slack = SLACK[0] * noise * len(values) ** (1 / 3) * np.abs(gains).mean()
+    slack = 0.5 * noise * len(values) ** (1 / 3) * np.abs(gains).mean()
     close = worth >= worth[best] - slack - 1e-9
     first, last = np.flatnonzero(close)[[0, -1]]
     cut = cut_between(distinct[first], distinct[last + 1])

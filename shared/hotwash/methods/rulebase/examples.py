@@ -1,6 +1,7 @@
 """The labeled rows from which rules are learned."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,17 +25,17 @@ class Examples:
     def __len__(self) -> int:
         return len(self.truth)
 
-    @property
+    @cached_property
     def counts(self) -> IntArray:
         return np.bincount(self.truth, minlength=len(self.classes))
 
-    @property
+    @cached_property
     def weights(self) -> FloatArray:
         """Each row's weight. Their mean is 1."""
         weights = self.class_weights[self.truth]
         return weights / weights.mean()
 
-    @property
+    @cached_property
     def by_name(self) -> list[int]:
         """The columns in the order in which ties are broken, which the table's order can't move."""
         return sorted(range(len(self.features)), key=lambda column: self.features[column].name)

@@ -236,7 +236,13 @@ def _best_words(
 ) -> tuple[float, float]:
     """Name the most helpful words in an `in`, or the most harmful in a `not in`."""
     slope = 1.0 if base == _EXACT else good.sum() / (bad.sum() + _TINY)
-    order = np.argsort(slope * bad[2:] - good[2:], kind="mergesort") + 2
+    order = np.empty(len(good) - 2, np.uint8)
+    # Most categories have a few words, which an insertion sort orders sooner than a library call.
+    for word in range(2, len(good)):
+        rank, merit = word - 2, good[word] - slope * bad[word]
+        while rank and good[order[rank - 1]] - slope * bad[order[rank - 1]] < merit:
+            order[rank], rank = order[rank - 1], rank - 1
+        order[rank] = word
     best_score, best = -np.inf, (0, True, False, 1.0)
     for negated in range(2):
         for blank in range(2 if good[BLANK] > 0 else 1):
