@@ -27,7 +27,6 @@ from hotwash.serving.startup import prepare_database
 from hotwash.store.database import Database
 from hotwash_scorer import inference, routes
 from hotwash_scorer.catalog import Catalog
-from hotwash_scorer.express import Express
 from hotwash_scorer.gate import Gate
 from hotwash_scorer.metrics import Traffic
 from hotwash_scorer.tallies import Tallies
@@ -108,5 +107,14 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
         if workers > 1:
             folder = tempfile.TemporaryDirectory(prefix="hotwash-scorer-")
             os.environ[_TALLIES] = stack.enter_context(folder)
-        options = {"workers": workers, "http": Express, "proxy_headers": False}
-        listen(f"{__name__}:create_worker", settings, host, port, **options)
+        listen(
+            f"{__name__}:create_worker",
+            settings,
+            host,
+            port,
+            workers=workers,
+            http="hotwash_scorer.express:Express",
+            proxy_headers=False,
+            # On a busy machine a worker can take longer than the usual 5 s just to start.
+            timeout_worker_healthcheck=60,
+        )

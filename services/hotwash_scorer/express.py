@@ -88,7 +88,7 @@ class Express(HttpToolsProtocol):
     def _answer(self, name: str, version: int | None) -> bytes | None:
         try:
             served = self._catalog.loaded(name, version)
-            return served and answer_at_once(served, self._body)
+            return answer_at_once(served, self._body) if served else None
         except Exception:
             # The parser would report this as a bad request. The usual route meets it, and logs it.
             return None

@@ -66,7 +66,8 @@ def _unpack(datatype: Datatype, data: memoryview, count: int) -> list[Any]:
         if len(data) != count * dtype.itemsize:
             return []
         return [None if math.isnan(x) else x for x in np.frombuffer(data, dtype).tolist()]
-    words, end = [], 0
+    words: list[str] = []
+    end = 0
     while end + _LENGTH.size <= len(data) and len(words) < count:
         start = end + _LENGTH.size
         end = start + _LENGTH.unpack_from(data, end)[0]
