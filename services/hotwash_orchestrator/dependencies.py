@@ -18,6 +18,12 @@ async def _broker(request: Request) -> Broker:
     return request.app.state.broker
 
 
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+RawBody = Annotated[bytes, Depends(_body)]
+"""The body, whatever its type. Name the caller first, so that a stranger's is never read."""
 Db = Annotated[Database, Depends(_database)]
 JobBroker = Annotated[Broker, Depends(_broker)]
 IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key", max_length=200)]

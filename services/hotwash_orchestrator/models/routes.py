@@ -1,19 +1,21 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Response
+from fastapi import APIRouter, Path, Response
 
 from hotwash.jobs.inputs import staleness
-from hotwash.models.file import from_bytes, to_bytes
+from hotwash.models.file import from_user_file, to_bytes
 from hotwash.schemas.base import Name
 from hotwash.schemas.models import Promotion, StoredModel
 from hotwash.store import models
 from hotwash.store.database import Database
-from hotwash_orchestrator.dependencies import Analyst, Db
+from hotwash_orchestrator.dependencies import Analyst, Db, RawBody
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
 Version = Annotated[int, Path(ge=1, lt=2**31)]
 _FILE = "application/octet-stream"
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_FILE_BODY = {"required": True, "content": {_FILE: _BYTES}}
 
 
 @router.get("")
@@ -40,12 +42,10 @@ def roll_back(name: str, db: Db, _: Analyst) -> StoredModel:
     return _stored(db, name)
 
 
-@router.post("/{name}/versions", status_code=201)
-def upload(
-    name: Name, file: Annotated[bytes, Body(media_type=_FILE)], db: Db, analyst: Analyst
-) -> StoredModel:
+@router.post("/{name}/versions", status_code=201, openapi_extra={"requestBody": _FILE_BODY})
+def upload(name: Name, analyst: Analyst, file: RawBody, db: Db) -> StoredModel:
     """Store a model file, or a rule base's JSON, as the next version."""
-    model = from_bytes(file)
+    model = from_user_file(file)
     new = models.NewVersion(to_bytes(model), model.kind, [f.name for f in model.features])
     with db.writing() as connection:
         models.add_version(db, connection, name, new, created_by=analyst.name)

@@ -143,7 +143,7 @@ class Attempt:
             leases.record_crash(self.db, self.claim, ending)
             self._log("The job's process %s.", ending)
         else:
-            self._log("The job was cancelled or given to another worker.")
+            self._log("The lease was lost: the job was cancelled, or given to another worker.")
 
     def _log(self, message: str, *arguments: object) -> None:
         log.info(message, *arguments, extra={"job": self.claim.id})
