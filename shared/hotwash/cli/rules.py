@@ -6,11 +6,16 @@ from typing import Annotated, Literal
 import typer
 
 from hotwash.api.files import read_model, save_model
+from hotwash.api.predictions import rated_rows
+from hotwash.cli.analysis import check_outputs
 from hotwash.errors import InvalidInput
 from hotwash.models.rulebase import RuleBase
 from hotwash.models.rulecoarse import class_feature
 from hotwash.models.ruleforms import to_json, to_text
 from hotwash.models.rulesql import to_sql
+from hotwash.tables.matrix import to_matrix
+from hotwash.tables.reading import load_table
+from hotwash.tables.table import Table
 
 
 def rules(
@@ -28,6 +33,7 @@ def rules(
     out: Annotated[Path | None, typer.Option(help="Also save the rules as a model file.")] = None,
 ) -> None:
     """Export a rule base, or build a model file from edited JSON."""
+    check_outputs(table, out)
     base = read_model(model)
     if not isinstance(base, RuleBase):
         raise InvalidInput(
@@ -38,18 +44,14 @@ def rules(
             "--out writes a model file, such as rules.hw; to keep an export, redirect the output."
         )
     if table is not None:
-        base = _measured_on(base, table)
+        base = _measured_on(base, load_table(table))
     forms = {"text": to_text, "json": to_json, "sql": lambda base: to_sql(base, rule_numbers)}
     print(forms[form](base), end="")
     if out is not None:
         save_model(base, out)
 
 
-def _measured_on(base: RuleBase, path: Path) -> RuleBase:
-    from hotwash.tables.matrix import to_matrix
-    from hotwash.tables.reading import load_table
-
-    table = load_table(path)
-    frame = table.frame.filter(table.column(base.targets[0]).is_not_null())
+def _measured_on(base: RuleBase, table: Table) -> RuleBase:
+    frame = rated_rows(table, base.targets[0])
     truth = to_matrix(frame, [class_feature(base.targets[0], base.classes)])[:, 0]
     return base.measured(to_matrix(frame, base.features), truth.astype(int))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hotwash.models.model import require
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
-from hotwash.schemas.features import Feature
+from hotwash.schemas.features import Feature, fold_word
 from hotwash.schemas.rulebase import CoarseLayer
 
 LEVELS = (1 / 8, 2 / 8, 3 / 8, 4 / 8, 5 / 8, 6 / 8, 7 / 8)
@@ -81,4 +81,5 @@ class CoarseClassifier:
 
 def class_feature(name: str, classes: Sequence[object]) -> Feature:
     """A column of classes, whose matrix values are their positions."""
-    return Feature(name=name, type="category", words=[str(label) for label in classes])
+    words = [label if isinstance(label, str) else fold_word(label) for label in classes]
+    return Feature(name=name, type="category", words=words)

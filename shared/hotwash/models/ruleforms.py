@@ -1,9 +1,12 @@
 """A rule base as text to read, and as JSON to edit and read back."""
 
+import codecs
 import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any
+
+import pydantic_core
 
 from hotwash.errors import InvalidInput
 from hotwash.models.rulebase import RuleBase
@@ -52,11 +55,11 @@ def _is_object_list(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
-def from_json(data: bytes | str) -> RuleBase:
+def from_json(data: bytes) -> RuleBase:
     """Read a rule base that `to_json` wrote, and that an analyst may have edited."""
     try:
-        fields = json.loads(data)
-    except (ValueError, RecursionError) as error:
+        fields = pydantic_core.from_json(data.removeprefix(codecs.BOM_UTF8))
+    except ValueError as error:
         raise InvalidInput(f"The rule base is not valid JSON; correct it: {error}.") from None
     if not isinstance(fields, dict) or "rules" not in fields:
         raise InvalidInput("This JSON has no `rules`; start from `hotwash rules --format json`.")

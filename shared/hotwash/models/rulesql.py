@@ -20,7 +20,7 @@ def to_sql(base: RuleBase, rule_numbers: bool = False) -> str:
             "These rules read the coarse class of the paper's Boltzmann machine, which a CASE "
             "expression can't work out; learn them with the default method to export SQL."
         )
-    lines = []
+    lines: list[str] = []
     for number, rule in enumerate(base.rules, 1):
         answer = _literal(number if rule_numbers else rule.label)
         tests = " AND ".join(_test(c, features[c.column]) for c in rule.conditions)
@@ -40,6 +40,9 @@ def _test(condition: Condition, feature: Feature) -> str:
     value = '"' + feature.name.replace('"', '""') + '"'
     if feature.type == "category":
         value = f"NULLIF(LOWER(TRIM(CAST({value} AS TEXT))), '')"
+    if any(" " in fold_word(word) for word in condition.words):
+        # The databases share no regular expressions. Two passes close gaps of up to four spaces.
+        value = f"REPLACE(REPLACE({value}, '  ', ' '), '  ', ' ')"
     if condition.op in NUMBER_OPS:
         test = f"{value} {condition.op} {condition.cut}"
     elif condition.words:
@@ -58,7 +61,7 @@ def _spellings(words: Iterable[str], feature: Feature) -> list[str]:
     known = {fold_word(word): word for word in feature.words}
     found = []
     for folded in map(fold_word, words):
-        word = known[folded].strip(" ")
+        word = known[folded].strip(" ").replace("  ", " ").replace("  ", " ")
         found += [folded, word.lower()]
         found += [form.encode().lower().decode() for form in (word, word.upper(), word.title())]
         if known.keys() <= _STORED_BOOLEANS.keys():

@@ -10,6 +10,9 @@ from hotwash.methods.rulebase.rounding import cut_between
 from hotwash.schemas.arrays import BoolArray, FloatArray
 from hotwash.schemas.rulebase import Condition, Rule
 
+_PRICE_OF_ROUNDING = 0.0005
+"""The share of the rows that a rule puts right which a rounder cut may give up."""
+
 
 def settle_cuts(
     examples: Examples, rules: list[Rule], boosts: list[float], progress: Progress
@@ -73,6 +76,7 @@ def _best_cut(values: FloatArray, gains: FloatArray, keeps_low: bool) -> float |
     wrong_side = np.abs(gains)[((ranks <= best) == keeps_low) != (gains > 0)]
     noise = wrong_side.sum() / np.abs(gains).sum()
     slack = 0.5 * noise * len(values) ** (1 / 3) * np.abs(gains).mean()
+    slack += _PRICE_OF_ROUNDING * gains[gains > 0].sum()
     close = worth >= worth[best] - slack - 1e-9
     first, last = np.flatnonzero(close)[[0, -1]]
     cut = cut_between(distinct[first], distinct[last + 1])

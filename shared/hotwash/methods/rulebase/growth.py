@@ -60,8 +60,8 @@ class RuleList:
 class Grower:
     """The search on one set of examples. `penalty` is the price of a condition, in rows."""
 
-    def __init__(self, examples: Examples, params: ClassifyParams) -> None:
-        self.examples, self.params, self.bins = examples, params, Bins(examples)
+    def __init__(self, examples: Examples, bins: Bins, params: ClassifyParams) -> None:
+        self.examples, self.bins, self.params = examples, bins, params
         self.penalty = np.inf
         self._rows = np.arange(len(examples))
 

@@ -45,6 +45,10 @@ class Outcome:
     def best_default(self) -> int:
         return int(_class_weights(self._classes, self._reaching[-1]).argmax())
 
+    def surprise(self) -> float:
+        """The nats that it takes to state each row's class, knowing which rule decides it."""
+        return _surprise(self._classes, self._reaching)
+
     def gains(self, position: int, label: int) -> FloatArray:
         """What each row would gain if a new rule at `position` covered it."""
         return _gains(self._classes, self._reaching[position], self._right[position], label)
@@ -80,6 +84,20 @@ def _class_weights(classes: Classes, rows: Array) -> FloatArray:
     for label in range(len(weights)):
         weights[label] = classes.weights[label] * count_both(rows, classes.members[label])
     return weights
+
+
+@njit(cache=True, nogil=True)
+def _surprise(classes: Classes, reaching: Array) -> float:
+    nats, later = 0.0, np.zeros(len(classes.weights))
+    for position in range(len(reaching) - 1, -1, -1):
+        reached = _class_weights(classes, reaching[position])
+        decided = reached.sum() - later.sum()
+        for label in range(len(later)):
+            weight = reached[label] - later[label]
+            if weight > 0:
+                nats += weight * np.log(max(decided / weight, 1.0))
+        later = reached
+    return nats
 
 
 @njit(cache=True, nogil=True)

@@ -55,13 +55,13 @@ def _beyond_chance(
     missed, open_rows = own & wrong, ~own | wrong
     hits, taken = np.count_nonzero(inside & missed), np.count_nonzero(inside & open_rows)
     base = np.count_nonzero(missed) / np.count_nonzero(open_rows)
-    if hits <= base * taken:
+    if hits < 2 or hits <= base * taken:
         return False
     evidence = hits * math.log(hits / taken / base)
     if taken > hits:
         evidence += (taken - hits) * math.log((1 - hits / taken) / (1 - base))
     evidence /= rows_per_independent_row(grower.examples, missed)
-    return evidence > 1 + entry.cost * math.log(grower.bins.choices)
+    return bool(evidence > 1 + entry.cost * math.log(grower.bins.choices))
 
 
 def _with_room(grower: Grower, rules: RuleList, label: int) -> RuleList | None:

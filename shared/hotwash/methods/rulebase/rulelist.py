@@ -3,37 +3,62 @@
 import numpy as np
 
 from hotwash.methods.analysis import Progress, stage
+from hotwash.methods.rulebase.bins import Bins
 from hotwash.methods.rulebase.cuts import settle_cuts
 from hotwash.methods.rulebase.examples import Examples, Learned
 from hotwash.methods.rulebase.growth import Grower, RuleList
 from hotwash.methods.rulebase.ordered import classes_of
+from hotwash.methods.rulebase.pruning import prune
 from hotwash.methods.rulebase.rare import add_rare_rules
 from hotwash.schemas.rulebase import ClassifyParams, Rule
 
 _MOST_ROWS, _FEWEST_ROWS = 100_000, 5_000
 _MOST_CELLS = 2_000_000
+_SHARP = 0.1
+"""Below this error rate, boundaries may be sharp."""
 
 
 def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Learned:
     """Search a sample of a large table, and set the cut points on all of it."""
     rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(examples.features)))
     sample = examples.sample(rows, params.seed)
-    grower, classes = Grower(sample, params), classes_of(sample)
-    # One class may be far simpler to describe than the other, so both get a turn as the default.
-    commonest = np.argsort(-classes.weights * sample.counts, kind="stable")[:2].tolist()
-    lists = [
-        grower.grow(RuleList(classes, (), label), stage(progress, 0.4 * turn, 0.4 * (turn + 1)))
-        for turn, label in enumerate(commonest)
-    ]
-    grower.penalty = min(map(grower.penalty_for, lists))
-    best = add_rare_rules(grower, min(lists, key=lambda rules: rules.loss(grower.penalty)))
-    rules = [
-        Rule(
-            conditions=[*map(grower.bins.condition, e.conjunction.columns, e.conjunction.masks)],
-            label=examples.classes[e.label],
-        )
-        for e in best.entries
-    ]
-    rules.append(Rule(conditions=[], label=examples.classes[best.default]))
+    grower, best = _search(sample, params, stage(progress, 0, 0.8))
+    best = add_rare_rules(grower, prune(grower, best))
     boosts = [entry.boost for entry in best.entries]
-    return Learned(settle_cuts(examples, rules, boosts, stage(progress, 0.8, 1)))
+    return Learned(settle_cuts(examples, _rules(grower, best), boosts, stage(progress, 0.8, 1)))
+
+
+def _search(
+    examples: Examples, params: ClassifyParams, progress: Progress
+) -> tuple[Grower, RuleList]:
+    classes = classes_of(examples)
+    tries: list[tuple[Grower, RuleList]] = []
+
+    def best_after_trying(grower: Grower, default: int) -> tuple[Grower, RuleList]:
+        part = stage(progress, len(tries) / 3, (len(tries) + 1) / 3)
+        tries.append((grower, grower.grow(RuleList(classes, (), default), part)))
+        penalty = min(grower.penalty_for(rules) for _, rules in tries)
+        return min(tries, key=lambda pair: pair[1].loss(penalty))
+
+    # One class may be far simpler to describe than the other, so both get a turn as the default.
+    coarse = Grower(examples, Bins(examples), params)
+    for default in np.argsort(-classes.weights * examples.counts, kind="stable")[:2].tolist():
+        grower, best = best_after_trying(coarse, default)
+    # A sharp boundary that falls inside a bin attracts rules that only patch it up.
+    if best.outcome.errors() < _SHARP * len(examples):
+        finer = Bins(examples, [c for rule in _rules(grower, best) for c in rule.conditions])
+        if finer.sizes.sum() > coarse.bins.sizes.sum():
+            return best_after_trying(Grower(examples, finer, params), best.default)
+    return grower, best
+
+
+def _rules(grower: Grower, rules: RuleList) -> list[Rule]:
+    labels, condition = grower.examples.classes, grower.bins.condition
+    ordered = [
+        Rule(
+            conditions=[*map(condition, entry.conjunction.columns, entry.conjunction.masks)],
+            label=labels[entry.label],
+        )
+        for entry in rules.entries
+    ]
+    return [*ordered, Rule(conditions=[], label=labels[rules.default])]

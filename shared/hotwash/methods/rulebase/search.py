@@ -260,7 +260,7 @@ def _best_words(
                 if score > best_score + _TINY:
                     best_score, best = score, (named, negated == 1, blank == 1, cost)
     named, is_negated, with_blank, cost = best
-    for rank, word in enumerate(order):
-        mask[word] = rank < (len(order) - named if is_negated else named)
+    for rank in range(len(order)):
+        mask[order[rank]] = rank < (len(order) - named if is_negated else named)
     mask[BLANK], mask[UNNAMED] = with_blank, is_negated
     return best_score, cost
