@@ -13,7 +13,8 @@ from hotwash.models.dense import BLANK, NUMBER, Dense
 from hotwash.models.kernels import Bound
 from hotwash.models.model import part, prefixed, require
 from hotwash.models.process import Process
-from hotwash.models.trees import Trees, add_trees
+from hotwash.models.trees import Trees
+from hotwash.models.twigs import add_trees
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.features import Feature
 
@@ -88,9 +89,7 @@ class Blend:
 def blend_rows(matrix: Any, packed: Any) -> Any:
     """Each row goes through the same instructions by itself, so its neighbours can't change it."""
     trees, columns, points = packed
-    sums = np.empty(len(matrix))
-    add_trees(matrix, trees, sums)
-    squares = np.empty(points.shape[1])
+    sums, squares = add_trees(matrix, trees), np.empty(points.shape[1])
     for row in range(len(matrix) if len(columns) else 0):
         squares[:] = 0.0
         total = sums[row]

@@ -31,7 +31,7 @@ def fit(problem: Problem, progress: Progress) -> Fitted:
 def tree_parts(rows: int) -> dict[str, Part]:
     """More rows support deeper trees."""
     shared = {"eta": 0.1, "max_cat_to_onehot": 9}
-    shallow, deep = (3, 3) if rows < 200 else (3, 6) if rows < 5000 else (6, 9)
+    shallow, deep = (3, 3) if rows < 200 else (3, 6) if rows < 5000 else (6, 8)
     on_line = {"max_depth": shallow, "subsample": 0.7, "colsample_bynode": 0.7}
     plain = {"max_depth": deep, "subsample": 0.8, "reg_lambda": 0.3 if rows < 200 else 3}
     stop = {"patience": 25, "most_trees": 200 if rows < 200 else 1500, "least_gain": 0.002}
