@@ -1,37 +1,183 @@
 """Labeling from Python."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from os import PathLike
+from typing import Any, Self
 
-from hotwash.api.predictions import model_matrix
+import polars as pl
+
+from hotwash.api.files import read_model, save_model
+from hotwash.api.predictions import model_matrix, unused_name
+from hotwash.errors import InvalidInput
+from hotwash.methods.analysis import Result, silent
+from hotwash.methods.labeling.analysis import finish, label_runs
+from hotwash.methods.labeling.audit import audit
 from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.models.labeling import LabelingModel
+from hotwash.schemas.analysis import Device
 from hotwash.schemas.arrays import Array
 from hotwash.schemas.base import Label, validated
-from hotwash.schemas.labeling import LabelMethod, PoolParams
+from hotwash.schemas.labeling import Audit, Doubt, LabelMethod, LabelParams, LabelReport, PoolParams
 from hotwash.tables.reading import TableSource, load_table
 from hotwash.tables.selection import select
+from hotwash.tables.table import Table
 
 
 class Labeler:
-    """Asks about the runs whose labels teach the most, and labels the rest."""
+    """Asks about the runs whose labels teach the most, and labels the rest.
+
+    `classes` are the only labels that it takes; naming them makes it search for one that it has
+    not seen. `target` is a column that already holds some labels. `start_from` is an earlier
+    labeler or its file. The other options are the roles, `where` and `tri_training`.
+    """
 
     def __init__(
         self,
         pool: TableSource,
         method: LabelMethod = "default",
         seed: int = 0,
+        *,
         classes: Sequence[Label] | None = None,
+        target: str | None = None,
+        start_from: "Labeler | str | PathLike[str] | None" = None,
         **options: Any,
     ) -> None:
-        params = validated(PoolParams, {"method": method, "seed": seed, **options})
-        self._labeler = PoolLabeler(select(load_table(pool), params), params, classes)
+        options |= {"method": method, "seed": seed}
+        params = validated(PoolParams, options)
+        self._options, table = options, _as_table(pool)
+        if target is not None:
+            params = validated(LabelParams, options | {"target": target})
+        earlier: Any = start_from and (
+            start_from.model if isinstance(start_from, Labeler) else read_model(start_from)
+        )
+        self._columns, self._selection = table.frame.columns, select(table, params)
+        self._pool: PoolLabeler | None = PoolLabeler(self._selection, params, classes, earlier)
+        self._model: LabelingModel | None = None
+        self._audits: list[Audit | None] = []
+        if target is not None:
+            self._pool.tell_column(self._selection.frame.get_column(target))
 
-    def ask(self, count: int = 1) -> list[int]:
-        return self._labeler.ask(count)
+    @classmethod
+    def from_model(cls, model: LabelingModel) -> Self:
+        """A labeler without a pool, which can predict and can start another."""
+        labeler = cls.__new__(cls)
+        labeler._pool, labeler._model = None, model
+        labeler._columns = sorted((feature.name for feature in model.features), key=_array_order)
+        return labeler
+
+    @property
+    def model(self) -> LabelingModel:
+        """The model that the labels so far give."""
+        if self._model is None:
+            self._model = self._labeler.freeze()
+        return self._model
+
+    @property
+    def labels(self) -> Mapping[int, Label]:
+        """Each labeled row's label, oldest first."""
+        return self._labeler.answers
+
+    def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
+        """The rows to label next. There are fewer than `count` only when the pool runs out."""
+        return self._labeler.ask(_counted(count), exclude)
 
     def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
+        """Record experts' labels. Telling a row again corrects it."""
         self._labeler.tell(rows, labels)
+        self._model = None
+
+    def forget(self, rows: Iterable[int]) -> None:
+        """Take labels back."""
+        self._labeler.forget(rows)
+        self._model = None
 
     def predict(self, runs: TableSource) -> Array:
-        model = self._labeler.freeze()
-        return model.outputs(model_matrix(model, load_table(runs).frame))["label"]
+        """The model's label for each run."""
+        return self.predict_with_confidence(runs)[0]
+
+    def predict_with_confidence(self, runs: TableSource) -> tuple[Array, Array]:
+        """The model's label for each run, and the probability that it is right."""
+        model = self.model
+        matrix = model_matrix(model, _as_table(runs, self._columns).frame)
+        outputs = model.decide(label_runs(model, matrix, "cpu", silent))
+        return outputs["label"], outputs["confidence"]
+
+    def doubts(self) -> list[Doubt]:
+        """The labels that the model strongly doubts, for a second look."""
+        return self._labeler.doubts()
+
+    def settled(self) -> bool:
+        """Whether more labels have stopped helping, so that it is time to audit."""
+        return self._labeler.settled()
+
+    def audit(self, expert: Callable[[int], Label | None], size: int = 100) -> Audit:
+        """Measure the model on a random sample of the runs left to it, then learn from those.
+
+        `expert` takes a row and returns its label, or None if unsure.
+        """
+        labeler, number = self._labeler, len(self._audits) + 1
+        rows, guesses = labeler.draw_audit(_counted(size), number)
+        # An audit that is abandoned has still spent its share of the risk.
+        self._audits.append(None)
+        answers = {row: expert(row) for row in dict.fromkeys(rows)}
+        sure = {row: label for row, label in answers.items() if label is not None}
+        self.tell(sure, sure.values())
+        told = labeler.answers
+        self._audits[-1] = found = audit(guesses, [told.get(row) for row in rows], number)
+        return found
+
+    def finish(self, by: Sequence[str] | str = (), device: Device = "auto") -> Result[LabelReport]:
+        """Label every run. `.table` has the pool's columns and `row`, `label`, `confidence` and
+        `source`, and `.report` has each label's share `by` the chosen columns."""
+        labeler, selection = self._labeler, self._selection
+        params = validated(LabelParams, self._options | {"by": by, "device": device})
+        latest = next(filter(None, reversed(self._audits)), None)
+        result = finish(labeler, selection, params, silent, latest)
+        assert result.table is not None
+        return replace(result, table=beside(selection.frame, result.table))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a file that `hotwash.load`, the command line and the suite read."""
+        save_model(self.model, path)
+
+    @property
+    def _labeler(self) -> PoolLabeler:
+        if self._pool is None:
+            raise InvalidInput("A loaded model has no pool; use Labeler(pool, start_from=model).")
+        return self._pool
+
+
+def beside(runs: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """The runs' own columns, then their labels'. In a clash, the runs' column gives way."""
+    taken = {*runs.columns, *labels.columns}
+    clashes = [name for name in labels.columns if name in runs.columns]
+    return runs.rename({n: unused_name(f"{n}_input", taken) for n in clashes}).hstack(labels)
+
+
+def _as_table(source: Any, columns: list[str] | None = None) -> Table:
+    """A bare array's columns are `columns`, in order."""
+    if isinstance(source, str | PathLike | Table | pl.DataFrame):
+        return load_table(source)
+    from hotwash.api.estimator import array_names, as_table
+
+    def named(width: int) -> list[str]:
+        if columns is not None and width != len(columns):
+            raise InvalidInput(f"The array has {width} columns, and the pool has {len(columns)}.")
+        if columns is not None and columns != array_names(width):
+            raise InvalidInput("The pool's columns have names, so give a table that has them too.")
+        return array_names(width)
+
+    return as_table(source, named)
+
+
+def _array_order(name: str) -> tuple[int, str]:
+    """Sorts `x2` before `x10`."""
+    return len(name), name
+
+
+def _counted(count: int) -> int:
+    if not isinstance(count, Integral) or count < 0:
+        raise InvalidInput(f"The number of runs must be a whole number from 0, not {count!r}.")
+    return int(count)

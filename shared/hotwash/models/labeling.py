@@ -18,7 +18,7 @@ from hotwash.schemas.base import Label
 from hotwash.schemas.features import Feature
 
 _CACHED_ENTRIES, _GPU_ENTRIES = 1 << 16, 1 << 26
-_FURTHEST = 1e15
+_FURTHEST, _DOUBT = 1e15, 0.01
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Committee:
-    """Members that each score every class from about 0 to about 1."""
+    """Members that each share a score of 1 among the classes."""
 
     classes: int
     members: Sequence[Process | VotingTrees]
@@ -83,7 +83,7 @@ class Committee:
         block = _CACHED_ENTRIES if isinstance(dense, np.ndarray) else _GPU_ENTRIES
         for member, weight in zip(self.members, self.weights, strict=True):
             if isinstance(member, Process):
-                scores += weight * member(dense, block)
+                scores += weight * class_scores(member(dense, block))
             else:
                 scores += weight * member(dense, self.classes)
         return scores
@@ -97,10 +97,18 @@ class Committee:
 
 
 def probabilities(scores: Any, sharpness: float) -> Any:
-    """The softmax of a committee's scores."""
-    xp = array_namespace(scores)
-    odds = xp.exp(sharpness * (scores - xp.max(scores, axis=1, keepdims=True)))
-    return odds / xp.sum(odds, axis=1, keepdims=True)
+    """A committee's scores, sharpened or flattened. Even a unanimous vote leaves some doubt."""
+    odds = (scores + _DOUBT) ** sharpness
+    return odds / array_namespace(odds).sum(odds, axis=1, keepdims=True)
+
+
+def class_scores(log_odds: Any) -> Any:
+    """Scores that sum to 1, from each class's log odds or, of two classes, from the second's."""
+    xp = array_namespace(log_odds)
+    if log_odds.shape[1] == 1:
+        log_odds = xp.concat([-log_odds, log_odds], axis=1)
+    chances = 0.5 + 0.5 * xp.tanh(0.5 * log_odds) + 1e-6
+    return chances / xp.sum(chances, axis=1, keepdims=True)
 
 
 @dataclass
@@ -126,7 +134,10 @@ class LabelingModel(Model):
         return chances if len(self.classes) > 1 else chances * (1 - 1 / (len(self.examples) + 2))
 
     def outputs(self, matrix: FloatArray) -> dict[str, Array]:
-        chances = self.probabilities(matrix)
+        return self.decide(self.probabilities(matrix))
+
+    def decide(self, chances: FloatArray) -> dict[str, Array]:
+        """Each row's most probable label, and that probability."""
         confidence = chances.max(axis=1).astype(np.float64)
         return {"label": self._labels[chances.argmax(axis=1)], "confidence": confidence}
 
@@ -164,12 +175,17 @@ class LabelingModel(Model):
         sound = warp.shape == (4, len(features)) and (warp[1::2] > 0).all()
         finite = np.isfinite([*warp.flat, *weights, sharpness]).all()
         require(sound and finite, "its scaling is damaged")
-        kinds: dict[str, Any] = {"process": Process, "trees": VotingTrees}
+        width, count = len(encoding.owners), len(classes)
         members = [
-            kinds[kind].restore(part(str(index), arrays), len(encoding.owners), len(classes))
+            Process.restore(part(str(index), arrays), width, 1 if count == 2 else count)
+            if kind == "process"
+            else VotingTrees.restore(part(str(index), arrays), width, count)
             for index, kind in enumerate(spec["members"])
         ]
-        require(len(members) == len(weights), "its committee is damaged")
+        require(
+            len(members) == len(weights) and min(weights, default=0) >= 0,
+            "its committee is damaged",
+        )
         examples, codes = arrays["examples"].astype(np.float64), arrays["example_codes"].astype(int)
         fits = examples.shape == (len(codes), len(features)) and codes.ndim == 1
         require(fits and codes.min() >= 0 and codes.max() < len(classes), "its runs are damaged")

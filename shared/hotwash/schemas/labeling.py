@@ -12,6 +12,7 @@ from hotwash.schemas.analysis import (
     ModelParams,
     Needs,
     Report,
+    option,
 )
 from hotwash.schemas.base import Label, Name, Schema
 
@@ -51,6 +52,23 @@ class LabelParams(PoolParams, ModelParams):
             keep_blank_targets=True,
             groupings=self.by,
         )
+
+
+class SessionParams(Schema):
+    """How `hotwash label` puts a file's runs to an expert."""
+
+    oracle: str | None = None
+    """Replay this column as the expert, to see how labeling would go."""
+    classes: list[Label] = Field(default_factory=list, json_schema_extra=option("class"))
+    """A label to offer. The default is satisfied and unsatisfied, or those of the target."""
+    criteria: str | None = Field(None, max_length=10_000)
+    """The judging criteria, shown with every run."""
+    budget: int | None = Field(None, ge=0, le=10**9)
+    """Stop at this many labels, not counting audits or the target's."""
+    accuracy: float | None = Field(None, gt=0, lt=1)
+    """Stop once an audit confirms this accuracy, such as 0.9."""
+    audit: int | None = Field(None, ge=1, le=10_000)
+    """End with an audit of this many random runs. Other audits take as many, or else 100."""
 
 
 class Rate(Schema):

@@ -16,7 +16,6 @@ from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
 from hotwash.tables.selection import Selection
-from hotwash.tables.targets import class_codes
 
 _CPU_ROWS, _GPU_ROWS = 1 << 13, 1 << 18
 _WORTH_A_GPU = 50_000
@@ -31,22 +30,34 @@ def label(
     audit: Audit | None = None,
 ) -> Result[LabelReport]:
     """`earlier` is the model that a campaign started from, and `audit` is its latest audit."""
+    progress(0.0, "Reading the experts' labels")
+    labeler = PoolLabeler(selection, params, earlier=earlier)
+    labeler.tell_column(selection.frame.get_column(selection.scope.targets[0]))
+    return finish(labeler, selection, params, progress, audit)
+
+
+def finish(
+    labeler: PoolLabeler,
+    selection: Selection,
+    params: LabelParams,
+    progress: Progress,
+    audit: Audit | None = None,
+) -> Result[LabelReport]:
+    """Freeze the labeler's model, and give each run a label, a confidence and a source."""
     groups = group_rows(selection, params.by)
     few = len(selection.rows) < _WORTH_A_GPU and params.device == "auto"
     device = choose_device("cpu" if few else params.device)
-
-    progress(0.0, "Learning from the experts' labels")
-    column = selection.frame.get_column(selection.scope.targets[0])
-    given, given_codes = class_codes(column)
-    by_expert = given_codes >= 0
-    labeler = PoolLabeler(selection, params, earlier=earlier)
-    labeler.tell(selection.rows[by_expert], column.drop_nulls().to_list())
+    progress(0.1, "Learning from the experts' labels")
     model = labeler.freeze()
     chances = label_runs(model, labeler.pool.matrix, device, stage(progress, 0.3, 0.9))
 
     progress(0.9, "Counting each label's share")
-    codes = np.array([model.classes.index(value) for value in given])[given_codes[by_expert]]
-    _follow_experts(chances, labeler.pool.kinds, np.flatnonzero(by_expert), codes)
+    answers, code_of = labeler.answers, {label: code for code, label in enumerate(model.classes)}
+    told = labeler.pool.positions(answers)
+    codes = np.array([code_of[label] for label in answers.values()], dtype=np.int64)
+    _follow_experts(chances, labeler.pool.kinds, told, codes)
+    by_expert = np.zeros(len(chances), dtype=bool)
+    by_expert[told] = True
     confidence = chances.max(axis=1).astype(np.float64).round(4)
     table = pl.DataFrame(
         {
@@ -91,6 +102,8 @@ def label_runs(
         return model.probabilities(torch.as_tensor(block, device=device)).cpu().numpy()
 
     step, threads = (_CPU_ROWS, os.cpu_count()) if device == "cpu" else (_GPU_ROWS, 1)
+    if device == "cpu" and len(matrix) <= step:
+        return label_block(matrix)
     blocks = [matrix[start : start + step] for start in range(0, len(matrix), step)]
     parts: list[FloatArray] = []
     with threadpool_limits(1), ThreadPoolExecutor(threads) as workers:
@@ -118,8 +131,8 @@ def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
         return "Only an audit can say how accurate the model is." if model_labeled else ""
     rate = audit.accuracy
     return (
-        f"An audit of {rate.runs} runs found the model {rate.value:.0%} accurate "
-        f"({rate.low:.0%} to {rate.high:.0%})."
+        f"An audit of {rate.runs} runs found the model, as it stood before those answers, "
+        f"{rate.value:.0%} accurate ({rate.low:.0%} to {rate.high:.0%})."
     )
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from hotwash.models.labeling import probabilities
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-_SHARPNESS = np.geomspace(1.0, 30.0, 40)
-_USUAL, _SPREAD = 5.0, 0.5
+_SHARPNESS = np.geomspace(0.2, 5.0, 41)
+_USUAL, _SPREAD = 1.2, 0.4
 
 
 def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:

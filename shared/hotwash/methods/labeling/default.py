@@ -1,44 +1,164 @@
-"""The default method: a Gaussian process and a forest, asked about their smallest margins."""
+"""The default method: a Gaussian-process classifier beside extra trees.
 
-from dataclasses import dataclass
+The process finds smooth and slanted boundaries from few labels, and the trees find sharp
+thresholds. It asks about close calls, and prefers those that would settle many others.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.vq import vq
 
-from hotwash.methods.gaussian_process import Kernel, condition, fit_kernel
-from hotwash.methods.labeling.forest import grow_forest
-from hotwash.methods.labeling.strategy import Examples, Strategy, cluster_centres
+from hotwash.methods.labeling.classifier import Belief, Classifier
+from hotwash.methods.labeling.forest import Forest, grow_extra_trees
+from hotwash.methods.labeling.strategy import Examples, Strategy, cluster_centres, steady_sample
+from hotwash.methods.labeling.tri_training import bootstrap_members, tri_train
 from hotwash.models.labeling import Committee
 from hotwash.models.process import distances
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-_OPENING = 10
+_OPENING, _SHORTLIST = 10, 100
+_ROUND_TREES, _FINAL_TREES = 30, 100
+_ROUND_POINTS, _FINAL_POINTS = 360, 1000
+"""How many examples one process takes. Its cost is cubic, and each class has its own."""
+_RETUNE_AFTER = 0.08
+"""The share of the examples that must be new before the length scales are fitted again."""
+_SURE = 0.4
+"""With no margin below this, the closest calls teach less than a run unlike any labeled one."""
 
 
 @dataclass
 class Default(Strategy):
+    _last: Classifier | None = None
+    """The last round's classifier, from which the next one starts."""
+    _untuned: int = 0
+
     def opening(self, runs: FloatArray, classes: int) -> IntArray:
         nearest = vq(cluster_centres(runs, _OPENING, self.rng(0)), runs)[0]
         return np.array(list(dict.fromkeys(nearest)))
 
-    def explore(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
-        return np.argsort(-distances(runs, examples.dense).min(axis=1))[:count]
+    def explore(self, seen: FloatArray, runs: FloatArray, count: int) -> IntArray:
+        """Runs far from all labeled ones: by turns the furthest, and one drawn by its distance."""
+        gaps = distances(runs, seen).min(axis=1).astype(np.float64) + 1e-9
+        chosen = np.empty(count, dtype=np.int64)
+        for turn in range(count):
+            step = len(seen) + turn
+            luck = self.rng(step).exponential(size=len(runs)) if step % 2 else 1.0
+            chosen[turn] = pick = np.argmax(gaps * np.abs(gaps) / luck)
+            gaps = np.minimum(gaps, np.linalg.norm(runs - runs[pick], axis=1) * np.sqrt(5.0))
+            gaps[pick] = -1.0
+        return chosen
 
-    def choose(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
-        scores = np.sort(self.learn(examples)(runs), axis=1)
-        return np.argsort(scores[:, -1] - scores[:, -2])[:count]
+    def choose(
+        self, examples: Examples, runs: FloatArray, count: int, pending: FloatArray
+    ) -> IntArray:
+        self._last, self._untuned = self._classifier(examples)
+        belief = self._last.conditioned()
+        committee = _committee(examples, belief, self._trees(examples, _ROUND_TREES))
+        scores = np.sort(committee(runs), axis=1)
+        margins = scores[:, -1] - scores[:, -2]
+        order = np.argsort(margins, kind="stable")
+        novel = order[:0]
+        if margins[order[0]] > _SURE and (count > 1 or len(examples) % 2):
+            novel = np.argmax(novelty(examples.dense, runs) * (1.02 - margins))[None]
+            order = order[order != novel]
+        shortlist = order[:_SHORTLIST]
+        covariance = belief.covariance(np.vstack([runs[shortlist], pending]))
+        best = shortlist[most_telling(covariance, margins[shortlist], count - len(novel))]
+        return np.concatenate([novel, best, order[_SHORTLIST:]])[:count]
 
-    def learn(self, examples: Examples) -> Committee:
-        return self.finish(examples, examples.dense)[0]
-
-    def held_out(self, examples: Examples) -> FloatArray:
-        return self.finish(examples, examples.dense)[1]
+    def assess(self, examples: Examples) -> tuple[Committee, FloatArray]:
+        classifier = self._classifier(examples)[0]
+        return self._assessed(examples, classifier, 2 * _ROUND_TREES)
 
     def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
-        dense, targets = examples.dense.astype(float), np.eye(examples.classes)[examples.codes]
-        start = Kernel.initial(int(self.owners[-1]) + 1)
-        kernel = fit_kernel(dense[:200], self.owners, targets[:200], start, 10, 1.0)
-        posterior = condition(dense, self.owners, targets, kernel)
-        forest = grow_forest(dense, examples.codes, examples.classes, self.rng(len(examples)), 50)
-        held_out = (targets - posterior.leave_one_out_errors() + forest.out_of_bag) / 2
-        return Committee(examples.classes, [posterior.process, forest.trees], [0.5, 0.5]), held_out
+        tuned = self._from_scratch(_affordable(examples, _ROUND_POINTS))
+
+        def classifier(labeled: Examples) -> Classifier:
+            kept = _affordable(labeled, _FINAL_POINTS)
+            same = np.array_equal(kept.ids, tuned.examples.ids)
+            return tuned if same else tuned.moved_to(kept).propagated(5)
+
+        def learn(labeled: Examples) -> Committee:
+            trees = self._trees(labeled, _ROUND_TREES)
+            return _committee(labeled, classifier(labeled).conditioned(), trees)
+
+        committee, held_out = self._assessed(examples, classifier(examples), _FINAL_TREES)
+        if self.tri_training:
+            rng = self.rng(len(examples))
+            members = bootstrap_members([learn] * 3, examples, rng)
+            committee = Committee.joined(tri_train([learn] * 3, members, examples, unlabeled, rng))
+        return committee, held_out
+
+    def _classifier(self, examples: Examples) -> tuple[Classifier, int]:
+        """A round's classifier, and how many of its examples its length scales have not seen."""
+        kept = _affordable(examples, _ROUND_POINTS)
+        if self._last is None:
+            return self._from_scratch(kept), 0
+        last = self._last.examples
+        new = len(np.setdiff1d(kept.ids, last.ids))
+        if len(kept) == len(last) and not new and np.array_equal(kept.codes, last.codes):
+            return replace(self._last, examples=kept), self._untuned
+        classifier = self._last.moved_to(kept).propagated(2 if kept.classes == last.classes else 6)
+        if self._untuned + new < _RETUNE_AFTER * len(kept):
+            return classifier, self._untuned + new
+        return classifier.tuned(6 if len(kept) < 200 else 3).propagated(1), 0
+
+    def _from_scratch(self, examples: Examples) -> Classifier:
+        classifier = Classifier.initial(examples, self.owners, self.spread).propagated(4)
+        for _ in range(3):
+            classifier = classifier.tuned(6).propagated(2)
+        return classifier
+
+    def _trees(self, examples: Examples, count: int, bootstrap: bool = False) -> Forest:
+        dense, codes, rng = examples.dense, examples.codes, self.rng(len(examples))
+        return grow_extra_trees(dense, codes, examples.classes, rng, count, bootstrap)
+
+    def _assessed(
+        self, examples: Examples, classifier: Classifier, trees: int
+    ) -> tuple[Committee, FloatArray]:
+        belief = classifier.conditioned()
+        committee = _committee(examples, belief, self._trees(examples, trees))
+        by_process = Committee(examples.classes, [belief.process], [1.0])(examples.dense)
+        by_process[np.isin(examples.ids, classifier.examples.ids)] = belief.held_out
+        by_trees = self._trees(examples, trees, bootstrap=True).out_of_bag
+        return committee, committee.weights[0] * by_process + committee.weights[1] * by_trees
+
+
+def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> IntArray:
+    """The close calls whose labels would remove the most doubt about all the close calls.
+
+    Each pick counts as answered for the next, which keeps them apart. So do the runs that
+    `covariance` has beyond `margins`, which other experts are labeling.
+    """
+    doubt = np.zeros(len(covariance))
+    doubt[: len(margins)] = np.maximum(1.0 - margins.astype(np.float64) ** 2, 1e-3)
+    picks = list(range(len(margins), len(covariance)))
+    pending = len(picks)
+    for turn in range(pending + min(count, len(margins))):
+        spread = 1.0 + np.maximum(covariance.diagonal(), 0.0)
+        if turn >= pending:
+            gains = doubt**3 * (covariance**2 @ (doubt / spread)) / spread
+            picks.append(int(np.argmax(np.where(doubt > 0, gains, -1.0))))
+        shared = covariance[picks[turn]]
+        # A yes or no at even odds tells as much as a measurement with π/2 times the variance.
+        covariance = covariance - np.outer(shared, shared) / (np.pi / 2 * spread[picks[turn]])
+        doubt[picks[turn]] = 0.0
+    return np.array(picks[pending:], dtype=np.int64)
+
+
+def novelty(labeled: FloatArray, runs: FloatArray) -> FloatArray:
+    """High for a run with a word, or a size of number, that few labeled runs have."""
+    return runs**2 @ (1.0 / (0.3 + np.sum(labeled**2, axis=0)))
+
+
+def _committee(examples: Examples, belief: Belief, forest: Forest) -> Committee:
+    """Equal weights did better than fitted ones, until the trees see more than the process."""
+    weight = 0.5 * (len(belief.held_out) / len(examples)) ** 0.25
+    return Committee(examples.classes, [belief.process, forest.trees], [weight, 1.0 - weight])
+
+
+def _affordable(examples: Examples, points: int) -> Examples:
+    """As many examples as the processes can take, in a sample that changes little as they grow."""
+    processes = examples.classes if examples.classes > 2 else 1
+    return examples[steady_sample(examples.ids, examples.codes, int(points / processes**0.3))]

@@ -1,4 +1,4 @@
-"""Gini trees and random forests, grown to pure leaves.
+"""Gini trees, random forests and extra trees, grown to pure leaves.
 
 A labeler refits after every answer, on a few hundred rows. At that size scikit-learn spends nearly
 all of its time setting each tree up, so these kernels are tens of times as fast.
@@ -13,7 +13,7 @@ from hotwash.methods.bitsets import popcount
 from hotwash.models.votes import VotingTrees
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
-_DEEPEST = 40
+_DEEPEST, _MOST_TRIED = 40, 100
 
 
 @dataclass(frozen=True)
@@ -33,20 +33,40 @@ def grow_forest(
     bootstrap: bool = True,
 ) -> Forest:
     """Each split is the best among `tried` columns: by default, the square root of their number."""
-    rows, width = dense.shape
+    order = np.argsort(dense.T, axis=1, kind="stable")
+    tried = tried or int(np.sqrt(dense.shape[1]))
+    return _forest(dense, order, codes, classes, trees, tried, bootstrap, rng)
+
+
+def grow_extra_trees(
+    dense: FloatArray,
+    codes: IntArray,
+    classes: int,
+    rng: np.random.Generator,
+    trees: int,
+    bootstrap: bool = False,
+) -> Forest:
+    """Each split is the best of one random cut in each of half the columns."""
+    tried = min(dense.shape[1] // 2, _MOST_TRIED)
+    return _forest(dense, np.empty((0, 0)), codes, classes, trees, tried, bootstrap, rng)
+
+
+def _forest(
+    dense: FloatArray,
+    order: Array,
+    codes: IntArray,
+    classes: int,
+    trees: int,
+    tried: int,
+    bootstrap: bool,
+    rng: np.random.Generator,
+) -> Forest:
+    """`order` sorts each column. Where it is empty, cuts are random."""
     columns = np.ascontiguousarray(dense.T, dtype=np.float32)
-    order = np.argsort(columns, axis=1, kind="stable").astype(np.uint32)
-    ranks = np.argsort(order, axis=1).astype(np.uint32)
-    *nodes, votes = _grow(
-        (columns, order, ranks),
-        codes.astype(np.uint32),
-        classes,
-        trees,
-        tried or max(1, int(np.sqrt(width))),
-        bootstrap,
-        int(rng.integers(2**31)),
-    )
-    votes += 1e-6 / rows
+    order, ranks = (np.ascontiguousarray(a, np.uint32) for a in (order, np.argsort(order, axis=1)))
+    settings = classes, trees, max(1, tried), bootstrap, int(rng.integers(2**31))
+    *nodes, votes = _grow((columns, order, ranks), codes.astype(np.uint32), *settings)
+    votes += 1e-9
     return Forest(
         VotingTrees(*(array.copy() for array in nodes)), votes / votes.sum(axis=1, keepdims=True)
     )
@@ -63,7 +83,7 @@ def _grow(
     seed: int,
 ) -> tuple[Array, ...]:
     np.random.seed(seed)
-    columns = sorted_columns[0]
+    columns, order, _ = sorted_columns
     width, rows = columns.shape
     roots, depths = np.zeros(trees, np.uint32), np.zeros(trees, np.uint32)
     most = 2 * rows * trees
@@ -100,11 +120,15 @@ def _grow(
             for turn in range(width):
                 other = np.random.randint(turn, width)
                 shuffled[turn], shuffled[other] = shuffled[other], shuffled[turn]
-                purity, cut = _best_cut(
-                    sorted_columns, shuffled[turn], here, codes, weights, totals, below, bits
-                )
+                drawn = shuffled[turn]
+                if order.size:
+                    purity, cut = _best_cut(
+                        sorted_columns, drawn, here, codes, weights, totals, below, bits
+                    )
+                else:
+                    purity, cut = _random_cut(columns[drawn], here, codes, weights, totals, below)
                 if purity > best:
-                    best, column[node], threshold[node] = purity, shuffled[turn], cut
+                    best, column[node], threshold[node] = purity, drawn, cut
                 # A column that is constant here doesn't count as tried.
                 left_to_try -= purity > 0
                 if not left_to_try:
@@ -166,6 +190,34 @@ def _best_cut(
             below[code] += weight
             left, right = left + weight, right - weight
     return best, cut
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _random_cut(
+    values: FloatArray,
+    members: IntArray,
+    codes: IntArray,
+    weights: FloatArray,
+    totals: FloatArray,
+    below: FloatArray,
+) -> tuple[float, float]:
+    """A uniform cut across the members' range, and its purity, as `_best_cut` gives them."""
+    low = high = values[members[0]]
+    for row in members:
+        low, high = min(low, values[row]), max(high, values[row])
+    if low == high:
+        return 0.0, low
+    cut = np.float32(low + np.random.random() * (high - low))
+    cut = cut if cut < high else low
+    below[:] = 0.0
+    for row in members:
+        below[codes[row]] += weights[row] * (values[row] <= cut)
+    left = right = left_squares = right_squares = 0.0
+    for code in range(len(totals)):
+        above = totals[code] - below[code]
+        left, left_squares = left + below[code], left_squares + below[code] ** 2
+        right, right_squares = right + above, right_squares + above**2
+    return left_squares / left + right_squares / right, cut
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from hotwash.errors import InvalidInput, listed
 from hotwash.methods.labeling.calibration import fit_sharpness
@@ -12,12 +13,13 @@ from hotwash.methods.labeling.default import Default
 from hotwash.methods.labeling.paper import ActiveLearning, ActiveTriTraining, PreClustered
 from hotwash.methods.labeling.pool import Pool, at_most
 from hotwash.methods.labeling.seeding import earlier_examples
-from hotwash.methods.labeling.strategy import Examples, Strategy
+from hotwash.methods.labeling.strategy import Examples, Strategy, steady_sample
 from hotwash.models.labeling import Committee, Encoding, LabelingModel, probabilities
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Doubt, PoolParams
-from hotwash.tables.selection import Selection
+from hotwash.tables.selection import Selection, select
+from hotwash.tables.table import Table
 from hotwash.tables.targets import MOST_CLASSES
 
 STRATEGIES: dict[str, type[Strategy]] = {
@@ -30,6 +32,7 @@ CANDIDATES = 2000
 """How many runs a round looks at."""
 ROUND_LABELS, FINAL_LABELS = 1000, 20_000
 """How many labels a round learns from, and the frozen model."""
+_MOST_PENDING, _SEARCH_LABELS = 20, 200
 STRONG_DOUBT = 0.85
 LEAST_TO_SETTLE, LEAST_GAIN = 60, 0.005
 
@@ -53,13 +56,14 @@ class PoolLabeler:
         self._target = (selection.scope.targets or ["label"])[0]
         self._sample = at_most(CANDIDATES, self.pool.firsts, np.random.default_rng(params.seed))
         self._encoding = Encoding.fitted(self.pool.features, self.pool.matrix[self._sample])
+        spread = float(self._encoding(self.pool.matrix[self._sample]).var(axis=0).sum()) or 1.0
         self._strategy = STRATEGIES[params.method](
-            self._encoding.owners, params.seed, params.tri_training
+            self._encoding.owners, spread, params.seed, params.tri_training
         )
         self._earlier_runs, self._earlier_labels = earlier_examples(earlier, self.pool.features)
-        self._check_labels(self._earlier_labels, "The earlier model's label")
         self._answers: dict[int, Label] = {}
         """Each labeled position's label, oldest first."""
+        self._check_labels(self._earlier_labels, "The earlier model's label")
 
     def __len__(self) -> int:
         return len(self._answers)
@@ -72,11 +76,17 @@ class PoolLabeler:
 
     def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
         """Record labels. A row that already has one takes the new one. This fits nothing."""
+        if isinstance(labels, str) or not isinstance(labels, Iterable):
+            raise InvalidInput("Give the labels as a list, with one for each row.")
         positions, given = self.pool.positions(rows), [_plain(label) for label in labels]
         if len(positions) != len(given):
             raise InvalidInput(f"There are {len(positions)} rows and {len(given)} labels.")
         self._check_labels(given, "The label")
         self._answers.update(zip(positions.tolist(), given, strict=True))
+
+    def tell_column(self, column: pl.Series) -> None:
+        """Record the labels in a column of the selected rows. A blank is no label."""
+        self.tell(self.pool.rows[column.is_not_null().to_numpy()], column.drop_nulls().to_list())
 
     def forget(self, rows: Iterable[int]) -> None:
         """Take labels back, so that their runs can be asked again."""
@@ -89,7 +99,8 @@ class PoolLabeler:
         None is labeled or excluded, or identical to a run that is, or to another of them.
         """
         pool, rng = self.pool, self._strategy.rng(len(self))
-        free = pool.unlike(np.append(self._told, pool.positions(exclude, strict=False)))
+        excluded = pool.positions(exclude, strict=False)
+        free = pool.unlike(np.append(self._told, excluded))
         chosen = np.empty(0, dtype=np.int64)
         if not self._earlier_labels and len(self) < len(self._opening):
             chosen = self._opening[free[pool.kinds[self._opening]]][:count]
@@ -97,12 +108,8 @@ class PoolLabeler:
         wanted = count - len(chosen)
         runs = at_most(max(CANDIDATES, 2 * wanted), pool.firsts[free], rng)
         if wanted > 0 and len(runs):
-            examples = self._examples(ROUND_LABELS)[0]
-            if not len(examples):
-                examples = Examples(self._encode(self._opening), 0 * self._opening, 1)
-            pick = self._strategy.choose if examples.classes > 1 else self._strategy.explore
-            picks = pick(examples, self._encode(runs), min(wanted, len(runs)))
-            chosen = np.append(chosen, runs[picks])
+            pending = np.append(excluded, chosen)[-_MOST_PENDING:]
+            chosen = np.append(chosen, runs[self._pick(runs, min(wanted, len(runs)), pending)])
         return pool.rows[chosen].tolist()
 
     def audit_sample(self, count: int, number: int = 1, exclude: Iterable[int] = ()) -> list[int]:
@@ -113,12 +120,25 @@ class PoolLabeler:
         chosen = rng.permutation(at_most(count, np.flatnonzero(free), rng))
         return self.pool.rows[chosen].tolist()
 
+    def draw_audit(self, count: int, number: int) -> tuple[list[int], list[Label]]:
+        """An audit's sample, and the frozen model's guesses on it.
+
+        Each identical run that is drawn counts, under the first one's row, so it is asked once.
+        """
+        pool = self.pool
+        drawn = pool.firsts[pool.kinds[pool.positions(self.audit_sample(count, number))]]
+        if not len(drawn):
+            raise InvalidInput("An audit needs at least one run that has no label yet.")
+        return pool.rows[drawn].tolist(), self.freeze().outputs(pool.matrix[drawn])[
+            "label"
+        ].tolist()
+
     def doubts(self, most: int = 20) -> list[Doubt]:
         """The labels that the other labels speak most strongly against. It costs about a round."""
-        examples, classes, positions = self._examples(ROUND_LABELS)
+        examples, classes = self._examples(ROUND_LABELS)
         if examples.classes < 2:
             return []
-        scores = self._strategy.held_out(examples)
+        scores = self._strategy.assess(examples)[1]
         chances = probabilities(scores, fit_sharpness(scores, examples.codes))
         suggested, strength = chances.argmax(axis=1), chances.max(axis=1)
         # Nothing can speak for a class's only few examples.
@@ -126,7 +146,7 @@ class PoolLabeler:
         doubted = (suggested != examples.codes) & (strength >= STRONG_DOUBT) & examples.own & known
         return [
             Doubt(
-                row=self.pool.rows[positions[index]],
+                row=self.pool.rows[examples.ids[index]],
                 label=classes[examples.codes[index]],
                 suggested=classes[suggested[index]],
                 probability=strength[index],
@@ -140,14 +160,14 @@ class PoolLabeler:
         It compares the pool's labels with those that the model gave before its latest answers.
         Runs that flip between two equally likely classes count for nothing.
         """
-        examples, _, positions = self._examples(ROUND_LABELS)
-        latest = np.isin(positions, self._told[-max(30, len(self) // 4) :])
+        examples = self._examples(ROUND_LABELS)[0]
+        latest = np.isin(examples.ids, self._told[-max(30, len(self) // 4) :])
         if len(self) < LEAST_TO_SETTLE or len(set(examples.codes[~latest])) < 2:
             return False
         runs = self._encode(self._sample)
-        before = self._strategy.learn(examples[~latest])(runs).argmax(axis=1)
-        sharpness = fit_sharpness(self._strategy.held_out(examples), examples.codes)
-        now = probabilities(self._strategy.learn(examples)(runs), sharpness)
+        before = self._strategy.assess(examples[~latest])[0](runs).argmax(axis=1)
+        committee, held_out = self._strategy.assess(examples)
+        now = probabilities(committee(runs), fit_sharpness(held_out, examples.codes))
         gains = now.max(axis=1) - now[np.arange(len(runs)), before]
         # A rare class is judged by its own size, since all of it is less than the usual gain.
         others = max(1.0 - np.bincount(now.argmax(axis=1)).max() / len(runs), 0.01)
@@ -155,7 +175,7 @@ class PoolLabeler:
 
     def freeze(self) -> LabelingModel:
         """The model that the answers give, whatever their order and whatever was asked before."""
-        examples, classes, positions = self._examples(FINAL_LABELS)
+        examples, classes = self._examples(FINAL_LABELS)
         if not len(examples):
             raise InvalidInput("No run has a label yet; label a few before asking for the model.")
         committee, sharpness = Committee(1, [], []), 1.0
@@ -171,9 +191,19 @@ class PoolLabeler:
             encoding=self._encoding,
             committee=committee,
             sharpness=sharpness,
-            examples=self._matrix(positions),
+            examples=self._matrix(examples.ids),
             example_codes=examples.codes,
         )
+
+    def _pick(self, positions: IntArray, count: int, pending: IntArray) -> IntArray:
+        """Explore until two classes are seen, and now and then while a declared one is missing."""
+        examples = self._examples(ROUND_LABELS)[0]
+        runs, waiting = self._encode(positions), self._encode(pending)
+        missing = examples.classes < len(self.classes or ()) and len(self) < _SEARCH_LABELS
+        if examples.classes > 1 and not (missing and len(self) % 6 < 2):
+            return self._strategy.choose(examples, runs, count, waiting)
+        seen = np.vstack([examples.dense, waiting])
+        return self._strategy.explore(seen if len(seen) else runs[:1], runs, count)
 
     @property
     def _told(self) -> IntArray:
@@ -196,39 +226,35 @@ class PoolLabeler:
         matrix[earlier] = self._earlier_runs[positions[earlier]]
         return matrix
 
-    def _examples(self, most: int) -> tuple[Examples, list[Label], IntArray]:
-        """At most so many examples, their classes, and their positions."""
-        rng = self._strategy.rng(0)
-        own = np.sort(self._told)
-        own = own[_balanced([self._answers[p] for p in own.tolist()], most, rng)]
-        earlier = _balanced(self._earlier_labels, most - len(own), rng) - len(self._earlier_labels)
-        labels = [self._earlier_labels[p] for p in earlier] + [self._answers[p] for p in own]
-        classes, codes = _coded(labels)
-        positions = np.append(earlier, own)
-        return Examples(self._encode(positions), codes, len(classes)), classes, positions
+    def _examples(self, most: int) -> tuple[Examples, list[Label]]:
+        """At most so many examples, whose ids are their positions, and the classes."""
+        positions = np.append(np.arange(-len(self._earlier_labels), 0), self._told)
+        classes, codes = _coded([*self._earlier_labels, *self._answers.values()])
+        order = np.argsort(positions)
+        kept = order[steady_sample(positions[order], codes[order], most)]
+        ids = positions[kept]
+        return Examples(self._encode(ids), codes[kept], len(classes), ids), classes
 
     def _check_labels(self, labels: Sequence[Label], subject: str) -> None:
         if self.classes is None:
-            if len({*labels, *self._answers.values()} if len(labels) > 0 else ()) > MOST_CLASSES:
+            if len({*labels, *self._answers.values()}) > MOST_CLASSES:
                 raise InvalidInput(f"There can be at most {MOST_CLASSES} different labels.")
         elif unknown := [label for label in set(labels) if label not in self.classes]:
             raise InvalidInput(f"{subject} {unknown[0]!r} is not one of {listed(self.classes)}.")
+
+
+def warm_up() -> None:
+    """Load the compiled kernels, or compile them, so that no expert's first round waits."""
+    frame = pl.DataFrame({"x": np.linspace(0.0, 1.0, 20)})
+    labeler = PoolLabeler(select(Table(frame), PoolParams()), PoolParams())
+    labeler.tell(range(12), [0, 1] * 6)
+    labeler.ask()
 
 
 def _coded(labels: Sequence[Label]) -> tuple[list[Label], IntArray]:
     classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
     code_of = {label: code for code, label in enumerate(classes)}
     return classes, np.array([code_of[label] for label in labels], dtype=np.int64)
-
-
-def _balanced(labels: Sequence[Label], most: int, rng: np.random.Generator) -> IntArray:
-    """Which labels to keep when there are too many: a random sample that misses no class."""
-    if len(labels) <= most:
-        return np.arange(len(labels))
-    codes, keys = _coded(labels)[1], rng.random(len(labels))
-    for code in range(codes.max() + 1):
-        keys[np.flatnonzero(codes == code)[:5]] = -1.0
-    return np.sort(np.argsort(keys)[:most])
 
 
 def _plain(label: object) -> Label:

@@ -60,10 +60,12 @@ class ActiveLearning(Strategy):
     def opening(self, runs: FloatArray, classes: int) -> IntArray:
         return self.rng(0).permutation(len(runs))[: classes * self.owners[-1]]
 
-    def explore(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
-        return self.rng(len(examples)).permutation(len(runs))[:count]
+    def explore(self, seen: FloatArray, runs: FloatArray, count: int) -> IntArray:
+        return self.rng(len(seen)).permutation(len(runs))[:count]
 
-    def choose(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
+    def choose(
+        self, examples: Examples, runs: FloatArray, count: int, pending: FloatArray
+    ) -> IntArray:
         rng = self.rng(len(examples))
         members = bootstrap_members(committee_learners(rng), examples, rng)
         return rank_by_entropy(members, runs, rng)[:count]
@@ -81,14 +83,19 @@ class ActiveLearning(Strategy):
             scores[held] = self.learn(examples[~held])(examples.dense[held])
         return scores
 
-    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+    def assess(self, examples: Examples) -> tuple[Committee, FloatArray]:
         return self.learn(examples), self.held_out(examples)
+
+    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+        return self.assess(examples)
 
 
 class ActiveTriTraining(ActiveLearning):
     """ALTT: each round's committee also learns from the runs that it disputes least."""
 
-    def choose(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
+    def choose(
+        self, examples: Examples, runs: FloatArray, count: int, pending: FloatArray
+    ) -> IntArray:
         rng = self.rng(len(examples))
         learners = committee_learners(rng)
         members = bootstrap_members(learners, examples, rng)

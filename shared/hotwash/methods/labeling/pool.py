@@ -35,7 +35,7 @@ class Pool:
 
     def positions(self, rows: Iterable[int], strict: bool = True) -> IntArray:
         """Each row's position. A row that is not in the pool is refused, or else skipped."""
-        wanted = np.asarray(rows if isinstance(rows, np.ndarray) else list(rows))
+        wanted = np.asarray(list(rows) if isinstance(rows, Iterable) else rows)
         if wanted.ndim != 1 or (wanted.size and wanted.dtype.kind not in "iu"):
             raise InvalidInput("Rows are a list of whole numbers, such as those that ask gave.")
         places = np.searchsorted(self.rows, wanted).clip(max=len(self) - 1)

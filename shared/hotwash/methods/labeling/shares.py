@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 from scipy.special import ndtri, stdtrit
 
 from hotwash.errors import InvalidInput, listed
@@ -24,7 +25,7 @@ def group_rows(
     groups: list[tuple[dict[str, Label | None], IntArray]] = [({}, np.arange(frame.height))]
     if not by:
         return groups
-    codes = group_codes(frame, by)
+    codes = group_codes(pl.DataFrame([selection.table.column(name) for name in by]), by)
     if codes.max() >= MOST_GROUPS:
         raise InvalidInput(
             f"By {listed(by)} there are {codes.max() + 1} groups; choose columns that make at "
@@ -32,7 +33,7 @@ def group_rows(
         )
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     for positions in members:
-        values = {name: frame.get_column(name)[int(positions[0])] for name in by}
+        values = {name: selection.table.column(name)[int(positions[0])] for name in by}
         plain = {n: v if isinstance(v, Label | None) else str(v) for n, v in values.items()}
         groups.append((plain, positions))
     return sorted(groups, key=lambda group: [(v is None, v) for v in group[0].values()])

@@ -18,17 +18,19 @@ class Examples:
     dense: FloatArray
     codes: IntArray
     classes: int
+    ids: IntArray
+    """A number for each run that stays the same from round to round."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: IntArray | BoolArray | slice) -> Self:
-        return type(self)(self.dense[rows], self.codes[rows], self.classes)
+        return type(self)(self.dense[rows], self.codes[rows], self.classes, self.ids[rows])
 
     def extended(self, dense: FloatArray, codes: IntArray) -> Self:
-        return type(self)(
-            np.vstack([self.dense, dense]), np.append(self.codes, codes), self.classes
-        )
+        ids = np.append(self.ids, self.ids.max() + 1 + np.arange(len(codes)))
+        dense, codes = np.vstack([self.dense, dense]), np.append(self.codes, codes)
+        return type(self)(dense, codes, self.classes, ids)
 
     @property
     def own(self) -> BoolArray:
@@ -42,6 +44,8 @@ class Strategy(ABC):
 
     owners: IntArray
     """The feature that each encoded column comes from."""
+    spread: float
+    """The sum of the variances of the pool's encoded columns."""
     seed: int
     tri_training: bool = False
 
@@ -50,20 +54,18 @@ class Strategy(ABC):
         """The runs to ask about before there is a model."""
 
     @abstractmethod
-    def explore(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
-        """The runs to ask about while only one class has been seen."""
+    def explore(self, seen: FloatArray, runs: FloatArray, count: int) -> IntArray:
+        """The runs to ask about in search of a class that is not among those `seen`."""
 
     @abstractmethod
-    def choose(self, examples: Examples, runs: FloatArray, count: int) -> IntArray:
-        """The runs whose labels would teach the most."""
+    def choose(
+        self, examples: Examples, runs: FloatArray, count: int, pending: FloatArray
+    ) -> IntArray:
+        """The runs whose labels would teach the most, while other experts label `pending`."""
 
     @abstractmethod
-    def learn(self, examples: Examples) -> Committee:
-        """A committee, fitted quickly enough for an expert to wait for it."""
-
-    @abstractmethod
-    def held_out(self, examples: Examples) -> FloatArray:
-        """Each example's scores, as `learn` would give them without that example."""
+    def assess(self, examples: Examples) -> tuple[Committee, FloatArray]:
+        """A quick committee, and each example's scores from one that never saw that example."""
 
     @abstractmethod
     def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
@@ -72,6 +74,23 @@ class Strategy(ABC):
     def rng(self, step: int) -> np.random.Generator:
         """Randomness that follows from the seed and the step, so a rebuilt labeler draws it too."""
         return np.random.default_rng([self.seed, step])
+
+
+def steady_sample(ids: IntArray, codes: IntArray, most: int) -> IntArray:
+    """Which examples to keep when there are too many: a random sample that misses no class.
+
+    Each id draws its own lot, so one more example changes the sample by at most one.
+    """
+    if len(ids) <= most:
+        return np.arange(len(ids))
+    lots = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    order = np.argsort((lots ^ (lots >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93))
+    by_class = np.argsort(codes[order], kind="stable")
+    sorted_codes = codes[order][by_class]
+    places = np.empty_like(order)
+    places[by_class] = np.arange(len(ids)) - np.searchsorted(sorted_codes, sorted_codes)
+    needed = places < max(1, most // (4 * (codes.max() + 1)))
+    return np.sort(order[np.argsort(~needed, kind="stable")[:most]])
 
 
 def cluster_centres(runs: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:

@@ -1,21 +1,18 @@
 """A labeling report's page."""
 
-from hotwash.reports.blocks import Bars, Block, Facts, Grid, HeatMap
+from collections.abc import Sequence
+
+from hotwash.reports.blocks import Bars, Block, Cell, Facts, Grid, HeatMap
 from hotwash.schemas.labeling import Audit, LabelReport, Rate, Share
 
 _MOST_BARS = 40
 
 
 def view(report: LabelReport) -> list[Block]:
-    facts = {"Labeled by experts": report.by_experts, "Labeled by the model": report.by_model}
-    blocks: list[Block] = [Facts("Labels", {**facts})]
+    facts: dict[str, Cell] = {"By experts": report.by_experts, "By the model": report.by_model}
     if report.oracle_accuracy is not None:
-        match = f"{report.oracle_accuracy:.1%}"
-        blocks = [Facts("Labels", {**facts, "Model's labels that match the oracle": match})]
-    blocks.append(_share_grid("Shares", [s for s in report.shares if not s.group]))
-    if grouped := [share for share in report.shares if share.group]:
-        blocks.append(_share_grid(f"Shares by {' and '.join(grouped[0].group)}", grouped))
-        blocks += _share_figure([share for share in grouped if share.label == report.classes[0]])
+        facts["The model's that match the oracle"] = f"{report.oracle_accuracy:.1%}"
+    blocks = [Facts("Labels", facts), *share_blocks(report.shares)]
     if report.audit:
         blocks += audit_blocks(report.audit)
     if report.doubts:
@@ -28,15 +25,23 @@ def view(report: LabelReport) -> list[Block]:
     return blocks
 
 
+def share_blocks(shares: Sequence[Share]) -> list[Block]:
+    blocks: list[Block] = [_share_grid("Shares", [share for share in shares if not share.group])]
+    if grouped := [share for share in shares if share.group]:
+        blocks.append(_share_grid(f"Shares by {' and '.join(grouped[0].group)}", grouped))
+        blocks += _share_figure([share for share in grouped if share.label == shares[0].label])
+    return blocks
+
+
 def audit_blocks(audit: Audit) -> list[Block]:
-    overall = {
+    overall: dict[str, Cell] = {
         "Accuracy": _rate(audit.accuracy),
         "Unsure answers": audit.unsure,
         "Confidence of each interval": f"{audit.level:.2%}, and 95% over all audits",
     }
     by_class = [(c.label, _rate(c.recall), _rate(c.precision)) for c in audit.classes]
     blocks: list[Block] = [
-        Facts(f"Audit {audit.number}", {**overall}),  # type: ignore[dict-item]
+        Facts(f"Audit {audit.number}", overall),
         Grid("Accuracy by class", ["Label", "Found by the model", "Right when given"], by_class),
     ]
     if audit.experts:

@@ -1,0 +1,75 @@
+"""`hotwash label`: a campaign for one expert in a terminal, or a job on the suite."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hotwash.cli.analysis import Dataset, File, check_outputs, run_on_suite
+from hotwash.cli.options import AsJson, schema_options
+from hotwash.cli.output import HtmlPath, show_report
+from hotwash.errors import InvalidInput
+from hotwash.schemas.base import validated
+from hotwash.schemas.labeling import LabelParams, SessionParams
+from hotwash.schemas.reading import ReadOptions
+from hotwash.schemas.registry import ANALYSES
+
+Out = Annotated[Path | None, typer.Option(help="Save every run with its label, as CSV or Parquet.")]
+Answers = Annotated[
+    Path | None, typer.Option(help="Where answers are kept. [default: FILE.answers.jsonl]")
+]
+StartFrom = Annotated[Path | None, typer.Option(help="Start from this earlier labeling model.")]
+SaveModel = Annotated[Path | None, typer.Option(help="Save the model, to label later runs.")]
+
+
+@schema_options("session", SessionParams)
+@schema_options("params", LabelParams)
+@schema_options("reading", ReadOptions)
+def label(
+    file: File = None,
+    *,
+    dataset: Dataset = None,
+    session: dict[str, Any],
+    params: dict[str, Any],
+    answers: Answers = None,
+    start_from: StartFrom = None,
+    save_model: SaveModel = None,
+    out: Out = None,
+    as_json: AsJson = False,
+    html: HtmlPath = None,
+    reading: dict[str, Any],
+) -> None:
+    """Label runs in the terminal, and let a model label the rest.
+
+    Every answer is saved at once, and the same command carries on where it stopped.
+    """
+    if (file is None) == (dataset is None):
+        raise InvalidInput("Give either a FILE, or --dataset NAME for one on the suite.")
+    if file is not None and answers is None and "oracle" not in session:
+        answers = file.with_name(f"{file.name}.answers.jsonl")
+    outputs = [path for path in (answers, save_model, out, html) if path is not None]
+    check_outputs(file, *outputs)
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InvalidInput("Two outputs name the same file; give each its own.")
+
+    if file is not None:
+        from hotwash.api.files import save_model as write_model
+        from hotwash.cli.label_file import label_file
+        from hotwash.tables.reading import load_table
+        from hotwash.tables.writing import write_table
+
+        if params.keys() & {"model", "campaign"}:
+            raise InvalidInput("--model and --campaign are for --dataset; a file has --save-model.")
+        checked = validated(LabelParams, params), validated(SessionParams, session)
+        table = load_table(file, validated(ReadOptions, reading))
+        result = label_file(table, *checked, answers, start_from)
+        if out is not None and result.table is not None:
+            write_table(result.table, out)
+        if save_model is not None and result.model is not None:
+            write_model(result.model, save_model)
+        show_report(ANALYSES["label"], result.report, as_json, html)
+    elif dataset is not None:
+        if session or reading or answers or start_from or save_model:
+            raise InvalidInput("Experts label a dataset in a campaign; drop the options for files.")
+        report = run_on_suite(ANALYSES["label"], dataset, params, out)
+        show_report(ANALYSES["label"], report, as_json, html)
