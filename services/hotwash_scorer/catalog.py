@@ -117,14 +117,13 @@ class Catalog:
         while True:
             look, self._next_look = self._next_look, asyncio.Event()
             self._wanted.clear()
-            timer = loop.call_later(POLL_S, self._wanted.set)
+            start, timer = loop.time(), loop.call_later(POLL_S, self._wanted.set)
             await self._look()
             look.set()
-            if self._wanted.is_set():
-                # However many unknown tokens arrive, they cost a few dozen queries a second.
-                await asyncio.sleep(_LEAST_GAP_S)
             await self._wanted.wait()
             timer.cancel()
+            # However many unknown tokens arrive, they cost a few dozen queries a second.
+            await asyncio.sleep(start + _LEAST_GAP_S - loop.time())
 
     async def _look(self) -> None:
         serving = {name: served.version for name, served in self.live.items()}

@@ -90,7 +90,8 @@ class Drift:
 
     def count_labels(self, labels: list[Label]) -> None:
         for label in labels:
-            self._answers[self._places[label]] += 1
+            if label in self._places:
+                self._answers[self._places[label]] += 1
 
 
 def exposition(

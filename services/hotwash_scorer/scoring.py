@@ -1,7 +1,8 @@
 """Rows in, results out: at once for a small request, and in turns for a large one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from array import array
+from collections.abc import AsyncIterator, Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import orjson
 
 from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.scoring import MOST_EXPLAINED_VALUES, MOST_VALUES
 from hotwash_scorer.rows import Batch
 from hotwash_scorer.served import Columns, Result, Served
@@ -51,6 +53,7 @@ async def score_in_turns(
     batches = await _read_in_turns(served, pieces, size, explain)
 
     answers: list[Columns] = []
+    scores = array("d")
     predict = served.explain if explain else served.predict
     for batch in batches:
         await asyncio.sleep(0)
@@ -58,19 +61,19 @@ async def score_in_turns(
             answers.append(await asyncio.wrap_future(thread.submit(predict, batch)))
         else:
             answers.append(predict(batch))
+        scores.extend(answers[-1].get("score", ()))
 
-    if served.ranks:
-        scores = [columns["score"] for columns in answers]
-        ranks = _ranks(np.concatenate(scores))
-        for columns in answers:
-            own, ranks = np.split(ranks, [len(columns["score"])])
-            columns["rank"] = own.tolist()
+    ranks = _ranks(scores)
     while batches:
         await asyncio.sleep(0)
-        yield served.results(batches.pop(0), answers.pop(0))
+        batch, columns = batches.pop(0), answers.pop(0)
+        if served.ranks:
+            own, ranks = np.split(ranks, [len(batch.matrix)])
+            columns["rank"] = own.tolist()
+        yield served.results(batch, columns)
 
 
-def _ranks(scores: Any) -> Any:
+def _ranks(scores: Sequence[float]) -> IntArray:
     order = np.negative(scores).argsort(kind="stable")
     ranks = np.empty_like(order)
     ranks[order] = np.arange(1, len(order) + 1)

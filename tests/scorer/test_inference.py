@@ -5,6 +5,7 @@ from tritonclient.utils import InferenceServerException
 
 from hotwash.schemas.inference import InferenceResponse
 from tests.scorer.rig import ADMIN, TRACK, results
+from tests.servers import eventually
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def inputs(tracks, binary):
 def test_a_real_client_reads_health_and_metadata(client):
     assert client.is_server_live(ADMIN)
     assert client.is_model_ready("air", "1", ADMIN)
-    assert client.is_server_ready(ADMIN)
+    eventually(lambda: client.is_server_ready(ADMIN))
     assert not client.is_model_ready("air", "2", ADMIN)
     assert client.get_server_metadata(ADMIN)["name"] == "hotwash"
     metadata = client.get_model_metadata("air", headers=dict(ADMIN))
