@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard
 
 import numpy as np
 import polars as pl
 
 from hotwash.api.analyses import analyse
+from hotwash.methods.mining import itemsets
 from hotwash.schemas.base import validated
 from hotwash.schemas.mining import MAX_ITEMSETS, ItemsetParams, MineReport
 from hotwash.schemas.reduction import ReduceReport
 from hotwash.tables.reading import TableSource, load_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def mine(
@@ -77,8 +81,6 @@ def frequent_itemsets(
     The result has `items`, a sorted list of names, and `support`, with the shortest sets first.
     `max_items=None` allows any length. More than `max_itemsets` sets are refused.
     """
-    from hotwash.methods.mining import itemsets
-
     options = {"min_support": min_support, "max_items": max_items, "max_itemsets": max_itemsets}
     params = validated(ItemsetParams, options)
     if _is_plain_pandas(flags):
@@ -90,7 +92,7 @@ def frequent_itemsets(
     return itemsets.frequent_itemsets(bits, rows, names, params)
 
 
-def _is_plain_pandas(flags: Any) -> bool:
+def _is_plain_pandas(flags: Any) -> TypeGuard["pd.DataFrame"]:
     """Whether it is all NumPy Booleans. Converting those to polars takes longer than the search."""
     is_pandas = type(flags).__module__.startswith("pandas") and flags.ndim == 2
     return is_pandas and flags.columns.is_unique and {*flags.dtypes} == {np.dtype(np.bool_)}

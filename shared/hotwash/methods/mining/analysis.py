@@ -1,7 +1,7 @@
 """The `mine` analysis: a search, and its report."""
 
-from hotwash.errors import listed
-from hotwash.methods.analysis import Progress, Result
+from hotwash.errors import TooLarge, listed
+from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.mining.ranking import Associations, shortlist
 from hotwash.methods.mining.rules import Rules, confidence, lift
 from hotwash.methods.mining.search import MOST_LISTED_RULES, Findings, find_rules
@@ -16,11 +16,15 @@ def mine(selection: Selection, params: MineParams, progress: Progress) -> Result
     rules = _spelled_out(shortlist(found.rules, items, most), found)
     associations = Associations(found.rules, items)
     sets = associations.associated_sets()
+    if rules:
+        summary = _summary(found, rules, sets)
+    else:
+        summary = _why_nothing(found, selection) + _near_miss(found, selection, params, progress)
     report = MineReport(
-        summary=_summary(found, rules, sets) if rules else _why_nothing(found, selection),
+        summary=summary,
         method=params.method,
         scope=selection.scope,
-        warnings=_warnings(found, params),
+        warnings=_warnings(found, rules, params),
         rules=rules,
         associated_sets=sets,
         links=associations.links(),
@@ -39,7 +43,7 @@ def _spelled_out(rules: Rules, found: Findings) -> list[Rule]:
         rules.both / (rules.base if len(items.fixed) else items.rows),
         confidence(rules.both, rules.covered),
         lift(rules.both, rules.covered, rules.base, items.rows),
-        rules.p_values,
+        found.test.p_values(*rules.table(items.rows), rules.tests),
         rules.both,
     )
     return [
@@ -87,7 +91,27 @@ def _why_nothing(found: Findings, selection: Selection) -> str:
     return f"{start}, but with {evidence} each could be chance, or has too little lift."
 
 
-def _warnings(found: Findings, params: MineParams) -> list[str]:
+def _near_miss(
+    found: Findings, selection: Selection, params: MineParams, progress: Progress
+) -> str:
+    """The best significant pair below the thresholds, where blanks or many values can hide one."""
+    items, columns = found.items, len(found.items.names)
+    in_halves = len(items.texts) == 2 * columns and items.counts.sum() == items.rows * columns
+    if found.limits.alpha is None or in_halves:
+        return ""
+    loose = {"min_support": 0.01, "min_confidence": 0, "min_lift": 1, "max_items": 2}
+    try:
+        near = find_rules(selection, params.model_copy(update=loose), stage(progress, 0.95, 1))
+    except TooLarge:
+        return ""
+    return "".join(
+        f" Below the thresholds, {rule} is significant, with support {rule.support:.2f} and "
+        f"confidence {rule.confidence:.2f}."
+        for rule in _spelled_out(shortlist(near.rules, near.items, 1), near)
+    )
+
+
+def _warnings(found: Findings, rules: list[Rule], params: MineParams) -> list[str]:
     items, limits, warnings = found.items, found.limits, []
     if found.searched < limits.max_items:
         warnings.append(
@@ -100,7 +124,7 @@ def _warnings(found: Findings, params: MineParams) -> list[str]:
             f"No value of {listed(items.names[column] for column in unused)} is common enough to "
             "be in a rule; lower min_support to take them in."
         )
-    if limits.alpha is None and (doubtful := int((found.rules.p_values > params.alpha).sum())):
+    if limits.alpha is None and (doubtful := sum(rule.p_value > params.alpha for rule in rules)):
         warnings.append(
             f"These rules were not chosen by a test, and {doubtful:,} of them could be chance "
             f"(p > {params.alpha:g})."

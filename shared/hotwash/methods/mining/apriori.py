@@ -1,21 +1,18 @@
 """Apriori: frequent itemsets, each length built by joining the itemsets one item shorter."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from hotwash.errors import TooLarge
 from hotwash.methods.analysis import Progress, silent
+from hotwash.methods.mining.counting import Joins
 from hotwash.schemas.arrays import Array, BoolArray, IntArray
 
 WORK_PER_ITEMSET = 25_000
 """A cap on itemsets also caps the words that counting may visit, at this many for each."""
-_OVERHEAD = 32
-"""What a candidate costs beyond its words, in words."""
-_WORTH_COMPILED = 100_000_000
-"""Less work than this is done in NumPy sooner than Numba can load."""
 _MOST_ITEMS = 20_000
 
 
@@ -101,50 +98,33 @@ class Search:
         """Join siblings, which differ only in their last item, and keep the frequent results."""
         ends = np.cumsum(np.bincount(level.parents))[level.parents]
         slots = np.concatenate([[0], np.cumsum(ends - np.arange(1, len(level) + 1))])
-        count, chunk = self._counter(level, bits, ends, slots, allowed)
+        joins = Joins(level.itemsets, level.counts, slots, allowed, bits.shape[1])
+        self._add(0, joins.work(), level.length + 1)
+        self.compiled |= joins.worth_compiling()
+        counter = Joins.compiled_counter if self.compiled else Joins.plain_counter
+        count, chunk = counter(joins, bits)
+        count_all = None
+        if all_bits is not None:
+            count_all, _ = counter(replace(joins, counts=level.overall), all_bits)
         hits, counts, overall = [], [], []
-        start = 0
+        start, step = 0, f"Counting itemsets of {level.length + 1} items"
         while start < len(level):
-            self.progress(float(slots[start] / max(1, slots[-1])), _step(level.length + 1))
+            self.progress(float(slots[start] / max(1, slots[-1])), step)
             stop = max(start + 1, int(np.searchsorted(slots, slots[start] + chunk, "right")) - 1)
-            joined = count(bits, start, stop)
+            joined = count(start, stop)
             frequent = np.flatnonzero(joined >= least)
             self._add(len(frequent), 0, level.length + 1)
             hits.append(frequent + slots[start])
             counts.append(joined[frequent])
-            overall.append((joined if all_bits is None else count(all_bits, start, stop))[frequent])
+            overall.append((count_all(start, stop) if count_all else joined)[frequent])
             start = stop
         found = np.concatenate(hits)
-        parents = np.repeat(np.arange(len(level)), np.diff(np.searchsorted(found, slots)))
+        parents = np.searchsorted(slots, found, "right") - 1
         itemsets = np.empty((len(found), level.length + 1), np.int32)
         itemsets[:, :-1] = level.itemsets.take(parents, axis=0)
         itemsets[:, -1] = level.itemsets[found - slots[parents] + parents + 1, -1]
         join = partial(np.concatenate, dtype=np.int64)
         return Level(itemsets, join(counts), join(overall), parents, level)
-
-    def _counter(
-        self, level: Level, bits: Array, ends: IntArray, slots: IntArray, allowed: BoolArray
-    ) -> tuple[Callable[[Array, int, int], IntArray], int]:
-        """The quickest way to count this level's joins, and how many to count at a time."""
-        words, joins = bits.shape[1], int(slots[-1])
-        work = int(np.diff(slots) @ (np.minimum(words, 8 * level.counts) + _OVERHEAD))
-        plain_work = joins * (words + _OVERHEAD)
-        self._add(0, work, level.length + 1)
-        self.compiled |= plain_work > _WORTH_COMPILED
-        if not self.compiled:
-            chunk = 200_000 // words
-            return lambda bits, *span: count_joins(bits, level.itemsets, ends, *span), chunk
-
-        from hotwash.methods.mining import kernels
-
-        sparse = level.length == 1 and level.overall.mean() < 2 * words
-        if sparse:
-            items = level.itemsets[:, 0]
-            return lambda bits, *span: kernels.count_sparse_pairs(bits[items], *span), 8_000_000
-        return (
-            lambda bits, *span: kernels.count_joins(bits, level.itemsets, ends, *span, allowed),
-            min(1_000_000, 2_000_000_000 // words),
-        )
 
     def _add(self, itemsets: int, work: int, length: int) -> None:
         self.itemsets += itemsets
@@ -157,21 +137,5 @@ class Search:
             )
 
 
-def count_joins(bits: Array, itemsets: IntArray, ends: IntArray, start: int, stop: int) -> IntArray:
-    """The rows of each itemset from `start` to `stop`, joined with each sibling up to its end."""
-    following = np.arange(start + 1, stop + 1)
-    partners = ends[start:stop] - following
-    offsets = np.repeat(following - np.cumsum(partners) + partners, partners)
-    others = itemsets[:, -1].take(np.arange(len(offsets)) + offsets)
-    own = np.bitwise_and.reduce(bits[itemsets[start:stop].T])
-    joined = bits.take(others, axis=0)
-    joined &= np.repeat(own, partners, axis=0)
-    return _count(joined)
-
-
 def _count(bits: Array) -> IntArray:
     return np.bitwise_count(bits).sum(axis=-1, dtype=np.int64)
-
-
-def _step(length: int) -> str:
-    return f"Counting itemsets of {length} items"

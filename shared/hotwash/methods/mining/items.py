@@ -22,6 +22,7 @@ Item = tuple[str, BoolArray]
 """A condition in words, and whether each row meets it."""
 
 MOST_BYTES = 500_000_000
+_MOST_ENDS = 50
 _COMPARISONS = {
     "=": operator.eq,
     "<": operator.lt,
@@ -76,6 +77,7 @@ class Discretiser:
         """The fixed consequents, and every item common enough to be in a rule."""
         rows, names = self.table.frame.height, sorted(names)
         found: dict[tuple[int, str], tuple[Array, int]] = {}
+        ends: list[tuple[int, str]] = []
 
         def add(name: str, candidates: Iterator[Item], least: float) -> list[tuple[int, str]]:
             keys = []
@@ -83,11 +85,16 @@ class Discretiser:
                 if (count := int(np.count_nonzero(flags))) >= least:
                     keys.append((names.index(name), text))
                     found[keys[-1]] = pack(flags), count
-                if len(found) * rows / 8 > MOST_BYTES:
-                    raise TooLarge("The table has too many items to hold; raise min_support.")
+                # The search within each fixed consequent holds its own copy of the bitsets.
+                if len(found) * (1 + len(ends)) * rows / 8 > MOST_BYTES:
+                    raise TooLarge(
+                        "The table has too many items to hold; raise min_support, fix fewer "
+                        "consequents, or read fewer columns."
+                    )
             return keys
 
-        ends = [key for end in fixed for key in add(end.column, self._consequents(end), 1)]
+        for end in fixed:
+            ends += add(end.column, self._consequents(end), 1)
         least = least_count(support, min((found[key][1] for key in ends), default=rows))
         for done, name in enumerate(names):
             progress(done / len(names), "Cutting numbers into levels")
@@ -134,7 +141,16 @@ class Discretiser:
 
     def _consequents(self, condition: Condition) -> Iterator[Item]:
         if condition.operator is None:
-            yield from self._levels(condition.column, 1)
+            name = condition.column
+            if (
+                self.table.type_of(name) != "number"
+                and self.table.column(name).n_unique() > _MOST_ENDS
+            ):
+                raise InvalidInput(
+                    f"Column {name!r} has more than {_MOST_ENDS} values; name the ones to explain, "
+                    f"as in {name} = value."
+                )
+            yield from self._levels(name, 1)
             return
         text, flags = self._meeting(condition)
         if flags.all() or not flags.any():

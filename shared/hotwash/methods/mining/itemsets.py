@@ -14,7 +14,7 @@ from hotwash.methods.packing import pack
 from hotwash.schemas.arrays import Array, BoolArray
 from hotwash.schemas.mining import ItemsetParams
 
-_SCHEMA = {"items": pl.List(pl.String), "support": pl.Float64}
+_SCHEMA = pl.Schema({"items": pl.List(pl.String), "support": pl.Float64()})
 
 
 def pack_matrix(flags: BoolArray) -> Array:
@@ -39,15 +39,20 @@ def frequent_itemsets(
     counts = np.bitwise_count(bits).sum(axis=1)
     order = sorted(np.flatnonzero(counts >= least).tolist(), key=names.__getitem__)
     words = pl.Series("items", [names[item] for item in order], dtype=pl.String)
-    levels = Search(params.max_itemsets, compiled=True).apriori(bits[order], rows, least)
-    items, support = [], []
-    for level in list(islice(levels, params.max_items)):
-        spelled = words.gather(level.itemsets.ravel().view(np.uint32))
-        items.append(spelled.reshape(level.itemsets.shape).cast(_SCHEMA["items"]))
-        support.append(level.counts / rows)
-    if not items:
+    search = Search(params.max_itemsets, compiled=True)
+    levels = list(islice(search.apriori(bits[order], rows, least), params.max_items))
+    if not levels:
         return pl.DataFrame(schema=_SCHEMA)
-    return pl.DataFrame([pl.concat(items), pl.Series("support", np.concatenate(support))])
+    spelled = words.gather(
+        np.concatenate([level.itemsets.ravel() for level in levels]).view(np.uint32)
+    )
+    items, start = [], 0
+    for level in levels:
+        part = spelled.slice(start, level.itemsets.size)
+        items.append(part.reshape(level.itemsets.shape).cast(_SCHEMA["items"]))
+        start += level.itemsets.size
+    support = np.concatenate([level.counts for level in levels]) / rows
+    return pl.DataFrame([pl.concat(items), pl.Series("support", support)])
 
 
 def _flags(column: pl.Series) -> pl.Series:

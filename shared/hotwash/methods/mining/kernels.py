@@ -1,54 +1,76 @@
-"""The compiled loops of a large search. `apriori.count_joins` is their plain equal."""
+"""The compiled loops of a large search. `counting.count_joins` is their plain equal."""
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
-from hotwash.methods.bitsets import count_both, intersect, popcount
+from hotwash.methods.bitsets import popcount
 from hotwash.schemas.arrays import Array, BoolArray, IntArray
 
 _BLOCK = 512
 """Words in a block of rows. Every item's share of a block stays in the processor's cache."""
+_SPARSE = 8
+"""With this many words to a row, visiting only the occupied words is quicker."""
+_TILE = 4
+"""Siblings counted together, so that each word of a partner is loaded once for all of them."""
+
+
+@njit(cache=True, nogil=True)
+def aligned(bits: Array) -> Array:
+    """A copy whose bitsets start on cache lines and end on whole vectors."""
+    copy = _zeros(len(bits), -(-bits.shape[1] // 16) * 16)
+    for item in range(len(bits)):
+        for word in range(bits.shape[1]):
+            copy[item, word] = bits[item, word]
+    return copy
 
 
 @njit(cache=True, nogil=True)
 def count_joins(
-    bits: Array, itemsets: IntArray, ends: IntArray, start: int, stop: int, allowed: BoolArray
+    bits: Array,
+    itemsets: IntArray,
+    counts: IntArray,
+    slots: IntArray,
+    allowed: BoolArray,
+    start: int,
+    stop: int,
 ) -> IntArray:
-    """The rows of each itemset joined with each later sibling, or 0 where that is not allowed.
+    """The rows of each itemset joined with each later sibling. A pair not `allowed` may read 0.
 
     An itemset's own bitset is rebuilt in the cache, never stored, so memory does not grow with
-    the search. Where it is mostly empty, only its occupied words are visited.
+    the search. Indexes are unsigned, which spares the check that would stop loops vectorising.
     """
-    total = 0
-    for one in range(start, stop):
-        total += ends[one] - one - 1
-    counts = np.zeros(total, np.int32)
-    last = itemsets.shape[1] - 1
-    scratch, occupied = np.empty(_BLOCK, np.uint64), np.empty(_BLOCK, np.uint32)
-    for begin in range(0, bits.shape[1], _BLOCK):
-        end = min(begin + _BLOCK, bits.shape[1])
-        own = scratch[: end - begin]
-        slot = 0
-        for one in range(start, stop):
-            partners = ends[one] - one - 1
+    joined = np.zeros(slots[stop] - slots[start], np.int32)
+    own, occupied = _zeros(_TILE, _BLOCK), np.empty(_BLOCK, np.uint64)
+    last, words = itemsets.shape[1] - 1, bits.shape[1]
+    for block in range(0, words, _BLOCK):
+        begin, size = uint64(block), uint64(min(_BLOCK, words - block))
+        one = start
+        while one < stop:
+            partners = slots[one + 1] - slots[one]
             if partners == 0:
+                one += 1
                 continue
-            item = itemsets[one, last]
-            rows = intersect(bits[itemsets[one, 0], begin:end], bits[item, begin:end], own)
-            for position in range(1, last):
-                rows = _narrow(own, bits[itemsets[one, position], begin:end])
-            words = _compact(own, occupied) if 8 * rows < len(own) else -1
+            sparse = _SPARSE * counts[one] < words
+            tile = 1 if sparse else min(_TILE, partners, stop - one)
+            for member in range(tile):
+                _rebuild(own, member, bits, itemsets, one + member, begin, size)
+            used = _compact(own, occupied, begin, size) if sparse else 0
             for partner in range(partners):
-                other = itemsets[one + 1 + partner, last]
-                if not allowed[item, other]:
-                    continue
-                if words < 0:
-                    counts[slot + partner] += count_both(own, bits[other, begin:end])
-                for word in range(words):
-                    shared = own[word] & bits[other, begin + occupied[word]]
-                    counts[slot + partner] += popcount(shared)
-            slot += partners
-    return counts
+                item, members = itemsets[one + 1 + partner, last], min(tile, partner + 1)
+                wanted = False
+                for member in range(members):
+                    wanted |= allowed[itemsets[one + member, last], item]
+                if wanted and sparse:
+                    for word in range(used):
+                        shared = popcount(own[0, word] & bits[item, occupied[word]])
+                        joined[slots[one] - slots[start] + partner] += shared
+                elif wanted:
+                    totals = _count_tile(own, bits, item, begin, size)
+                    for member in range(members):
+                        slot = slots[one + member] - slots[start] + partner - member
+                        joined[uint64(slot)] += totals[member]
+            one += tile
+    return joined
 
 
 @njit(cache=True, nogil=True)
@@ -95,21 +117,43 @@ def pack_rows(flags: Array) -> Array:
     return packed.view(np.uint64)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _narrow(own: Array, other: Array) -> int:
-    """`intersect` in place. Passing one array twice would keep that loop from vectorising."""
-    total = 0
-    for word in range(len(own)):
-        own[word] &= other[word]
-        total += popcount(own[word])
-    return total
+@njit(cache=True, nogil=True)
+def _zeros(count: int, words: int) -> Array:
+    room = np.zeros(count * words + 8, np.uint64)
+    skip = (8 - np.int64(room.ctypes.data) // 8 % 8) % 8
+    return room[skip : skip + count * words].reshape(count, words)
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _compact(own: Array, occupied: Array) -> int:
+def _rebuild(
+    own: Array, member: int, bits: Array, itemsets: IntArray, which: int, begin: int, size: int
+) -> None:
+    first, last = itemsets[which, 0], itemsets[which, -1]
+    for word in range(size):
+        own[member, word] = bits[first, begin + word] & bits[last, begin + word]
+    for position in range(1, itemsets.shape[1] - 1):
+        item = itemsets[which, position]
+        for word in range(size):
+            own[member, word] &= bits[item, begin + word]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _count_tile(own: Array, bits: Array, item: int, begin: int, size: int) -> tuple[int, ...]:
+    first = second = third = fourth = 0
+    for word in range(size):
+        partner = bits[item, begin + word]
+        first += popcount(partner & own[0, word])
+        second += popcount(partner & own[1, word])
+        third += popcount(partner & own[2, word])
+        fourth += popcount(partner & own[3, word])
+    return first, second, third, fourth
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _compact(own: Array, occupied: Array, begin: int, size: int) -> int:
     """Move the occupied words to the front, record their places, and return their number."""
-    words = 0
-    for word in range(len(own)):
-        own[words], occupied[words] = own[word], word
-        words += own[words] != 0
-    return words
+    used = 0
+    for word in range(size):
+        own[0, used], occupied[used] = own[0, word], begin + word
+        used += own[0, used] != 0
+    return used

@@ -14,23 +14,26 @@ _MOST_LINKS = 300
 def shortlist(rules: Rules, items: Items, most: int) -> Rules:
     """At most `most` rules, in reading order.
 
-    Each consequent gets its turn, and short rules more turns than long ones, so that a crowd of
-    strongly related columns can't hide a weaker link elsewhere.
+    Each consequent gets its turn, so that a crowd of strongly related columns can't hide a weaker
+    link elsewhere. Short rules get more turns, and rules on columns already listed get fewer.
     """
     # Leverage sinks the rules that hold in nearly all rows, but would sink a rare consequent too.
     worth = rules.strength(items.rows) if len(items.fixed) else rules.leverage(items.rows)
-    rules = rules[np.lexsort((rules.base, -worth.round(12)))]
-    sides = np.column_stack([rules.antecedents, rules.consequents])
+    order = np.lexsort((rules.base, -worth.round(12)))
+    sides = np.column_stack([rules.antecedents, rules.consequents])[order]
     lengths = (sides >= 0).sum(axis=1)
+    repeats = np.zeros(len(rules), dtype=np.bool_)
+    if not len(items.fixed):
+        # A sum of random 50-bit marks names a set of columns in one number.
+        marks = np.random.default_rng(0).integers(2**50, size=len(items.names))
+        repeats = _places(np.append(marks[items.columns], 0)[sides].sum(axis=1)) > 0
+    chosen = np.arange(len(rules))
     if len(rules) > most:
-        turns = _places(rules.consequents[:, 0] * 16 + lengths) + 1
-        chosen = np.sort(np.argsort(turns * 3.0**lengths, kind="stable")[:most])
-        rules, sides, lengths = rules[chosen], sides[chosen], lengths[chosen]
-    if len(items.fixed) or not len(rules):
-        return rules
-    columns = np.sort(np.append(items.columns, -1)[sides], axis=1)
-    repeats = _places(np.unique(columns, axis=0, return_inverse=True)[1].ravel()) > 0
-    return rules[np.lexsort((lengths, repeats))]
+        turns = _places((rules.consequents[order, 0] * 16 + lengths) * 2 + repeats) + 1
+        chosen = np.sort(np.argsort(turns * 3.0 ** (lengths + repeats), kind="stable")[:most])
+    if not len(items.fixed):
+        chosen = chosen[np.lexsort((lengths[chosen], repeats[chosen]))]
+    return rules[order[chosen]]
 
 
 class Associations:
@@ -60,8 +63,8 @@ class Associations:
             while (labels != labels[labels]).any():
                 labels = labels[labels]
         sets: dict[int, list[str]] = {}
-        for column in np.unique(self.pairs):
-            sets.setdefault(labels[column], []).append(self.names[column])
+        for column in np.flatnonzero(np.bincount(self.pairs.ravel())).tolist():
+            sets.setdefault(int(labels[column]), []).append(self.names[column])
         return sorted(sets.values(), key=len, reverse=True)
 
     def links(self) -> list[Link]:

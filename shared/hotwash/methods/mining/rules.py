@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from hotwash.methods.mining.apriori import Explosion, Level
-from hotwash.methods.mining.significance import RuleTest
+from hotwash.methods.mining.significance import Counts, RuleTest, Sides
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.mining import RuleCounts, Thresholds
 
@@ -24,7 +24,8 @@ class Rules:
     """The rows with the antecedent."""
     base: IntArray
     """The rows with the consequent."""
-    p_values: FloatArray
+    tests: FloatArray
+    """The number of tests that its p-value is corrected for."""
 
     def __len__(self) -> int:
         return len(self.both)
@@ -40,6 +41,9 @@ class Rules:
 
         sides = [_padded([getattr(b, part.name) for b in batches]) for part in fields(cls)[:2]]
         return cls(sides[0], sides[1], *(stacked(part.name) for part in fields(cls)[2:]))
+
+    def table(self, rows: int) -> tuple[Counts, Sides]:
+        return (self.both, self.covered, self.base, rows), (self.antecedents, self.consequents)
 
     def leverage(self, rows: int) -> FloatArray:
         """The share of rows with both sides, beyond what independence would give."""
@@ -85,13 +89,13 @@ class Sieve:
             passed = self._above_thresholds(level.counts, covered, base)
             itemsets = level.itemsets[passed]
             table = level.counts[passed], covered[passed], base[passed]
-            rules = self._tested(itemsets[:, left], itemsets[:, right], table, tests)
+            rules = Rules(itemsets[:, left], itemsets[:, right], *table, self._tests(tests, passed))
             rest = []
             if self.limits.alpha is not None and len(left) > 1:
                 assert shorter.shorter is not None
                 both = shorter.counts[level.without[passed][:, left]]
                 rest = [both, shorter.shorter.counts[shorter.without[positions[passed]]]]
-            self._keep(rules, rest, tests)
+            self._keep(rules, rest)
 
     def add_antecedents(self, level: Level, consequent: int) -> None:
         """Try these itemsets, counted within one consequent, as its antecedents."""
@@ -105,10 +109,10 @@ class Sieve:
         passed = self._above_thresholds(level.counts, level.overall, base)
         table = level.counts[passed], level.overall[passed], base[passed]
         ends = np.full((len(passed), 1), consequent, dtype=np.int32)
-        rules = self._tested(level.itemsets[passed], ends, table, tests)
+        rules = Rules(level.itemsets[passed], ends, *table, self._tests(tests, passed))
         without = level.without[passed]
         rest = [shorter.counts[without], shorter.overall[without]] if level.length > 1 else []
-        self._keep(rules, rest, tests)
+        self._keep(rules, rest)
 
     def _splits(self, length: int) -> Iterator[list[int]]:
         """The consequent's positions. A tested rule has one, since several only restate it."""
@@ -117,6 +121,7 @@ class Sieve:
 
     def _above_thresholds(self, both: IntArray, covered: IntArray, base: IntArray) -> IntArray:
         rows, limits = self.test.items.rows, self.limits
+        lifts: FloatArray
         if limits.alpha is None:
             # Other libraries divide supports, and this rounds at a threshold exactly as they do.
             sure = (both / rows) / (covered / rows)
@@ -130,59 +135,39 @@ class Sieve:
         self.counts.rejected_by_lift += len(confident) - len(passed)
         return passed
 
-    def _tested(
-        self,
-        antecedents: IntArray,
-        consequents: IntArray,
-        table: tuple[IntArray, IntArray, IntArray],
-        tests: float,
-    ) -> Rules:
-        rows = np.full(len(antecedents), self.test.items.rows)
-        p_values = self._p_values((*table, rows), (antecedents, consequents), tests)
-        return Rules(antecedents, consequents, *table, p_values)
+    def _tests(self, possible_rules: float, passed: IntArray) -> FloatArray:
+        """Each length gets an equal share of alpha, so that long rules don't swamp short ones."""
+        return np.full(len(passed), possible_rules * (self.limits.max_items - 1))
 
-    def _p_values(
-        self,
-        table: tuple[IntArray, IntArray, IntArray, IntArray],
-        sides: tuple[IntArray, IntArray],
-        tests: float,
-    ) -> FloatArray:
-        """Each length of rule gets an equal share of alpha, so short rules aren't swamped."""
-        return self.test.p_values(table, sides, tests * (self.limits.max_items - 1))
-
-    def _keep(self, rules: Rules, rest: list[IntArray], tests: float) -> None:
+    def _keep(self, rules: Rules, rest: list[IntArray]) -> None:
         """`rest` counts both sides and the antecedent, without each of its conditions in turn."""
-        if (alpha := self.limits.alpha) is not None:
-            passed = rules.p_values <= alpha
+        if self.limits.alpha is not None and len(rules):
+            level = self.limits.alpha / rules.tests[0]
+            passed = self.test.passes(*rules.table(self.test.items.rows), level)
             significant = int(passed.sum())
             if rest:
-                passed = self._productive(rules, passed, rest[0], rest[1], tests)
+                passed = self._productive(rules, passed, rest[0], rest[1], level)
             self.counts.rejected_by_test += len(rules) - significant
             self.counts.rejected_as_restating += significant - int(passed.sum())
             rules = rules[passed]
-        self.kept.append(rules)
         self.counts.found += len(rules)
         if self.counts.found > self.most_rules:
             raise Explosion(
                 f"The search outgrows its cap of {self.most_rules:,} rules; raise min_support, "
                 "min_confidence or min_lift, or lower max_items."
             )
+        self.kept.append(rules)
 
     def _productive(
-        self, rules: Rules, passed: BoolArray, both: IntArray, covered: IntArray, tests: float
+        self, rules: Rules, passed: BoolArray, both: IntArray, covered: IntArray, level: float
     ) -> BoolArray:
         """Whether each condition matters among the rows that meet the others."""
         passed = passed.copy()
-        for position in range(rules.antecedents.shape[1]):
+        for at in range(rules.antecedents.shape[1]):
             live = np.flatnonzero(passed)
-            table = (
-                rules.both[live],
-                rules.covered[live],
-                both[live, position],
-                covered[live, position],
-            )
-            sides = rules.antecedents[live, position, None], rules.consequents[live]
-            passed[live] = self._p_values(table, sides, tests) <= self.limits.alpha
+            table = rules.both[live], rules.covered[live], both[live, at], covered[live, at]
+            sides = rules.antecedents[live, at, None], rules.consequents[live]
+            passed[live] = self.test.passes(table, sides, level)
         return passed
 
 

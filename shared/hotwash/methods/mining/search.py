@@ -21,6 +21,7 @@ _MOST_RULES = 5_000_000
 @dataclass(frozen=True)
 class Findings:
     items: Items
+    test: RuleTest
     rules: Rules
     counts: RuleCounts
     limits: Thresholds
@@ -76,7 +77,7 @@ def find_rules(selection: Selection, params: MineParams, progress: Progress) -> 
                 raise
             sieve.counts, sieve.kept, searched = counts, sieve.kept[:batches], length - 1
             break
-    return Findings(items, Rules.joined(sieve.kept), sieve.counts, limits, searched)
+    return Findings(items, sieve.test, Rules.joined(sieve.kept), sieve.counts, limits, searched)
 
 
 def _limits(params: MineParams) -> Thresholds:

@@ -1,6 +1,5 @@
 """Whether a rule is more than chance: Fisher's exact test, allowing for replicates and search."""
 
-import math
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +7,14 @@ import numpy as np
 from hotwash.methods.design_effect import Replicates
 from hotwash.methods.mining.items import Items
 from hotwash.methods.packing import unpack
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+
+Counts = tuple[IntArray, IntArray, IntArray, IntArray | int]
+"""The rows with both sides, with the one, with the other, and in all."""
+Sides = tuple[IntArray, IntArray]
+"""The items on each side, one rule to a row."""
+
+_TAILWARD = np.array([1, -1, -1, 1])[:, None, None]
 
 
 class RuleTest:
@@ -16,23 +22,24 @@ class RuleTest:
         self.items = items
         self._replicates = None if groups is None else Replicates(groups)
 
-    def p_values(
-        self,
-        table: tuple[IntArray, IntArray, IntArray, IntArray],
-        sides: tuple[IntArray, IntArray],
-        tests: float,
-    ) -> FloatArray:
-        """Bonferroni-corrected p-values that two sets of items occur together by chance.
+    def p_values(self, table: Counts, sides: Sides, tests: FloatArray) -> FloatArray:
+        """Bonferroni-corrected p-values that two sets of items occur together by chance."""
+        cells = self._cells(table, sides)
+        return np.minimum(1.0, tests * fisher(cells, self._log_factorials, 1 / tests))
 
-        `table` counts the rows with both sides, with the one, with the other, and in all.
-        """
+    def passes(self, table: Counts, sides: Sides, level: float) -> BoolArray:
+        """Whether each p-value is at most `level`. Bounds settle nearly all without their sums."""
+        return fisher(self._cells(table, sides), self._log_factorials, level, level) <= level
+
+    def _cells(self, table: Counts, sides: Sides) -> IntArray:
+        """The 2 x 2 tables, shrunk to the independent runs that their rows are worth."""
         both, one, other, rows = table
         cells = np.array([both, one - both, other - both, rows - one - other + both])
-        if self._replicates:
-            likeness = [self._likeness[side].max(axis=1) for side in sides]
-            effect = self._replicates.design_effect(likeness[0] * likeness[1])
-            cells = np.rint(cells / effect).astype(np.int64)
-        return np.minimum(1.0, tests * fisher(cells, self._log_factorials, 1 / tests))
+        if self._replicates is None:
+            return cells
+        likeness = [self._likeness[side].max(axis=1) for side in sides]
+        effect = self._replicates.design_effect(likeness[0] * likeness[1])
+        return np.rint(cells / effect).astype(np.int64)
 
     def possible_itemsets(self, length: int, without_column: int | None = None) -> float:
         """The ways to choose that many items from different columns."""
@@ -47,7 +54,8 @@ class RuleTest:
     def _likeness(self) -> FloatArray:
         assert self._replicates is not None
         flags = (unpack(bits, self.items.rows) for bits in self.items.bits)
-        return np.array([self._replicates.likeness(item) for item in flags])
+        # The last is for the -1 that pads a short side.
+        return np.array([*map(self._replicates.likeness, flags), 0.0])
 
     @cached_property
     def _log_factorials(self) -> FloatArray:
@@ -59,29 +67,29 @@ def log_factorials(most: int) -> FloatArray:
     return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, most + 1)))])
 
 
-def fisher(cells: IntArray, logs: FloatArray, ceiling: float = 1.0) -> FloatArray:
-    """One-sided p-values of 2 x 2 tables, or 1 for those that plainly exceed `ceiling`.
+def fisher(
+    cells: IntArray, logs: FloatArray, ceiling: float | FloatArray = 1, floor: float = 0
+) -> FloatArray:
+    """One-sided p-values of 2 x 2 tables. Those plainly beyond `ceiling` or `floor` are not exact.
 
     The tail is summed from its first term by the ratio of successive terms, for all tables at once.
     """
     a, b, c, d = cells
     margins = logs[a + b] + logs[c + d] + logs[a + c] + logs[b + d]
-    first = margins - logs[a + b + c + d] - logs[cells].sum(axis=0)
-    p_values = np.ones(len(a))
-    live = np.flatnonzero((a * d > b * c) & (first < math.log(ceiling)))
-    a, b, c, d = cells[:, live].astype(np.float64)
-    term = np.exp(first[live])
-    p_values[live] = term
+    first = np.exp(margins - logs[a + b + c + d] - logs[cells].sum(axis=0))
+    along, across = a * d, b * c
+    hopeful = (along > across) & (first <= ceiling)
+    p_values = np.where(hopeful, first, 1.0)
+    # The terms fall faster than a geometric series with the ratio across / along.
+    live = np.flatnonzero(hopeful & (first * along > floor * (along - across)))
+    cells, term = cells[:, live, None], first[live]
+    steps = np.arange(16.0)
     while len(live):
-        tail = np.zeros(len(live))
-        for _ in range(8):
-            a += 1
-            d += 1
-            term *= b * c / (a * d)
-            b -= 1
-            c -= 1
-            tail += term
-        p_values[live] += tail
+        a, b, c, d = cells
+        ratios = (b - steps) * (c - steps) / ((a + 1 + steps) * (d + 1 + steps))
+        shares = np.cumprod(ratios, axis=1)
+        p_values[live] += term * shares.sum(axis=1)
+        term = term * shares[:, -1]
         going = term > 1e-9 * p_values[live]
-        live, a, b, c, d, term = (values[going] for values in (live, a, b, c, d, term))
+        live, term, cells = live[going], term[going], cells[:, going] + len(steps) * _TAILWARD
     return p_values

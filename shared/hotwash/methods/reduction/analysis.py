@@ -1,6 +1,7 @@
 """The `reduce` analysis: a reduction, its report and the reduced table."""
 
 import numpy as np
+import polars as pl
 
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress, Result, stage
@@ -58,7 +59,9 @@ def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Re
         score=score,
         correlations=correlation_map(indicators),
     )
-    return Result(report, table=selection.frame.drop(gone))
+    unwanted = {*gone}
+    columns = [column for column in selection.frame.get_columns() if column.name not in unwanted]
+    return Result(report, table=pl.DataFrame(columns))
 
 
 def _constants(selection: Selection, indicators: Indicators, protected: set[str]) -> list[Dropped]:

@@ -7,6 +7,7 @@ from hotwash.methods.reduction.indicators import RIDGE, ridged
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
 _SWAP_CANDIDATES = 24
+_MOST_PAIRS = 2000
 _MOST_SWAPS = 12
 EXACT = 1e-8
 """An unexplained share this small is rounding."""
@@ -94,9 +95,9 @@ class Elimination:
         self, state: Regressions, protected: BoolArray, urgency: IntArray, progress: Progress
     ) -> Regressions:
         """Drop the best explained, so long as every earlier drop stays explained."""
-        size = len(protected)
+        size = max(1, len(protected))
         # Of two copies, the later name goes.
-        bias = 1 + 1e-2 * np.arange(size) / size
+        bias = 1 + 1e-2 * np.arange(len(protected)) / size
         hopeful, stale = ~protected, False
         while True:
             kept = int(np.count_nonzero(state.kept))
@@ -156,23 +157,26 @@ def _best_swap(
     """The least excess that one swap can reach, and who enters and leaves for it."""
     matrix, dropped = state.matrix, np.flatnonzero(~state.kept)
     free, own = np.flatnonzero(state.kept & ~protected), state.unexplained()
-    able = np.flatnonzero((own > 100 * RIDGE) & np.isfinite(costs[dropped]))
+    able = np.flatnonzero(own > 100 * RIDGE)
     if not len(able) or not len(free):
         return None
     slopes = matrix[dropped[able]][:, dropped] / own[able, None]
     left = own - slopes**2 * own[able, None]
     best = np.argsort(_excess(left, allowance), kind="stable")[:_SWAP_CANDIDATES]
-    coefficients, inflation = matrix[free][:, dropped], -matrix[free, free]
-    swaps = []
-    for slope, unexplained, at in zip(slopes[best], left[best], able[best], strict=True):
-        shared = coefficients[:, at]
-        leaving = 1 / (inflation + shared**2 / own[at])
-        # Only one that would itself stay explained is worth the full reckoning.
-        able_to_leave = (leaving < 4 * allowance) & (costs[dropped[at]] - costs[free] <= room)
-        if len(some := np.flatnonzero(able_to_leave)):
-            moved = coefficients[some] - shared[some, None] * slope
-            after = unexplained + moved**2 * leaving[some, None]
-            after[:, at] = leaving[some]
-            excess = _excess(after, allowance)
-            swaps.append((float(excess.min()), int(dropped[at]), int(free[some[excess.argmin()]])))
-    return min(swaps, default=None)
+    slopes, left, able = slopes[best], left[best], able[best]
+    coefficients = matrix[free][:, dropped]
+    shared = coefficients[:, able]
+    own_after = 1 / (shared**2 / own[able] - matrix[free, free][:, None])
+    # Only one that would itself stay nearly explained is worth the full reckoning.
+    affordable = costs[dropped[able]] - costs[free, None] <= room
+    leaves, enters = np.nonzero((own_after < 4 * allowance) & affordable)
+    if not len(leaves):
+        return None
+    likeliest = np.argsort(own_after[leaves, enters], kind="stable")[:_MOST_PAIRS]
+    leaves, enters = leaves[likeliest], enters[likeliest]
+    moved = coefficients[leaves] - shared[leaves, enters, None] * slopes[enters]
+    after = left[enters] + moved**2 * own_after[leaves, enters, None]
+    after[np.arange(len(after)), able[enters]] = own_after[leaves, enters]
+    excess = _excess(after, allowance)
+    swap = excess.argmin()
+    return float(excess[swap]), int(dropped[able[enters[swap]]]), int(free[leaves[swap]])

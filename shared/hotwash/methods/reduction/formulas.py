@@ -13,7 +13,9 @@ from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
 ALPHA = 0.002
 """The chance that any of a table's unrelated indicators gets a formula."""
-FEW_ROWS = "too few rows or scenarios rule out chance"
+_MARGIN = 0.8
+"""A formula aims this far inside its allowance, since correlations around blanks are estimates."""
+FEW_ROWS = "there are too few rows or scenarios to rule out chance"
 FEW_EXTREMES = "the fit rests on a few extreme rows"
 MANY_BLANKS = "the fit can't be confirmed around the blanks"
 
@@ -60,7 +62,8 @@ def few_terms(
         gains = covariances**2 / np.maximum(variances, 100 * RIDGE)
         gains[chosen] = -1
         best, count = int(gains.argmax()), len(chosen)
-        if left <= enough[count] and gains[best] < 0.45 * left:
+        worthwhile = 0.45 if left <= _MARGIN * enough[count] else 0.04
+        if left <= enough[count] and gains[best] < worthwhile * left:
             break
         spread = math.sqrt(max(variances[best], 100 * RIDGE))
         known = directions[:count, best] @ directions[:count]
@@ -74,7 +77,7 @@ def few_terms(
         inverse = np.linalg.inv(ridged(correlations[terms][:, terms]))
         losses = (inverse @ correlations[target, terms]) ** 2 / inverse.diagonal()
         loss = float(losses.min())
-        if left + loss > enough[len(terms) - 1] or loss > max(EXACT, 0.5 * left):
+        if left + loss > _MARGIN * enough[len(terms) - 1] or loss > max(EXACT, 0.5 * left):
             break
         left += loss
         del terms[losses.argmin()]
@@ -83,8 +86,10 @@ def few_terms(
 
 def fit(indicators: Indicators, target: int, terms: list[int]) -> Fit:
     which = [*terms, target]
+    moments: FloatArray
     if indicators.blanks[which].any():
-        scores = indicators.scores[which][:, _complete(indicators, which)]
+        scores = indicators.scores[which]
+        scores = scores[:, ~np.isnan(scores).any(axis=0)]
         rows = scores.shape[1]
         means = scores.sum(axis=1) / max(rows, 1)
         scores -= means[:, None]
@@ -151,10 +156,6 @@ def spelled(
     right = " ".join(f"{'-' if value < 0 else '+'} {text}" for value, text in parts)
     right = right[2:] if right[0] == "+" else f"-{right[2:]}"
     return f"{name} {'=' if exact else '≈'} {right}"
-
-
-def _complete(indicators: Indicators, which: list[int]) -> BoolArray:
-    return ~np.isnan(indicators.scores[which]).any(axis=0)
 
 
 def _evidence(

@@ -9,13 +9,13 @@ _LONGEST_FORMULA = 6
 def view(report: ReduceReport) -> list[Block]:
     blocks: list[Block] = [Text("Kept", ", ".join(report.kept) or "Nothing")]
     if report.dropped:
-        rows = [[d.name, d.r2, d.adjusted_r2, d.reason, _formula(d)] for d in report.dropped]
+        rows = [(d.name, d.r2, d.adjusted_r2, d.reason, _formula(d)) for d in report.dropped]
         blocks.append(Grid("Dropped", ["Indicator", "R²", "Adjusted", "Why", "Formula"], rows))
     if report.derived:
         sums = [[parent.name, parent.formula] for parent in report.derived]
         blocks.append(Grid("Parents that only sum their children", ["Parent", "Formula"], sums))
     if report.associated_sets:
-        sets = [[len(names), ", ".join(names)] for names in report.associated_sets]
+        sets = [(len(names), ", ".join(names)) for names in report.associated_sets]
         blocks.append(Grid("Associated sets", ["Size", "Indicators"], sets))
     if report.cost_saved is not None:
         blocks.append(Facts("Collection", {"Cost saved": report.cost_saved}))

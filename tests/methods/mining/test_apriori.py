@@ -1,0 +1,60 @@
+from itertools import combinations, islice
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hotwash.methods.mining import counting
+from hotwash.methods.mining.apriori import Search
+from hotwash.methods.packing import pack
+
+
+def found(flags, least, length, compiled):
+    levels = Search(10**6, compiled=compiled).apriori(pack(flags), flags.shape[1], least)
+    return {
+        tuple(itemset): count
+        for level in islice(levels, length)
+        for itemset, count in zip(level.itemsets.tolist(), level.counts, strict=True)
+    }
+
+
+def by_hand(flags, least, length):
+    sets = (s for size in range(1, length + 1) for s in combinations(range(len(flags)), size))
+    return {s: count for s in sets if (count := flags[list(s)].all(axis=0).sum()) >= least}
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    rows=st.sampled_from([1, 64, 130, 3000]),
+    density=st.sampled_from([0.02, 0.3, 0.9]),
+    compiled=st.booleans(),
+)
+def test_both_counters_find_what_trying_every_set_finds(seed, rows, density, compiled):
+    rng = np.random.default_rng(seed)
+    flags = rng.random((9, rows)) < density * rng.random((9, 1))
+    least = int(rng.integers(1, 2 + rows * density**3 / 4))
+    assert found(flags, least, 9, compiled) == by_hand(flags, least, 9)
+
+
+@pytest.mark.parametrize("density", [0.02, 0.5])
+def test_counts_add_up_across_blocks_of_rows_and_threads(density, monkeypatch):
+    monkeypatch.setattr(counting, "_WORTH_A_THREAD", 1)
+    flags = np.random.default_rng(0).random((8, 70_001)) < density
+    flags[:5, ::2000] = True
+    assert found(flags, 2, 5, compiled=True) == by_hand(flags, 2, 5)
+
+
+def test_sparse_pairs_are_counted_across_several_batches():
+    flags = np.random.default_rng(0).random((3000, 128)) < 0.02
+    both = flags.astype(np.float32) @ flags.T.astype(np.float32)
+    pairs = {s: count for s, count in found(flags, 2, 2, compiled=True).items() if len(s) == 2}
+    assert pairs == {(a, b): both[a, b] for a, b in np.argwhere(np.triu(both, 1) >= 2).tolist()}
+
+
+def test_each_itemset_knows_where_its_subsets_are():
+    flags = np.random.default_rng(0).random((7, 200)) < 0.7
+    *_, level = islice(Search(10**6).apriori(pack(flags), 200, 45), 4)
+    for position in range(4):
+        subsets = level.shorter.itemsets[level.without[:, position]]
+        assert (subsets == np.delete(level.itemsets, position, axis=1)).all()
