@@ -4,7 +4,7 @@ Screening, threat scoring and labeling share it. Several outputs share one kerne
 variance is solved for in closed form, which leaves the length scales and the share of noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -50,7 +50,8 @@ def condition(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> Posterior:
     """Condition on `targets`, of shape (rows, outputs). `owners` is `Dense.owners`."""
-    return _condition(dense, owners, targets, kernel)[0]
+    posterior = _condition(dense, owners, targets, kernel)[0]
+    return replace(posterior, precision=posterior.precision.copy())
 
 
 def evidence_and_gradient(
@@ -66,8 +67,8 @@ def evidence_and_slopes(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> tuple[float, FloatArray, float]:
     """The log evidence, and its slope in each entry of `dense` and in the log noise."""
-    posterior, decay = _condition(dense, owners, targets, kernel)
-    pull, by_noise = _pull(posterior, decay)
+    posterior, work = _condition(dense, owners, targets, kernel)
+    pull, by_noise = _pull(posterior, work)
     by_dense = _by_columns(pull, posterior.process.points) * posterior.process.scales
     return posterior.log_evidence, by_dense, by_noise * np.exp(kernel.log_noise)
 
@@ -80,7 +81,7 @@ def log_evidence(dense: FloatArray, owners: IntArray, targets: FloatArray, kerne
 
 def relevance_slopes(posterior: Posterior, columns: FloatArray) -> FloatArray:
     """How fast the log evidence grows with the squared scale of each column, were it added."""
-    pull, _ = _pull(posterior, _matern_and_decay(posterior.process.points)[1])
+    pull, _ = _pull(posterior, _workspace(posterior.process.points))
     return 0.5 * np.einsum("ij,ij->j", _by_columns(pull, columns), columns)
 
 
@@ -91,6 +92,7 @@ def fit_kernel(
     start: Kernel,
     steps: int = 40,
     spread: float | None = None,
+    least_log_noise: float = LOG_NOISE_BOUNDS[0],
 ) -> Kernel:
     """Maximise the evidence. `spread` is a normal prior's width on log scales about their mean."""
 
@@ -103,7 +105,7 @@ def fit_kernel(
             gradient[:-1] -= offsets / spread
         return -value, -gradient
 
-    bounds = [_LOG_SCALE_BOUNDS] * len(start.log_scales) + [LOG_NOISE_BOUNDS]
+    bounds = [_LOG_SCALE_BOUNDS] * len(start.log_scales) + [(least_log_noise, LOG_NOISE_BOUNDS[1])]
     theta = minimize(
         loss,
         np.append(start.log_scales, start.log_noise),
@@ -118,21 +120,21 @@ def fit_kernel(
 def _condition(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> tuple[Posterior, FloatArray]:
-    """The posterior, and the kernel's `decay`, which its slopes need."""
+    """The posterior, and the `_workspace` that its slopes need."""
     scales = np.exp(kernel.log_scales)[owners]
     points = dense * scales
-    factor, decay = _cholesky(points, kernel.log_noise)
+    factor, work = _cholesky(points, kernel.log_noise)
     mean = targets.mean(axis=0)
     weights, variance, evidence = _solve(factor, targets - mean)
     precision = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
     _mirror(precision)
-    return Posterior(Process(scales, points, weights, mean), precision, variance, evidence), decay
+    return Posterior(Process(scales, points, weights, mean), precision, variance, evidence), work
 
 
 def _cholesky(points: FloatArray, log_noise: float) -> tuple[FloatArray, FloatArray]:
-    correlation, decay = _matern_and_decay(points)
-    np.fill_diagonal(correlation, 1.0 + np.exp(log_noise))
-    return lapack.dpotrf(correlation.T, lower=True, overwrite_a=True, clean=False)[0], decay
+    work = _workspace(points)
+    np.fill_diagonal(work[0], 1.0 + np.exp(log_noise))
+    return lapack.dpotrf(work[0].T, lower=True, overwrite_a=True, clean=False)[0], work
 
 
 def _solve(factor: FloatArray, centred: FloatArray) -> tuple[FloatArray, float, float]:
@@ -145,20 +147,24 @@ def _solve(factor: FloatArray, centred: FloatArray) -> tuple[FloatArray, float, 
     return weights, variance, float(evidence)
 
 
-def _matern_and_decay(points: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """`matern(r)` and (1 + r)·exp(−r) among the rows, in three passes over two matrices."""
+def _workspace(points: FloatArray) -> FloatArray:
+    """Three matrices over the rows: `matern(r)`, its decay (1 + r)·exp(−r), and a spare.
+
+    As one block they are recycled by the allocator. Apart, they go back to the system after each
+    evaluation, and faulting their pages in again takes a third of the time.
+    """
     points = np.ascontiguousarray(points, dtype=np.float64)
-    correlation = points @ (-10.0 * points).T
-    _negative_distances(correlation, 5.0 * np.einsum("ij,ij->i", points, points))
-    decay = np.exp(correlation)
-    _finish_matern(correlation, decay)
-    return correlation, decay
+    work = np.empty((3, len(points), len(points)))
+    np.matmul(points, (-10.0 * points).T, out=work[0])
+    _negative_distances(work[0], 5.0 * np.einsum("ij,ij->i", points, points))
+    _finish_matern(work[0], np.exp(work[0], out=work[1]))
+    return work
 
 
-def _pull(posterior: Posterior, decay: FloatArray) -> tuple[FloatArray, float]:
+def _pull(posterior: Posterior, work: FloatArray) -> tuple[FloatArray, float]:
     """The evidence's slope in each pair's squared distance, over −5/12, and in the noise."""
-    weights = posterior.process.weights
-    pull = weights @ (weights.T / posterior.variance)
+    weights, (_, decay, pull) = posterior.process.weights, work
+    np.dot(weights, weights.T / posterior.variance, out=pull)
     by_noise = 0.5 * float(np.trace(pull) - weights.shape[1] * np.trace(posterior.precision))
     _weigh(pull, posterior.precision, float(weights.shape[1]), decay)
     return pull, by_noise

@@ -6,18 +6,23 @@ number of tests over the level, so the chance that any inert factor passes stays
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
 from hotwash.methods import gaussian_process as gp
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
 MOST_POINTS = 700
 """A process is cubic in its points, so it takes a sample of a larger table."""
-_ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 4, 60
-_NEW_SCALE = np.log(0.08)
+_ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 3, 60
+_NEW_SCALE = float(np.log(0.08))
+_HALF_WAVES = 6
 # Dropping a factor without a refit overstates the cost, but not by more than this many bars.
-_BEYOND_DOUBT = 6.0
+_BEYOND_DOUBT, _MOST_DOUBTS = 6.0, 3
+_STURDY, _MOST_INFLATION = 1.8, 8.0
+_LEAST_NOISE, _LEAST_NOISE_WITH_TIES, _MANY_TIES = -10.0, -2.5, 0.4
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,12 @@ class Evidence:
     scores: FloatArray
     """Of shape (points, 1)."""
 
+    @cached_property
+    def least_log_noise(self) -> float:
+        """A process that may pass through every yes, no or zero bends round inert factors."""
+        ties = np.unique(self.scores, return_counts=True)[1].max() / len(self.scores)
+        return _LEAST_NOISE_WITH_TIES if ties > _MANY_TIES else _LEAST_NOISE
+
     def inputs(self, trial: Trial) -> tuple[FloatArray, IntArray]:
         """The trial's columns, and the place of each one's factor in its kernel."""
         factors = sorted(trial.scales)
@@ -66,44 +77,131 @@ class Evidence:
     def fitted(self, trial: Trial, steps: int, spread: float | None = None) -> Trial:
         if not trial.scales:
             return trial
-        kernel = gp.fit_kernel(*self.inputs(trial), self.scores, trial.kernel, steps, spread)
+        kernel = gp.fit_kernel(
+            *self.inputs(trial), self.scores, trial.kernel, steps, spread, self.least_log_noise
+        )
         scales = dict(zip(sorted(trial.scales), kernel.log_scales.tolist(), strict=True))
         return Trial(scales, kernel.log_noise)
 
-    def costs(self, trial: Trial) -> dict[int, float]:
-        """The evidence lost by dropping each factor, with the other scales left as they are."""
-        whole = self.of(trial)
-        return {factor: whole - self.of(trial.without([factor])) for factor in trial.scales}
+    def errors(self, trial: Trial) -> FloatArray:
+        """Each point's score less its prediction from all the other points."""
+        if not trial.scales:
+            return self.scores[:, 0] - self.scores.mean()
+        posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
+        return posterior.leave_one_out_errors()[:, 0]
 
     def slopes(self, trial: Trial) -> FloatArray:
         """How fast the evidence would grow with each factor."""
-        posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
-        return np.bincount(self.owners, gp.relevance_slopes(posterior, self.dense))
+        if trial.scales:
+            posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
+            return np.bincount(self.owners, gp.relevance_slopes(posterior, self.dense))
+        return np.bincount(self.owners, (self.errors(trial) @ self.dense) ** 2)
+
+    def with_waves(self) -> "Evidence":
+        """With more factors: factor f + k·count is k + 1 half waves of a cosine along f's ranks.
+
+        An effect that rises and falls again has no slope at a long scale, and a weak one can't pay
+        for a short scale. To the wave that it resembles, it is a straight line.
+        """
+        shares = ((rankdata(self.dense, axis=0) - 0.5) / len(self.dense)).astype(np.float32)
+        levels = 1 + np.count_nonzero(np.diff(np.sort(self.dense, axis=0), axis=0), axis=0)
+        columns, owners = [self.dense], [self.owners]
+        for k in range(1, _HALF_WAVES):
+            wave = np.sqrt(2.0) * np.cos((k + 1) * np.pi * shares) * (levels > k + 1)
+            columns.append(wave - wave.mean(axis=0))
+            owners.append(self.owners + k * (self.owners.max() + 1))
+        return Evidence(np.hstack(columns), np.concatenate(owners), self.scores)
 
 
 def confirm(
     evidence: Evidence, candidates: Collection[int], bars: FloatArray, eligible: BoolArray
 ) -> Trial:
     """Prune the candidates, then try those that the evidence points to, until none is added."""
-    trial = _pruned(evidence, evidence.fitted(Trial().with_also(candidates), 25), bars)
-    refused: set[int] = set()
+    count, evidence = len(bars), evidence.with_waves()
+    bars = np.concatenate([bars, np.tile(bars + np.log(_HALF_WAVES), _HALF_WAVES - 1)])
+    eligible = np.tile(eligible, _HALF_WAVES)
+
+    def widened(trial: Trial, start: Trial, steps: int) -> Trial:
+        slopes = evidence.slopes(trial) * eligible
+        slopes[list(trial.scales)] = 0.0
+        wanted = max(_NEWCOMERS, len(trial.scales) // 2)
+        waves = [count + wave for wave in _best(slopes[count:], wanted)]
+        start = start.with_also(_best(slopes[:count], wanted) + waves)
+        return _pruned(evidence, evidence.fitted(start, steps), bars)
+
+    trial = widened(Trial(), Trial().with_also(candidates), 20)
     for _ in range(_ROUNDS):
         if not 0 < len(trial.scales) < _MOST_FACTORS:
             break
-        slopes = np.where(eligible, evidence.slopes(trial), 0.0)
-        slopes[[*trial.scales, *refused]] = 0.0
-        best = np.argsort(-slopes, kind="stable")[: max(_NEWCOMERS, len(trial.scales) // 2)]
-        newcomers = best[slopes[best] > 0].tolist()
-        if not newcomers:
-            break
-        wider = _pruned(evidence, evidence.fitted(trial.with_also(newcomers), 15), bars)
-        if set(wider.scales) == set(trial.scales):
-            return wider
+        wider = widened(trial, trial, 15)
         if _net_evidence(evidence, wider, bars) <= _net_evidence(evidence, trial, bars):
             break
-        refused |= set(newcomers) - set(wider.scales)
-        trial = wider
+        trial, before = wider, trial
+        if {number % count for number in trial.scales} == {n % count for n in before.scales}:
+            break
+    return _without_waves(_sturdy(evidence, trial, bars[:count]), count)
+
+
+def _sturdy(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
+    """Drop the factors whose evidence rests on a few points.
+
+    The evidence assumes even, normal noise and many points, so a rare yes, a sharp step or a small
+    table inflates it. It is discounted for those, and weighed with a t statistic on the
+    leave-one-out errors, which assumes less. A factor is judged together with its waves.
+    """
+    points = len(evidence.scores)
+    while trial.scales:
+        factors = sorted({number % len(bars) for number in trial.scales})
+        squares, whole = evidence.errors(trial) ** 2, evidence.of(trial)
+        crowding = points / max(points - 2 * len(factors), points / 2)
+        if whole - evidence.of(Trial()) < _inflation(evidence.errors(Trial()) ** 2) * bars.min():
+            return Trial()
+        inflated = bars * crowding * _inflation(squares)
+        rest = {f: trial.without([n for n in trial.scales if n % len(bars) == f]) for f in factors}
+        costs = {factor: (whole - evidence.of(rest[factor])) / inflated[factor] for factor in rest}
+        for factor in _doubtful(costs):
+            leaner = evidence.fitted(rest[factor], 10)
+            growth = _without_outliers(evidence.errors(leaner) ** 2 - squares)
+            t_squared = max(growth.mean(), 0.0) ** 2 * points / (growth.var() or 1.0)
+            if (whole - evidence.of(leaner)) / inflated[
+                factor
+            ] + t_squared / crowding / 9 < _STURDY:
+                trial = leaner
+                break
+        else:
+            break
     return trial
+
+
+def _doubtful(costs: dict[int, float]) -> list[int]:
+    """The weakest few, by their costs in bars, that are worth a refit without them."""
+    weakest = sorted(costs, key=costs.__getitem__)[:_MOST_DOUBTS]
+    return [factor for factor in weakest if costs[factor] < _BEYOND_DOUBT]
+
+
+def _inflation(squares: FloatArray) -> float:
+    """How much more these squared errors vary than normal ones do."""
+    squares = _without_outliers(squares)
+    return float(np.clip(squares.var() / (squares.mean() ** 2 or 1.0) / 2, 1.0, _MOST_INFLATION))
+
+
+def _without_outliers(values: FloatArray) -> FloatArray:
+    return values.clip(*np.quantile(values, [0.005, 0.995]))
+
+
+def _without_waves(trial: Trial, count: int) -> Trial:
+    """Each wave hands its factor a scale that is short enough to follow it."""
+    scales: dict[int, float] = {}
+    for number, scale in trial.scales.items():
+        k, factor = divmod(number, count)
+        scale = max(scale, _NEW_SCALE) + float(np.log(k + 1)) if k else scale
+        scales[factor] = max(scale, scales.get(factor, scale))
+    return Trial(scales, trial.log_noise)
+
+
+def _best(values: FloatArray, count: int) -> list[int]:
+    order = np.argsort(-values, kind="stable")[:count]
+    return order[values[order] > 0].tolist()
 
 
 def _net_evidence(evidence: Evidence, trial: Trial, bars: FloatArray) -> float:
@@ -113,16 +211,17 @@ def _net_evidence(evidence: Evidence, trial: Trial, bars: FloatArray) -> float:
 def _pruned(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
     """Drop factors until each clears its bar, and the set beats white noise by all the bars."""
     while trial.scales:
-        costs = evidence.costs(trial)
-        weakest = sorted(costs, key=lambda factor: costs[factor] / bars[factor])
-        if short := [factor for factor in weakest if costs[factor] < bars[factor]]:
-            # Those just under the bar get another hearing once the hopeless ones are gone.
-            hopeless = [factor for factor in short if costs[factor] < bars[factor] / 2]
-            trial = evidence.fitted(trial.without(hopeless or short[:1]), 10)
+        net, whole = _net_evidence(evidence, trial, bars), evidence.of(trial)
+        costs = {f: (whole - evidence.of(trial.without([f]))) / bars[f] for f in trial.scales}
+        weakest = sorted(costs, key=costs.__getitem__)
+        if costs[weakest[0]] < 1:
+            # They go together, unless they were cheap only as stand-ins for each other.
+            short = [factor for factor in weakest if costs[factor] < 1]
+            while len(short) > 1 and _net_evidence(evidence, trial.without(short), bars) < net:
+                short.pop()
+            trial = evidence.fitted(trial.without(short), 10)
             continue
-        net = _net_evidence(evidence, trial, bars)
-        doubtful = [factor for factor in weakest if costs[factor] < _BEYOND_DOUBT * bars[factor]]
-        refits = (evidence.fitted(trial.without([factor]), 10) for factor in doubtful)
+        refits = (evidence.fitted(trial.without([factor]), 8) for factor in _doubtful(costs))
         leaner = next((t for t in refits if _net_evidence(evidence, t, bars) > net), None)
         if leaner is None and net > evidence.of(Trial()):
             break

@@ -18,6 +18,7 @@ from hotwash.schemas.arrays import FloatArray, IntArray
 
 _PROCESS_POINTS, _BOOSTED_POINTS, _EXTRA_POINTS = 1200, 50_000, 4000
 _SEGMENTS, _POINTS_PER_SEGMENT, _BEND = 12, 25, 0.35
+_WEAKEST = 3.0
 _EXTRA_TREES = 48
 
 
@@ -48,6 +49,9 @@ def process(
     trial = evidence.fitted(trial, 15, spread)
     kernel, owners, warp = trial.kernel, evidence.inputs(trial)[1], None
     if warped and len(dense) >= 2 * _POINTS_PER_SEGMENT:
+        # A factor that is all but switched off could never show the bend that makes it matter.
+        floor = kernel.log_scales.max() - _WEAKEST
+        kernel = gp.Kernel(np.maximum(kernel.log_scales, floor), kernel.log_noise)
         warp, kernel = fit_warp(evidence.dense, owners, evidence.scores, kernel)
         dense = warp(dense)
     posterior = gp.condition(dense, owners, scores, kernel)
