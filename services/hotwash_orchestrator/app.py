@@ -13,25 +13,32 @@ from hotwash.serving.http import ERROR_RESPONSES, handle_errors, listen
 from hotwash.serving.startup import wait_for_database
 from hotwash.store.database import Database
 from hotwash_orchestrator import backup, health, metrics
+from hotwash_orchestrator.campaigns import routes as campaigns
+from hotwash_orchestrator.campaigns.desks import Desks
 from hotwash_orchestrator.console import sign_in
 from hotwash_orchestrator.console.rendering import mount_static_files
+from hotwash_orchestrator.datasets import routes as datasets
+from hotwash_orchestrator.datasets.intake import Intake
 from hotwash_orchestrator.gate import Callers, Gate
 from hotwash_orchestrator.jobs import routes as jobs
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
-_FEATURES = [health, metrics, backup, sign_in, jobs, models, tokens]
+_FEATURES = [health, metrics, backup, sign_in, datasets, campaigns, jobs, models, tokens]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings.from_environment()
     db = Database(settings.required("database_url"))
     broker = Broker(settings.required("broker_url"))
+    desks = Desks(db)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        desks.warm_up()
         with sweeping(db, broker):
             yield
+        await app.state.intake.finish()
         broker.close()
         db.close()
 
@@ -45,7 +52,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.settings, app.state.db, app.state.broker = settings, db, broker
-    app.state.callers = Callers(db)
+    app.state.intake = Intake(db)
+    app.state.callers, app.state.desks = Callers(db), desks
     app.add_middleware(Gate, callers=app.state.callers)
     handle_errors(app)
     for feature in _FEATURES:

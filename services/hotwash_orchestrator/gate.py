@@ -91,7 +91,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        request, path, identity = Request(scope), scope["path"], secrets.token_hex(8)
+        request, path, identity = Request(scope, receive), scope["path"], secrets.token_hex(8)
         request_id.set(identity)
 
         async def send_with_headers(message: Message) -> None:

@@ -21,6 +21,8 @@ _COMMANDS = {
     "evaluate": ("predict:evaluate", "Measure a saved model's error on labeled rows."),
     "rules": ("rules:rules", "Export a rule base, or build one from edited JSON."),
     "push": ("push:push", "Send runs to a running suite."),
+    "datasets": ("datasets:app", "List, declare, correct and download datasets."),
+    "campaigns": ("campaigns:app", "Open, audit, finish and export labeling campaigns."),
     "jobs": ("jobs:app", "Watch, cancel and retry jobs."),
     "models": ("models:app", "List, promote, upload and download models."),
     "token": ("tokens:app", "Issue and revoke tokens."),

@@ -69,3 +69,15 @@ class Description(Schema):
     columns_left_out: list[LeftOut] = Field(default_factory=list)
     rows_left_out: list[RowsLeftOut] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+
+    def remarks(self) -> list[str]:
+        return remarks(self.rows_left_out, self.columns_left_out, self.notes)
+
+
+def remarks(rows: list[RowsLeftOut], columns: list[LeftOut], notes: list[str]) -> list[str]:
+    """What the reader left out or had to work out, in sentences."""
+    return [
+        *(f"Left out {some.count:,} row(s), because {some.reason}." for some in rows),
+        *(f"Left out {column.name!r}, which {column.reason}." for column in columns),
+        *notes,
+    ]

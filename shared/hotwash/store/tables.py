@@ -48,8 +48,64 @@ datasets = sa.Table(
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("rows", sa.Integer, nullable=False, default=0),
+    sa.Column("withdrawn", sa.Integer, nullable=False, default=0),
+    sa.Column("batches", sa.Integer, nullable=False, default=0),
+    sa.Column("marks", sa.Integer, nullable=False, default=0),
+    sa.Column("layout", sa.Integer, nullable=False, default=0),
+    sa.Column("key", sa.Text),
+    sa.Column("allow_new_columns", sa.Boolean, nullable=False, default=True),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("changed_at", sa.Double),
+    # JSON text, so that a busy writer can see that it is unchanged without parsing it.
+    sa.Column("schema", sa.Text, nullable=False, default="{}"),
     sqlite_autoincrement=True,
+)
+
+
+def _dataset_key() -> sa.Column[int]:
+    dataset = sa.ForeignKey("datasets.id", ondelete="CASCADE")
+    return sa.Column("dataset_id", dataset, primary_key=True)
+
+
+dataset_batches = sa.Table(
+    "dataset_batches",
+    metadata,
+    _dataset_key(),
+    sa.Column("batch", sa.Integer, primary_key=True),
+    sa.Column("first_row", sa.Integer, nullable=False),
+    sa.Column("rows_added", sa.Integer, nullable=False),
+    sa.Column("pushed_by", sa.Text, nullable=False),
+    sa.Column("pushed_at", sa.Double, nullable=False),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("digest", sa.Text),
+    sa.Column("receipt", sa.Text),
+    sa.UniqueConstraint("dataset_id", "idempotency_key"),
+)
+
+# Consecutive runs: a few as JSON in the row log, or many as a Parquet chunk.
+dataset_pieces = sa.Table(
+    "dataset_pieces",
+    metadata,
+    _dataset_key(),
+    sa.Column("first_row", sa.Integer, primary_key=True),
+    sa.Column("stop_row", sa.Integer, nullable=False),
+    sa.Column("layout", sa.Integer, nullable=False),
+    sa.Column("is_log", sa.Boolean, nullable=False),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# Each withdrawal or restoration, in order.
+dataset_marks = sa.Table(
+    "dataset_marks",
+    metadata,
+    _dataset_key(),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("withdrawn", sa.Boolean, nullable=False),
+    sa.Column("spans", sa.JSON, nullable=False),
+    sa.Column("marked_by", sa.Text, nullable=False),
+    sa.Column("marked_at", sa.Double, nullable=False),
 )
 
 # Campaigns

@@ -1,21 +1,124 @@
 """The one reader behind Python, the command line, uploads and pushes."""
 
-from os import PathLike
-from typing import Any, TypeAlias
+import gzip
+import re
+import zlib
+from collections.abc import Mapping
+from io import BytesIO
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
+from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.datasets import StoredColumn
+from hotwash.schemas.limits import MOST_BYTES
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.cells import Cells
+from hotwash.tables.formats.delimited import read_delimited
+from hotwash.tables.formats.frames import frame_cells, read_parquet, to_polars
+from hotwash.tables.formats.records import read_records
+from hotwash.tables.inference import type_cells
 from hotwash.tables.table import Table
 
 TableSource: TypeAlias = "Table | pl.DataFrame | str | PathLike[str] | Any"
 """A path, or a polars or pandas DataFrame."""
+Format = Literal["csv", "json"]
+"""The kinds of text. Workbooks, Parquet and gzip are known by their first bytes."""
+
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'\s*(?:(?://|```)[^\n]*\n\s*)*(?:\[\s*[{\[\]]|\{\s*["}])')
+_NOT_TEXT = re.compile(rb"[\x01-\x08\x0e-\x19]")
+_NO_OPTIONS = ReadOptions()
 
 
 def load_table(source: TableSource, options: ReadOptions | None = None) -> Table:
+    options = options or _NO_OPTIONS
     if isinstance(source, Table):
         return source
     if isinstance(source, str | PathLike):
-        return Table(pl.read_csv(str(source), infer_schema_length=None))
-    frame = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-    return Table(frame.fill_nan(None))
+        return read_bytes(file_bytes(source), fspath(source), options)
+    return type_cells(frame_cells(to_polars(source, options), "The table", options), options)
+
+
+def file_bytes(path: str | PathLike[str]) -> bytes:
+    try:
+        return Path(path).expanduser().read_bytes()
+    except (OSError, ValueError, RuntimeError) as error:
+        reason = getattr(error, "strerror", None) or "it is no file's name"
+        raise InvalidInput(f"Can't read {fspath(path)[:200]!r}: {reason}.") from None
+
+
+def read_bytes(
+    data: bytes,
+    source: str,
+    options: ReadOptions = _NO_OPTIONS,
+    format: Format | None = None,
+    stored: Mapping[str, StoredColumn] | None = None,
+    key: str | None = None,
+) -> Table:
+    """Read a file's content. Messages call it `source`, and a push has to fit `stored`."""
+    if data.startswith(b"\x1f\x8b"):
+        data = _unzipped(data, source)
+    if data.startswith(b"PAR1") and b"\0" in data:
+        cells = read_parquet(data, source, options)
+    elif data.startswith(_WORKBOOKS):
+        from hotwash.tables.formats.sheets import read_sheet
+
+        cells = read_sheet(data, source, options)
+    else:
+        as_typed = {
+            name for name, old in (stored or {}).items() if old.type or old.form.kind == "word"
+        }
+        cells = _read_text(data, source, options, format, as_typed)
+    return type_cells(cells, options, stored, key)
+
+
+def _unzipped(data: bytes, source: str) -> bytes:
+    unpacked = BytesIO()
+    try:
+        with gzip.open(BytesIO(data)) as file:
+            while block := file.read(2**24):
+                if unpacked.write(block) and unpacked.tell() > MOST_BYTES:
+                    raise TooLarge(f"{source} unpacks to over {MOST_BYTES >> 20:,} MB; split it.")
+    except (OSError, EOFError, zlib.error):
+        raise InvalidInput(f"{source} is damaged or cut short; compress it again.") from None
+    return unpacked.getvalue()
+
+
+def _read_text(
+    data: bytes, source: str, options: ReadOptions, format: Format | None, as_typed: set[str]
+) -> Cells:
+    data, encoding = _as_utf8(data, source, options.encoding)
+    if len(_NOT_TEXT.findall(data, 0, 4096)) > 8:
+        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
+    if format == "json" or _JSON.match(data):
+        cells = read_records(data.decode(), source, options)
+    else:
+        cells = read_delimited(data, source, options, as_typed | set(options.types))
+    cells.origin["encoding"] = encoding
+    return cells
+
+
+def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
+    import chardet
+
+    encoding = encoding or str(
+        chardet.detect(
+            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
+        )["encoding"]
+    )
+    if encoding == "ascii" and data.isascii():
+        return data, "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except LookupError:
+        raise InvalidInput(f"There is no encoding {encoding!r}; try utf-8 or cp1252.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InvalidInput(
+            f"{source}, line {line}: this is not {encoding} text; save it as UTF-8, or name its "
+            "encoding with --encoding."
+        ) from None

@@ -47,5 +47,9 @@ def column_type(column: pl.Series) -> ColumnType:
         return "number"
     if column.dtype.is_temporal():
         return "time"
-    words = column.n_unique()
-    return "text" if words > FEW_WORDS and words > column.count() / 2 else "category"
+    words = column.n_unique() - column.has_nulls()
+    return "text" if is_free_text(words, column.count()) else "category"
+
+
+def is_free_text(words: int, values: int) -> bool:
+    return words > FEW_WORDS and words > values / 2

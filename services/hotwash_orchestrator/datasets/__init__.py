@@ -1,0 +1,1 @@
+"""Datasets: pushes, declarations, withdrawals and downloads."""

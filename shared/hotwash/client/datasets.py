@@ -1,0 +1,115 @@
+"""Calls on datasets."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from hotwash.client.connection import Connection, once, route
+from hotwash.errors import InvalidInput
+from hotwash.schemas.base import validated
+from hotwash.schemas.datasets import (
+    Batch,
+    Change,
+    Changed,
+    Dataset,
+    DatasetSummary,
+    Declaration,
+    PushOptions,
+    Receipt,
+)
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PARQUET = "application/vnd.apache.parquet"
+
+
+class DatasetCalls(Connection):
+    def push(
+        self,
+        dataset: str,
+        runs: "Iterable[Mapping[str, Any]] | str | PathLike[str] | pl.DataFrame | Any",
+        *,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Receipt:
+        """Add dicts, a polars or pandas DataFrame, or a file. A retry never adds them twice.
+
+        The options are `replace`, and those of `read_table`.
+        """
+        query = validated(PushOptions, options).model_dump(exclude_defaults=True)
+        if "types" in query:
+            query["types"] = [f"{name}={kind}" for name, kind in query["types"].items()]
+        body, media_type = _body(runs)
+        headers = {"Content-Type": media_type, **once(idempotency_key)}
+        path = route("datasets", dataset, "runs")
+        response = self.request("POST", path, params=query, content=body, headers=headers)
+        return Receipt(**response.json())
+
+    def declare(self, dataset: str, **declaration: Any) -> Dataset:
+        """Set `types`, `roles` or `units` by column, the `key`, or `allow_new_columns`."""
+        body = validated(Declaration, declaration).model_dump(exclude_unset=True)
+        return Dataset(**self.request("PUT", route("datasets", dataset), json=body).json())
+
+    def datasets(self) -> list[DatasetSummary]:
+        return [DatasetSummary(**item) for item in self.request("GET", route("datasets")).json()]
+
+    def dataset(self, name: str) -> Dataset:
+        return Dataset(**self.request("GET", route("datasets", name)).json())
+
+    def runs(
+        self, dataset: str, where: str | None = None, row_column: str | None = None
+    ) -> "pl.DataFrame":
+        """The runs in use, in order. `row_column` names a first column for each one's `row`."""
+        import polars as pl
+
+        query = {"where": where, "row_column": row_column}
+        response = self.request(
+            "GET",
+            route("datasets", dataset, "runs"),
+            params={name: value for name, value in query.items() if value},
+            headers={"Accept": _PARQUET},
+        )
+        return pl.read_parquet(io.BytesIO(response.content))
+
+    def batches(self, dataset: str, before: int | None = None, limit: int = 100) -> list[Batch]:
+        """The pushes, newest first."""
+        query = {"limit": limit} | ({} if before is None else {"before": before})
+        response = self.request("GET", route("datasets", dataset, "batches"), params=query)
+        return [Batch(**batch) for batch in response.json()]
+
+    def withdraw(self, dataset: str, batch: int | None = None, row: int | None = None) -> Changed:
+        """Take one push, or one run, out of every later analysis."""
+        return self._change(dataset, batch, row, "withdraw")
+
+    def restore(self, dataset: str, batch: int | None = None, row: int | None = None) -> Changed:
+        return self._change(dataset, batch, row, "restore")
+
+    def delete_dataset(self, name: str) -> None:
+        self.request("DELETE", route("datasets", name))
+
+    def _change(self, dataset: str, batch: int | None, row: int | None, change: Change) -> Changed:
+        if (batch is None) == (row is None):
+            raise InvalidInput(f"Name either a batch or a row to {change}.")
+        what = ("runs", row) if batch is None else ("batches", batch)
+        return Changed(**self.request("POST", route("datasets", dataset, *what, change)).json())
+
+
+def _body(runs: Any) -> tuple[bytes, str]:
+    if isinstance(runs, str | PathLike):
+        from hotwash.tables.reading import file_bytes
+
+        return file_bytes(runs), "application/octet-stream"
+    if hasattr(runs, "columns"):
+        from hotwash.tables.formats.frames import to_polars
+        from hotwash.tables.writing import table_bytes
+
+        return table_bytes(to_polars(runs), "parquet"), _PARQUET
+    if not isinstance(runs, Iterable):
+        raise InvalidInput("Give the runs as a list of dicts, a DataFrame or a file's path.")
+    records = [runs] if isinstance(runs, Mapping) else list(runs)
+    # An infinite number is sent as it is, so that the suite refuses it by name.
+    body = json.dumps(records, default=lambda value: getattr(value, "tolist", value.__str__)())
+    return body.encode(), "application/json"

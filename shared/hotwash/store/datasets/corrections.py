@@ -1,0 +1,98 @@
+"""Changes to runs that are already stored: declarations, withdrawals and restorations."""
+
+import numpy as np
+import sqlalchemy as sa
+
+from hotwash.errors import Conflict, InvalidInput, NotFound, UnknownColumn
+from hotwash.schemas.datasets import Change, Changed, Declaration, Snapshot, StoredColumn
+from hotwash.store.database import Database
+from hotwash.store.datasets import catalog, keys, loading, marks
+from hotwash.store.tables import dataset_batches
+from hotwash.tables.inference import declared_form
+from hotwash.tables.roles import expand
+
+
+def declare(db: Database, name: str, declaration: Declaration) -> None:
+    """Declare or correct a dataset's columns, creating it if no run has come yet."""
+    with db.writing() as connection:
+        record = catalog.lock_or_create(db, connection, name)
+        state = catalog.snapshot_of(record)
+        key = declaration.key if "key" in declaration.model_fields_set else state.key
+        columns = _declared_columns(state, declaration)
+        for column, wanted in declaration.types.items():
+            if wanted is not None:
+                stored = loading.runs_of(db, connection, state).frame
+                values = stored.get_column(column, default=None)
+                columns[column].form = declared_form(values, columns[column].form, wanted)
+        changes = catalog.with_columns(record, columns) | {"key": key}
+        if declaration.allow_new_columns is not None:
+            changes["allow_new_columns"] = declaration.allow_new_columns
+        catalog.update(connection, record, **changes)
+        if key != state.key or changes["layout"] != state.layout:
+            _check_runs(connection, name)
+
+
+def _declared_columns(state: Snapshot, declaration: Declaration) -> dict[str, StoredColumn]:
+    columns = {name: column.model_copy() for name, column in state.columns.items()}
+    for name, wanted in declaration.types.items():
+        columns.setdefault(name, StoredColumn()).type = wanted
+    key = [] if declaration.key is None else [declaration.key]
+    if not state.rows:
+        for name in (*declaration.roles, *declaration.units, *key):
+            if name not in columns and "*" in name:
+                raise InvalidInput(f"There are no columns yet for {name!r} to match; push first.")
+            columns.setdefault(name, StoredColumn())
+    for name in (*declaration.units, *key):
+        if name not in columns:
+            raise UnknownColumn(name, columns)
+    # An exact name overrides a wildcard, whichever comes first.
+    for pattern, role in sorted(declaration.roles.items(), key=lambda item: item[0] in columns):
+        for name in expand([pattern], columns):
+            columns[name].role = role
+    for name, unit in declaration.units.items():
+        columns[name].unit = unit or None
+    return columns
+
+
+def change_batch(db: Database, name: str, batch: int, change: Change, by: str) -> Changed:
+    with db.writing() as connection:
+        record = catalog.get(connection, name, lock=True)
+        if not 1 <= batch <= record.batches:
+            raise NotFound(f"The dataset has {record.batches} batch(es), and no batch {batch}.")
+        query = sa.select(dataset_batches).filter_by(dataset_id=record.id, batch=batch)
+        found = connection.execute(query).one()
+        return _change(connection, record, found.first_row, found.rows_added, change, by)
+
+
+def change_run(db: Database, name: str, row: int, change: Change, by: str) -> Changed:
+    with db.writing() as connection:
+        record = catalog.get(connection, name, lock=True)
+        if not 0 <= row < record.rows:
+            raise NotFound(f"The dataset has {record.rows} row(s), from 0, and no row {row}.")
+        return _change(connection, record, row, 1, change, by)
+
+
+def _change(
+    connection: sa.Connection, record: catalog.Record, start: int, count: int, to: Change, by: str
+) -> Changed:
+    withdraw = to == "withdraw"
+    live = marks.live_rows(connection, catalog.snapshot_of(record))
+    rows = start + np.flatnonzero(live[start : start + count] == withdraw)
+    changes = marks.mark(connection, record, rows, withdraw, by)
+    catalog.update(connection, record, **changes)
+    if changes and not withdraw:
+        try:
+            _check_runs(connection, record.name)
+        except InvalidInput as error:
+            raise Conflict(f"These runs no longer fit the dataset. {error}") from None
+    return Changed(
+        rows_changed=len(rows), rows=record.rows - changes.get("withdrawn", record.withdrawn)
+    )
+
+
+def _check_runs(connection: sa.Connection, name: str) -> None:
+    """Fail the transaction unless every run in use has the declared types and its own key."""
+    state = catalog.snapshot_of(catalog.get(connection, name))
+    frame = loading.read_runs(connection, state).frame
+    if state.key is not None:
+        keys.check_unique(frame.get_column(state.key))

@@ -1,0 +1,230 @@
+"""CSV and its relatives. Polars reads a regular file, and `csv` first straightens any other."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+
+from hotwash.errors import InvalidInput
+from hotwash.schemas.columns import RowsLeftOut
+from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.cells import Cells, check_size
+from hotwash.tables.layout import HEAD_ROWS, NUMBER, Row, column_names, find_header, trim_table
+
+# On a tie the earlier wins, since a comma may be a decimal mark.
+_SEPARATORS = "\t;,|"
+_HEAD_BYTES = 2**21
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_SURELY_DECIMAL = re.compile(r"\.(\d\d?|\d{4,})$|^-?0\.|[eE]")
+_LONGEST_CELL = 2**24
+
+
+def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set[str]) -> Cells:
+    """`data` is UTF-8. The columns in `as_typed` stay text, whatever they hold."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    separator = options.separator or _find_separator(data)
+    head = _head(data, separator, (options.header_line or 0) + HEAD_ROWS, source)
+    header = find_header(head, source, options)
+    below = [row for row in head if row.line > header.line]
+    # R writes no name above its row names.
+    short = [len(row.cells) == len(header.cells) + 1 and row.cells[-1] for row in below]
+    if separator in " \t" and len(short) > 1 and all(short):
+        header = Row(header.line, ["", *header.cells])
+    names = column_names(header.cells, f"{source}, line {header.line}", options)
+    lines = data.count(b"\n") if len(names) > 100 or options.pad_rows else 0
+    check_size(source, lines, len(names))
+
+    def place(row: int) -> str:
+        records = (line for line, _ in _records(data, separator, source) if line > header.line)
+        return f"line {next(islice(records, row, None), header.line + row + 1)}"
+
+    cells = Cells(source, pl.DataFrame(), place, origin={"format": "csv", "separator": separator})
+    floats = _float_columns(names, below) - as_typed
+    frame = _read_regular(data, separator, names, floats, below[0].line - 1) if below else None
+    if frame is None:
+        straight = _straightened(data, separator, header, head, cells, options.pad_rows)
+        frame = _parse(straight, ",", names, floats, 0)
+    check_size(source, frame.height, frame.width)
+    cells.frame = frame
+    cells.decimals = {column.name: "." for column in frame if column.dtype.is_float()}
+    return trim_table(cells, header, head)
+
+
+def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line on which it starts."""
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    line, in_record, ended = 0, False, False
+
+    def lines() -> Iterator[str]:
+        nonlocal line, in_record, ended
+        for number, content in enumerate(text, start=1):
+            if not in_record:
+                line, in_record = number, True
+                # A quote in a comment opens nothing.
+                if content.startswith("#") and content.count('"') % 2:
+                    content = content.replace('"', "'")
+            yield content.strip() + "\n" if separator == " " else content
+        ended = True
+
+    try:
+        for record in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+            if ended:
+                raise csv.Error
+            in_record = False
+            yield line, record
+    except csv.Error:
+        raise InvalidInput(
+            f"{source}, line {line}: a quote opens and never closes; close or remove it."
+        ) from None
+
+
+def _head(data: bytes, separator: str, most: int, source: str) -> list[Row]:
+    rows: list[Row] = []
+    size = 0
+    for line, record in _records(data, separator, source):
+        check_size(source, 0, len(record) - 1)
+        rows.append(Row(line, [cell.strip() for cell in record]))
+        size += len(record)
+        if len(rows) >= most or (size > 100_000 and len(rows) > most - HEAD_ROWS + 40):
+            break
+    return rows
+
+
+def _find_separator(data: bytes) -> str:
+    """The separator that gives the most rows one width."""
+    if declared := re.match(rb'"?sep=([\t;,|])"?\s', data):
+        return declared[1].decode()
+    lines = data[:_HEAD_BYTES].split(b"\n", HEAD_ROWS)[:HEAD_ROWS]
+    sample = re.sub(rb'(?m)^#[ #].*$|"[^"]*"', b"", b"\n".join(lines)).splitlines()
+    sample = [line for line in sample if line.strip()]
+    best, most = ",", 0
+    for separator in _SEPARATORS:
+        widths = Counter(line.count(separator.encode()) for line in sample)
+        agreeing = max((rows for width, rows in widths.items() if width), default=0)
+        if agreeing > most and 2 * agreeing >= len(sample) - min(widths[0], len(sample) // 3):
+            best, most = separator, agreeing
+    if not most and len(sample) > 1:
+        names, last = sample[0].split(), sample[-1].decode(errors="replace").split()
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in last)
+        if len(names) > 1 and len(last) > 1 and 2 * numbers > len(last):
+            return " "
+    return best
+
+
+def _float_columns(names: Sequence[str], rows: Sequence[Row]) -> set[str]:
+    """The columns that polars can parse as it reads, going by their first rows."""
+    floats = set()
+    columns = zip(*(row.cells for row in rows if len(row.cells) == len(names)), strict=True)
+    for name, column in zip(names, columns, strict=False):
+        cells = list(filter(None, column))
+        if all(map(_FLOAT.fullmatch, cells)) and any(map(_SURELY_DECIMAL.search, cells)):
+            floats.add(name)
+    return floats
+
+
+def _parse(
+    data: bytes, separator: str, names: Sequence[str], floats: set[str], skip: int
+) -> pl.DataFrame:
+    schema = {f"{at}": pl.Float64 if name in floats else pl.String for at, name in enumerate(names)}
+    try:
+        frame = pl.read_csv(
+            data,
+            has_header=False,
+            separator=separator,
+            skip_lines=skip,
+            schema=schema,
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+    except pl.exceptions.ComputeError:
+        if not floats:
+            raise
+        return _parse(data, separator, names, set(), skip)
+    frame.columns = list(names)
+    return frame
+
+
+def _read_regular(
+    data: bytes, separator: str, names: Sequence[str], floats: set[str], skip: int
+) -> pl.DataFrame | None:
+    """The rows, if each has one value for each name and its quotes are where they belong."""
+    mark, has_quotes = separator.encode(), b'"' in data
+    if separator == " " or (has_quotes and mark + b' "' in data):
+        return None
+    start = 0
+    for _ in range(skip):
+        start = data.find(b"\n", start) + 1
+    if not start or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n")):
+        return None
+    try:
+        frame = _parse(data, separator, names, floats, skip)
+    except pl.exceptions.PolarsError:
+        return None
+    words = [column for column in frame if column.dtype == pl.String]
+    first = frame.to_series()
+    if first.dtype == pl.String and first.str.contains("^(#[ #]|```)").any():
+        return None
+    if has_quotes and any(column.str.contains('^ +"').any() for column in words):
+        return None
+    if frame.to_series(-1).has_nulls():
+        # Polars fills a short row with blanks, so count whether any separator is missing.
+        inside = sum(
+            c.str.count_matches(separator, literal=True).sum() for c in words if has_quotes
+        )
+        blank_lines = max(0, data[-100:].count(b"\n", len(data[-100:].rstrip(b"\r\n"))) - 1)
+        if data.count(mark, start) - inside != (frame.height - blank_lines) * (len(names) - 1):
+            return None
+    return frame
+
+
+def _straightened(
+    data: bytes, separator: str, header: Row, head: Sequence[Row], cells: Cells, pad: bool
+) -> bytes:
+    """The body as regular CSV. A comment becomes an empty row, so that rows keep their places."""
+    width, out = len(header.cells), io.StringIO()
+    named = max(header.filled, default=0) + 1
+    write = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow
+    titles = [row.cells for row in head if row.line < header.line]
+    footnote, after_gap = None, False
+    for line, record in _records(data, separator, cells.source):
+        if line <= header.line:
+            continue
+        if len(record) == width and not footnote and not record[0].startswith(("# ", "##", "```")):
+            after_gap = False
+            write(record)
+            continue
+        row = Row(line, [cell.strip() for cell in record])
+        if not any(row.cells) or row.is_comment or row.cells in titles:
+            after_gap |= not any(row.cells)
+            record = []
+        elif len(record) == 1 and width > 2 and after_gap:
+            footnote, record = footnote or row, []
+        elif footnote or any(row.cells[width:]) or (len(record) < named and not pad):
+            raise _ragged(footnote or row, named, cells.source)
+        if not record and any(row.cells):
+            _count_comment(cells)
+        write([*record, *[""] * width][:width] if record else [])
+    return out.getvalue().encode()
+
+
+def _count_comment(cells: Cells) -> None:
+    if not cells.rows_left_out:
+        cells.rows_left_out.append(RowsLeftOut(count=0, reason="they are comments or titles"))
+    cells.rows_left_out[0].count += 1
+
+
+def _ragged(row: Row, width: int, source: str) -> InvalidInput:
+    found = len(row.cells)
+    fix = (
+        "complete or remove it, or use --pad-rows"
+        if found < width
+        else "put quotes around a value that holds the separator, or use --separator or "
+        "--header-line"
+    )
+    return InvalidInput(
+        f"{source}, line {row.line}: the row has {found} value(s) and the header {width}; {fix}."
+    )

@@ -1,0 +1,109 @@
+"""Workbooks."""
+
+import re
+import zipfile
+from io import BytesIO
+
+import fastexcel
+import polars as pl
+
+from hotwash.errors import InvalidInput, TooLarge, listed
+from hotwash.schemas.limits import MOST_BYTES, MOST_CELLS
+from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.cells import Cells, check_size
+from hotwash.tables.kinds import as_words
+from hotwash.tables.layout import HEAD_ROWS, Row, column_names, find_header, trim_table
+
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})"')
+# A sheet is held as a full rectangle, at about 32 bytes a cell.
+_LARGEST_EXTENT = MOST_CELLS // 3
+
+
+def read_sheet(data: bytes, source: str, options: ReadOptions) -> Cells:
+    try:
+        if data.startswith(b"PK"):
+            _check_unpacked_size(data, source)
+        return _read(fastexcel.read_excel(data), source, options)
+    except InvalidInput:
+        raise
+    except Exception as error:
+        # The zip and workbook libraries have many kinds of error for a damaged file.
+        raise InvalidInput(
+            f"{source} is not a readable workbook; save it again as xlsx, without a password."
+        ) from error
+
+
+def _check_unpacked_size(data: bytes, source: str) -> None:
+    with zipfile.ZipFile(BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise TooLarge(f"{source} unpacks to over {MOST_BYTES >> 20:,} MB; save it as CSV.")
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                with archive.open(name) as sheet:
+                    extent = _EXTENT.search(sheet.read(4096))
+                if extent and _column_number(extent[1]) * int(extent[2]) > _LARGEST_EXTENT:
+                    raise TooLarge(
+                        f"{source} has a sheet that reaches cell {(extent[1] + extent[2]).decode()}"
+                        "; delete the stray cells, or save it as CSV."
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions) -> Cells:
+    name, grid, notes = _choose_sheet(book, source, options.sheet)
+    if len(book.sheet_names) > 1:
+        source = f"{source}, sheet {name!r}"
+    check_size(source, *grid.shape)
+    top = grid.head((options.header_line or 0) + HEAD_ROWS).iter_rows()
+    head = [Row(line, [(cell or "").strip() for cell in row]) for line, row in enumerate(top, 1)]
+    header = find_header(head, source, options)
+    names = column_names(header.cells, f"{source}, row {header.line}", options)
+    body = grid.slice(header.line)
+    if body.height:
+        exact = book.load_sheet(name, header_row=None, skip_rows=header.line, dtypes="float")
+        pairs = zip(body, exact.to_polars(), strict=True)
+        body = pl.DataFrame([_column(text, numbers) for text, numbers in pairs])
+    body.columns = names
+    cells = Cells(source, body, lambda row: f"row {header.line + row + 1}", notes=notes)
+    cells.origin = {"format": "xlsx", "sheet": name}
+    return trim_table(cells, header, head)
+
+
+def _column(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """A column's text, with its numbers in full: as text, a sheet rounds them to nine places."""
+    rounded = text.cast(pl.Float64, strict=False)
+    changed = (rounded != numbers).fill_null(False)
+    # A time of day is a moment on the sheet's day zero.
+    text = text.str.replace(r"^1899-12-3[01] ", "").str.replace(r"^([-\d]{10}) 00:00:00$", "$1")
+    return as_words(numbers).zip_with(changed, text).alias(text.name)
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, source: str, wanted: str | None
+) -> tuple[str, pl.DataFrame, list[str]]:
+    if wanted is not None and wanted not in book.sheet_names:
+        raise InvalidInput(f"{source} has no sheet {wanted!r}, only {listed(book.sheet_names)}.")
+    grids = {}
+    for name in book.sheet_names if wanted is None else [wanted]:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.width and (wanted is not None or sheet.visible == "visible"):
+            grids[name] = sheet.to_polars()
+    tables = [name for name, grid in grids.items() if _holds_a_table(grid)] or list(grids)
+    if not tables:
+        raise InvalidInput(f"{source} is empty; give it a header and one row for each run.")
+    if len(tables) > 1:
+        raise InvalidInput(f"{source} has data in {listed(tables)}; choose a sheet with --sheet.")
+    passed = [name for name in grids if name != tables[0]]
+    notes = [f"Sheets that hold no table were not read: {listed(passed)}."] if passed else []
+    return tables[0], grids[tables[0]], notes
+
+
+def _holds_a_table(grid: pl.DataFrame) -> bool:
+    """Notes are a column of text. A table has two rows of several cells, or numbers."""
+    top = grid.head(HEAD_ROWS)
+    filled = top.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
+    numbers = top.select(pl.sum_horizontal(pl.all().cast(pl.Float64, strict=False).count())).item()
+    return (filled > 1).sum() > 1 or numbers > 1

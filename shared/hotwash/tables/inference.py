@@ -1,0 +1,307 @@
+"""Settles each column's type, and stops where that would take a guess."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from hotwash.errors import InvalidInput, UnknownColumn, listed
+from hotwash.schemas.columns import ColumnType, DateOrder, DecimalMark, Form
+from hotwash.schemas.datasets import StoredColumn
+from hotwash.schemas.reading import ReadOptions
+from hotwash.tables import numbers, times
+from hotwash.tables.cells import Cells, shown
+from hotwash.tables.kinds import (
+    DTYPES,
+    TYPES,
+    as_words,
+    blank_column,
+    common_kind,
+    kind_of,
+    parse_booleans,
+)
+from hotwash.tables.roles import recognised_role
+from hotwash.tables.table import Table
+from hotwash.tables.words import MISSING, tidy_words, trimmed, without
+
+_OPEN_ENDED = r"(?i)^([<>≤≥]=? ?\d+|\d+ ?(\+|more|plus|or more|or less|-\d+))$"
+_FEW_LEVELS = 12
+_RARE = 0.05
+_SAMPLE = 200
+_UNDECLARED = StoredColumn()
+
+Read = tuple[pl.Series, Form]
+
+
+class _Undecided(Exception):
+    """A column reads in two ways, and the table's other columns may tell which is meant."""
+
+
+def type_cells(
+    cells: Cells,
+    options: ReadOptions,
+    stored: Mapping[str, StoredColumn] | None = None,
+    key: str | None = None,
+) -> Table:
+    """The typed table. A push gives its dataset's `stored` columns, which it has to fit."""
+    given = {column.name: column for column in cells.frame.get_columns()}
+    for name in options.types:
+        if name not in given:
+            raise UnknownColumn(name, given)
+    reader = _Reader(cells, options, stored, key)
+    read: dict[str, Read] = {}
+    for name, column in given.items():
+        try:
+            read[name] = reader.read(column)
+        except _Undecided:
+            continue
+    reader.others = [form for _, form in read.values()]
+    read = {name: read.get(name) or reader.read(column) for name, column in given.items()}
+    forms = {name: form for name, (_, form) in read.items()}
+    suffixes = {name: f.suffix for name, f in forms.items() if f.suffix and f.suffix != "%"}
+    if reader.like_numbers:
+        cells.notes.append(
+            f"Read as words, though they look like numbers: {listed(reader.like_numbers)}."
+        )
+    return Table(
+        pl.DataFrame({name: column for name, (column, _) in read.items()}),
+        types=dict(options.types),
+        units=cells.units | suffixes,
+        columns_left_out=cells.columns_left_out,
+        rows_left_out=cells.rows_left_out,
+        notes=cells.notes,
+        forms=forms,
+        origin=cells.origin,
+    )
+
+
+def declared_form(values: pl.Series | None, form: Form, wanted: ColumnType) -> Form:
+    """The form that a stored column takes when it is declared to be of a type."""
+    if values is None or form.kind is None or TYPES[form.kind] == wanted:
+        return form
+    if wanted in ("category", "text"):
+        return Form(kind="word")
+    cells = Cells("The dataset", as_words(values).to_frame())
+    try:
+        found = type_cells(cells, ReadOptions(types={values.name: wanted})).forms[values.name]
+    except InvalidInput as error:
+        problem = re.sub(r"^.*?, column |; .*$", "", str(error))
+        raise InvalidInput(f"Column {problem}; withdraw or replace such runs first.") from None
+    return found if found.kind else Form(kind="float" if wanted == "number" else "datetime")
+
+
+@dataclass
+class _Reader:
+    cells: Cells
+    options: ReadOptions
+    stored: Mapping[str, StoredColumn] | None
+    key: str | None
+    others: list[Form] | None = None
+    """The forms of the columns that needed no help, once they are known."""
+    like_numbers: list[str] = field(default_factory=list)
+
+    def read(self, column: pl.Series) -> Read:
+        old = self._old(column.name)
+        declared = old.type or self.options.types.get(column.name)
+        wanted = declared if old.form.kind is None else TYPES[old.form.kind]
+        as_text = wanted in ("category", "text") and old.form.kind != "boolean"
+        if column.dtype == pl.Categorical:
+            column, as_text = as_words(column), as_text or not wanted
+        if column.dtype.is_numeric():
+            column = self._checked(column, column)
+        if column.dtype == pl.String:
+            column = trimmed(column, self.options.missing)
+        if not column.count():
+            form = Form()
+        elif as_text:
+            column, form = self._words(as_words(column), declared)
+        elif column.dtype == pl.String:
+            column, form = self._infer(column, wanted)
+        else:
+            form = Form(kind=kind_of(column), decimal=self.cells.decimals.get(column.name))
+            if wanted and TYPES[form.kind] != wanted:
+                raise self._stray(column, column.is_not_null(), wanted)
+        return self._fitted(column, form, old.form)
+
+    def _old(self, name: str) -> StoredColumn:
+        return (self.stored or {}).get(name, _UNDECLARED)
+
+    def _fitted(self, column: pl.Series, form: Form, old: Form) -> Read:
+        """The column in a kind that also holds the dataset's earlier values."""
+        if form.kind is None:
+            return blank_column(column.name, old, len(column)), old
+        if old.kind is None:
+            return column, form
+        kind = common_kind(old.kind, form.kind)
+        if kind is None:
+            raise self._stray(column, column.is_not_null(), TYPES[old.kind])
+        merged = form.model_dump() | old.model_dump(exclude_none=True) | {"kind": kind}
+        if form.suffix not in (None, merged["suffix"]):
+            problem = f"it is in {form.suffix}, and in {old.suffix} in the dataset; convert it"
+            raise self.cells.fault(column.is_not_null().arg_true()[0], column.name, problem)
+        return column.cast(DTYPES[kind]), Form(**merged)
+
+    def _words(self, text: pl.Series, declared: ColumnType | None = None) -> Read:
+        # A dataset decides what is missing as it loads, when all of its words are in view.
+        if text.name != self.key and self._old(text.name).role != "id":
+            text = tidy_words(text, declared, blank=self.stored is None)
+        return text, Form(kind="word")
+
+    def _infer(self, text: pl.Series, wanted: ColumnType | None) -> Read:
+        plain = numbers.plain_numbers(text)
+        values = text if plain is not None else without(text, MISSING)
+        if not values.count():
+            return values, Form()
+        sample = values.drop_nulls()
+        sample = sample.gather_every(len(sample) // _SAMPLE + 1)
+        found = None
+        if wanted == "category" or (not wanted and parse_booleans(sample).count() == len(sample)):
+            answers = parse_booleans(values)
+            if answers.count() == values.count():
+                return answers, Form(kind="boolean")
+            if wanted:
+                raise self._stray(values, answers.is_null(), wanted)
+        elif wanted == "time" or (not wanted and plain is None and _mostly_times(sample)):
+            found = self._times(values, wanted)
+        elif wanted or plain is not None or 2 * numbers.like_numbers(sample).sum() >= len(sample):
+            found = self._numbers(values, plain, wanted, had_marks=values.count() < text.count())
+        return found or self._words(text)
+
+    def _numbers(
+        self, text: pl.Series, plain: pl.Series | None, wanted: ColumnType | None, had_marks: bool
+    ) -> Read | None:
+        decimal, suffix, values = None, None, plain
+        if plain is None or plain.dtype.is_float():
+            decimal = self._decimal(text)
+        if values is None or decimal == ",":
+            values, suffix = numbers.parse_numbers(text, decimal or ".")
+        strays = values.is_null() & text.is_not_null()
+        declared = self._old(text.name).type or self.options.types.get(text.name)
+        if not declared and numbers.are_codes(text, values):
+            if wanted:
+                raise self._stray(text, text.str.contains(r"^0\d|^\d{18}"), wanted)
+            if not strays.any() and not recognised_role(text):
+                self.like_numbers.append(text.name)
+            return None
+        if not wanted and (strays.any() or suffix) and _are_levels(text, values, strays):
+            return None
+        # A table with types had its reason to keep these as text, unless NA got in the way.
+        if not wanted and self.cells.typed and (strays.any() or not had_marks):
+            self.like_numbers.append(text.name)
+            return None
+        if strays.any():
+            raise self._stray(text, strays, "number")
+        values = self._checked(values, text)
+        return values, Form(kind=kind_of(values), decimal=decimal, suffix=suffix)
+
+    def _decimal(self, text: pl.Series) -> DecimalMark | None:
+        text = text.filter(numbers.like_numbers(text))
+        shown_marks = numbers.decimal_marks(text)
+        if len(shown_marks) == 1:
+            return shown_marks.pop()
+        marked = text.filter(text.str.contains(r"\d[.,]\d{3}(\D|$)"))
+        if shown_marks or marked.is_empty() or self.options.decimal:
+            return self.options.decimal
+        if self.others is None:
+            raise _Undecided
+        marks = {form.decimal for form in self.others} - {None}
+        marks = marks or {self._old(text.name).form.decimal} - {None}
+        separator, has_comma = self.cells.origin.get("separator"), "," in marked[0]
+        if separator == ",":
+            marks.add(".")
+        if not marks and not has_comma and separator != ";":
+            marks.add(".")
+        if len(marks) == 1:
+            return marks.pop()
+        if not numbers.parse_numbers(marked, ".")[0].count():
+            return None
+        row = trimmed(self.cells.frame.get_column(text.name)).index_of(marked[0]) or 0
+        problem = (
+            f"{shown(marked[0])} could have a decimal mark or a thousands separator; name the "
+            "decimal mark with --decimal '.' or --decimal ','"
+        )
+        raise self.cells.fault(row, text.name, problem)
+
+    def _checked(self, values: pl.Series, written: pl.Series) -> pl.Series:
+        """Numbers with NaN and the user's missing ones made blank. An infinite one is refused."""
+        if self.options.missing:
+            blanks = pl.Series(self.options.missing).cast(pl.Float64, strict=False).drop_nulls()
+            blanks = pl.concat([blanks, -blanks.filter(blanks.is_infinite())])
+            values = values.set(
+                values.cast(pl.Float64).is_in(blanks.implode()).fill_null(False), None
+            )
+        if values.dtype.is_float() and not values.is_finite().all():
+            if values.is_infinite().any():
+                row = values.is_infinite().arg_true()[0]
+                problem = f"{shown(written[row])} is infinite; correct it, or use --missing inf"
+                raise self.cells.fault(row, values.name, problem + " to read it as blank")
+            values = values.fill_nan(None)
+        return values
+
+    def _times(self, text: pl.Series, wanted: ColumnType | None) -> Read | None:
+        values, order = times.iso_times(text), None
+        if values is None:
+            order = self._date_order(text)
+            values = times.parse_times(text, order or "dmy")
+        strays = values.is_null() & text.is_not_null()
+        if not strays.any():
+            return values, Form(kind=kind_of(values), date_order=order)
+        if wanted or not self.cells.typed:
+            raise self._stray(text, strays, "time")
+        return None
+
+    def _date_order(self, text: pl.Series) -> DateOrder | None:
+        orders = times.date_orders(text.drop_nulls().unique())
+        if orders is None or len(orders) == 2:
+            return None if orders is None else self.options.date_order or "dmy"
+        if order := next(iter(orders), self.options.date_order):
+            return order
+        if self.others is None:
+            raise _Undecided
+        found = {form.date_order for form in self.others} - {None}
+        found = found or {self._old(text.name).form.date_order} - {None}
+        if len(found) == 1:
+            return found.pop()
+        row = next(
+            at for at, cell in enumerate(text) if times.date_orders([cell or ""]) is not None
+        )
+        problem = (
+            f"{shown(text[row])} could start with its day or its month; say which with "
+            "--date-order dmy or --date-order mdy"
+        )
+        raise self.cells.fault(row, text.name, problem)
+
+    def _stray(self, column: pl.Series, strays: pl.Series, wanted: ColumnType) -> InvalidInput:
+        row = (strays & column.is_not_null()).arg_true()[0]
+        value, name, old = shown(column[row]), column.name, self._old(column.name)
+        noun = {"number": "a number", "time": "a date or time"}.get(wanted, "true or false")
+        if old.form.kind or old.type:
+            problem = f"{value} is not {noun} like the dataset's values; correct it, use --missing"
+            settle = f"declare the column as text (hotwash datasets declare --type {name}=text)"
+        else:
+            problem = f"{value} is not {noun}; correct it, use --missing"
+            settle = f"use --type {name}=category"
+        return self.cells.fault(row, name, f"{problem} {value} to read it as blank, or {settle}")
+
+
+def _mostly_times(sample: pl.Series) -> bool:
+    sample = sample.gather_every(len(sample) // 20 + 1)
+    found = sum(any(times.parse_time(s, order) for order in ("dmy", "mdy")) for s in sample)
+    return 2 * found > len(sample)
+
+
+def _are_levels(text: pl.Series, values: pl.Series, strays: pl.Series) -> bool:
+    """Whether numbers and words are one list of settings or names, like 2, 3, 4, 5more."""
+    words, values = text.filter(strays), values.drop_nulls()
+    if len(words) > len(values) or recognised_role(text):
+        return True
+    if words.is_empty():
+        return False
+    distinct = values.n_unique()
+    if distinct <= _FEW_LEVELS and words.str.contains(_OPEN_ENDED).all():
+        return True
+    exact = values.dtype.is_float() or distinct > 4 or (values.abs() >= 100).any()
+    measured = distinct > _FEW_LEVELS or (exact and 2 * distinct > len(values))
+    rare = len(words) < _RARE * len(values) or (len(words) == 1 and len(values) >= 8)
+    return not measured and not rare
