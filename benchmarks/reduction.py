@@ -1,6 +1,5 @@
 """`reduce` against the usual loop that drops the largest variance inflation factor above 20."""
 
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -17,20 +16,16 @@ VIF = 20
 """An R² of 0.95."""
 
 
-def vif_loop(table: pl.DataFrame, deadline: float = np.inf) -> list[str] | None:
-    """The columns that statsmodels keeps, or None if it is still going at the deadline."""
+def inflation_factors(table: pl.DataFrame, columns: int) -> list[float]:
     from statsmodels.stats.outliers_influence import variance_inflation_factor
 
+    design = np.column_stack([np.ones(table.height), table.to_numpy()])
+    return [variance_inflation_factor(design, column + 1) for column in range(columns)]
+
+
+def vif_loop(table: pl.DataFrame) -> list[str]:
     kept = table.columns
-    while len(kept) > 1:
-        design = np.column_stack([np.ones(table.height), table.select(kept).to_numpy()])
-        factors = []
-        for column in range(len(kept)):
-            if time.perf_counter() > deadline:
-                return None
-            factors.append(variance_inflation_factor(design, column + 1))
-        if max(factors) < VIF:
-            break
+    while max(factors := inflation_factors(table[kept], len(kept))) >= VIF:
         del kept[np.argmax(factors)]
     return kept
 
@@ -57,21 +52,25 @@ def worst_r2(table: pl.DataFrame, kept: list[str]) -> float:
 
 
 def speed(data: Path | None) -> None:
-    """On 500 indicators the loop is stopped after 15 s, so that speed-up is a lower bound."""
+    """On 500 indicators the loop takes hours, so its time is a low estimate: the number of its
+    regressions, times what one takes in its last and smallest round."""
 
     def rows() -> Iterator[list[object]]:
         for make in (redundant, low_rank):
             table = make(1000, 43)
             calls = {"ours": partial(hotwash.reduce, table), "theirs": partial(vif_loop, table)}
+            assert vif_loop(table) == vif_choice(table)
             ours, theirs = side_by_side(calls, rounds=3).values()
             yield [make.__name__, "1,000 x 43", ours, theirs, theirs / ours]
         for make in (redundant, low_rank):
             table = make(2000, 500)
-            ours = side_by_side({"ours": partial(hotwash.reduce, table)}, rounds=1)["ours"]
-            start = time.perf_counter()
-            assert vif_loop(table, deadline=start + 15) is None
-            # It must look at every column once for each that it drops.
-            theirs = time.perf_counter() - start
+            kept = vif_choice(table)
+            calls = {
+                "ours": partial(hotwash.reduce, table),
+                "five": partial(inflation_factors, table[kept], 5),
+            }
+            ours, five = side_by_side(calls, rounds=2).values()
+            theirs = five / 5 * sum(range(len(kept), table.width + 1))
             yield [make.__name__, "2,000 x 500", ours, f"> {theirs:.0f}", f"> {theirs / ours:.0f}"]
 
     print_table(["Table", "Size", "Hotwash s", "VIF loop s", "Speed-up"], rows())

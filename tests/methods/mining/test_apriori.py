@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hotwash.methods.mining import counting
-from hotwash.methods.mining.apriori import Search
+from hotwash.methods.mining.apriori import Explosion, Search
 from hotwash.methods.packing import pack
 
 
@@ -58,3 +58,11 @@ def test_each_itemset_knows_where_its_subsets_are():
     for position in range(4):
         subsets = level.shorter.itemsets[level.without[:, position]]
         assert (subsets == np.delete(level.itemsets, position, axis=1)).all()
+
+
+def test_a_search_is_refused_only_when_it_is_over_its_cap():
+    bits = pack(np.random.default_rng(0).random((30, 200)) < 0.5)
+    total = sum(map(len, Search(10**6).apriori(bits, 200, 20)))
+    assert sum(map(len, Search(total).apriori(bits, 200, 20))) == total
+    with pytest.raises(Explosion, match="raise min_support"):
+        list(Search(total - 1).apriori(bits, 200, 20))

@@ -83,7 +83,8 @@ class Search:
         level = Level(items[:, None].astype(np.int32), counts[items], overall, items * 0, level)
         if len(bits) > _MOST_ITEMS:
             raise Explosion(f"More than {_MOST_ITEMS:,} items are frequent; raise min_support.")
-        self._add(len(level), 0, 1)
+        self.itemsets += len(level)
+        self._check(1)
         allowed = np.ones((len(bits), len(bits)), dtype=np.bool_)
         while len(level):
             yield level
@@ -99,7 +100,9 @@ class Search:
         ends = np.cumsum(np.bincount(level.parents))[level.parents]
         slots = np.concatenate([[0], np.cumsum(ends - np.arange(1, len(level) + 1))])
         joins = Joins(level.itemsets, level.counts, slots, allowed, bits.shape[1])
-        self._add(0, joins.work(), level.length + 1)
+        self.work += joins.work()
+        coming = joins.surely_frequent(bits, least) if slots[-1] > self.max_itemsets else 0
+        self._check(level.length + 1, coming)
         self.compiled |= joins.worth_compiling()
         counter = Joins.compiled_counter if self.compiled else Joins.plain_counter
         count, chunk = counter(joins, bits)
@@ -113,7 +116,8 @@ class Search:
             stop = max(start + 1, int(np.searchsorted(slots, slots[start] + chunk, "right")) - 1)
             joined = count(start, stop)
             frequent = np.flatnonzero(joined >= least)
-            self._add(len(frequent), 0, level.length + 1)
+            self.itemsets += len(frequent)
+            self._check(level.length + 1)
             hits.append(frequent + slots[start])
             counts.append(joined[frequent])
             overall.append((count_all(start, stop) if count_all else joined)[frequent])
@@ -126,10 +130,8 @@ class Search:
         join = partial(np.concatenate, dtype=np.int64)
         return Level(itemsets, join(counts), join(overall), parents, level)
 
-    def _add(self, itemsets: int, work: int, length: int) -> None:
-        self.itemsets += itemsets
-        self.work += work
-        if max(self.itemsets, self.work / WORK_PER_ITEMSET) > self.max_itemsets:
+    def _check(self, length: int, coming: int = 0) -> None:
+        if max(self.itemsets + coming, self.work / WORK_PER_ITEMSET) > self.max_itemsets:
             shorter = f", lower max_items to {length - 1}" if length > 2 else ""
             raise Explosion(
                 f"The search outgrows its cap of {self.max_itemsets:,} itemsets at {length} items; "

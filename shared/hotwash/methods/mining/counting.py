@@ -37,6 +37,17 @@ class Joins:
         visited = np.minimum(self.words, 8 * self.counts) + _OVERHEAD
         return int((self.slots[1:] - self.slots[:-1]) @ visited)
 
+    def surely_frequent(self, bits: Array, least: int) -> int:
+        """A low estimate of how many are frequent, from a sample, to see an explosion coming."""
+        total, size = int(self.slots[-1]), max(1, min(500, 2_000_000 // self.words))
+        sample = np.random.default_rng(0).integers(total, size=size)
+        ones = np.searchsorted(self.slots, sample, "right") - 1
+        joined = bits[self.itemsets[sample - self.slots[ones] + ones + 1, -1]]
+        for items in self.itemsets[ones].T:
+            joined &= bits[items]
+        hits = int((np.bitwise_count(joined).sum(axis=1) >= least).sum())
+        return int(max(0, hits**0.5 - 2.5) ** 2 / size * total)
+
     def worth_compiling(self) -> bool:
         """A one-off command is spared Numba where NumPy finishes sooner than it would load."""
         work = int(self.slots[-1]) * (self.words + _OVERHEAD)
@@ -44,8 +55,8 @@ class Joins:
 
     def plain_counter(self, bits: Array) -> tuple[Counter, int]:
         """A counter, and how many joins to give it at a time."""
-        by_word = np.ascontiguousarray(bits.T)
-        return partial(count_joins, by_word, self.itemsets, self.slots), 100_000 // self.words
+        arrays = np.ascontiguousarray(bits.T), self.itemsets, self.slots, self.allowed
+        return partial(count_joins, *arrays), 100_000 // self.words
 
     def compiled_counter(self, bits: Array) -> tuple[Counter, int]:
         from numba import config
@@ -73,13 +84,16 @@ class Joins:
 
 
 def count_joins(
-    by_word: Array, itemsets: IntArray, slots: IntArray, start: int, stop: int
+    by_word: Array, itemsets: IntArray, slots: IntArray, allowed: BoolArray, start: int, stop: int
 ) -> IntArray:
     """The rows of each itemset joined with each later sibling. `by_word` is (words, items)."""
-    partners = slots[start + 1 : stop + 1] - slots[start:stop]
-    offsets = np.repeat(np.arange(start + 1, stop + 1) - slots[start:stop], partners)
-    others = itemsets[np.arange(slots[start], slots[stop]) + offsets, -1]
+    ones = np.repeat(np.arange(start, stop), slots[start + 1 : stop + 1] - slots[start:stop])
+    last = itemsets[:, -1]
+    others = last[np.arange(slots[start], slots[stop]) - slots[ones] + ones + 1]
+    wanted = np.flatnonzero(allowed.take(last[ones] * len(allowed) + others))
     own = np.bitwise_and.reduce(by_word.take(itemsets[start:stop].T, axis=1), axis=1)
-    joined = by_word.take(others, axis=1)
-    joined &= np.repeat(own, partners, axis=1)
-    return np.bitwise_count(joined).sum(axis=0, dtype=np.int32)
+    joined = by_word.take(others[wanted], axis=1)
+    joined &= own.take(ones[wanted] - start, axis=1)
+    counts = np.zeros(len(ones), dtype=np.int32)
+    counts[wanted] = np.bitwise_count(joined).sum(axis=0, dtype=np.int32)
+    return counts

@@ -109,11 +109,11 @@ def pack_rows(flags: Array) -> Array:
     for byte in range(-(-rows // 8)):
         gathered[:] = 0
         for bit in range(min(8, rows - 8 * byte)):
-            row = flags[8 * byte + bit]
-            mask = np.uint8(1 << bit)
-            for item in range(items):
-                gathered[item] |= mask if row[item] else np.uint8(0)
-        packed[:, byte] = gathered
+            row, mask = uint64(8 * byte + bit), np.uint8(1 << bit)
+            for item in range(uint64(items)):
+                gathered[item] |= np.uint8(flags[row, item] * mask)
+        for item in range(items):
+            packed[item, byte] = gathered[item]
     return packed.view(np.uint64)
 
 
