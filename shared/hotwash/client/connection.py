@@ -5,13 +5,16 @@ import time
 import uuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from hotwash import errors
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _ERRORS = {
     error.status: error
@@ -119,6 +122,14 @@ class Connection:
             except httpx.TransportError as fault:
                 raise _no_answer(self.url, fault) from None
             draft.replace(file)
+
+    def _table(self, path: str, **query: str | None) -> "pl.DataFrame":
+        """The table at a path. Blank parts of the query are left out."""
+        import polars as pl
+
+        params = {name: value for name, value in query.items() if value}
+        accept = {"Accept": "application/vnd.apache.parquet"}
+        return pl.read_parquet(self.request("GET", path, params=params, headers=accept).content)
 
     def close(self) -> None:
         self._http.close()

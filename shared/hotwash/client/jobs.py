@@ -1,6 +1,5 @@
 """Calls on jobs and queues."""
 
-import io
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -63,11 +62,7 @@ class JobCalls(Connection):
 
     def job_table(self, job_id: str) -> "pl.DataFrame":
         """The table that a job wrote: labeled runs, or the reduced indicators."""
-        import polars as pl
-
-        accept = {"Accept": "application/vnd.apache.parquet"}
-        response = self.request("GET", route("jobs", job_id, "table"), headers=accept)
-        return pl.read_parquet(io.BytesIO(response.content))
+        return self._table(route("jobs", job_id, "table"))
 
     def cancel(self, job_id: str) -> Job:
         return self._job("POST", route("jobs", job_id, "cancel"))

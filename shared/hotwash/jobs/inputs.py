@@ -3,9 +3,20 @@
 from functools import partial
 from typing import Any
 
-from hotwash.schemas.analysis import AnalysisParams
+from pydantic import Field
+
+from hotwash.jobs.campaign_inputs import (
+    PinnedAnswers,
+    PinnedLabels,
+    pin_answers,
+    pin_labels,
+    with_answers,
+    with_labels,
+)
+from hotwash.schemas.analysis import AnalysisParams, ModelParams
 from hotwash.schemas.base import Schema
 from hotwash.schemas.datasets import Snapshot
+from hotwash.schemas.labeling import LabelParams
 from hotwash.store import datasets
 from hotwash.store.database import Database
 from hotwash.store.models import IsStale
@@ -14,17 +25,37 @@ from hotwash.tables.table import Table
 
 class JobInput(Schema):
     snapshot: Snapshot
+    answers: PinnedAnswers | None = None
+    labels: list[PinnedLabels] = Field(default_factory=list)
+
+    @property
+    def campaign_id(self) -> int | None:
+        pinned = self.answers or next(iter(self.labels), None)
+        return None if pinned is None else pinned.campaign_id
+
+    def model_name(self, params: AnalysisParams) -> str | None:
+        """Where the job's model is stored. A campaign's takes its name unless given another."""
+        named = params.model if isinstance(params, ModelParams) else None
+        return named or (self.answers.campaign if self.answers else None)
 
 
 def pin_input(db: Database, dataset: str, params: AnalysisParams) -> JobInput:
-    return JobInput(snapshot=datasets.snapshot(db, dataset))
+    snapshot = datasets.snapshot(db, dataset)
+    if isinstance(params, LabelParams) and (answers := pin_answers(db, dataset, params)):
+        return JobInput(snapshot=snapshot, answers=answers)
+    return JobInput(snapshot=snapshot, labels=pin_labels(db, dataset, params.needs().targets))
 
 
 def load_input(
     db: Database, job_input: JobInput, params: AnalysisParams
-) -> tuple[Table, AnalysisParams]:
-    """The table, and the parameters to run on it."""
-    return datasets.load(db, job_input.snapshot), params
+) -> tuple[Table, AnalysisParams, dict[str, Any]]:
+    """The table, the parameters to run on it, and any further arguments of the method."""
+    table = datasets.load(db, job_input.snapshot)
+    if job_input.answers is not None:
+        return with_answers(db, table, job_input.answers, params)
+    for labels in job_input.labels:
+        table = with_labels(db, table, labels)
+    return table, params, {}
 
 
 def staleness(db: Database) -> IsStale:

@@ -44,9 +44,9 @@ def _analyse(database_url: str, claim: Claim, progress: Progress) -> Outcome:
     params = validated(analysis.params_schema, claim.params)
     progress(0.0, "Reading the runs")
     db = Database(database_url)
-    table, params = load_input(db, JobInput.model_validate(claim.input), params)
+    table, params, further = load_input(db, JobInput.model_validate(claim.input), params)
     db.close()
-    result = run(analysis, table, params, progress)
+    result = run(analysis, table, params, progress, **further)
     parquet, model = io.BytesIO(), None
     if result.table is not None:
         result.table.write_parquet(parquet)

@@ -3,7 +3,6 @@
 from hotwash.errors import Conflict
 from hotwash.jobs.broker import Broker
 from hotwash.jobs.inputs import load_input, pin_input
-from hotwash.schemas.analysis import ModelParams
 from hotwash.schemas.base import validated
 from hotwash.schemas.jobs import NewJob
 from hotwash.schemas.registry import analysis_of
@@ -23,12 +22,13 @@ def submit(db: Database, broker: Broker, new: NewJob, by: str, key: str | None =
         return earlier.id
 
     job_input = pin_input(db, new.dataset, params)
-    select(*load_input(db, job_input, params))
+    select(*load_input(db, job_input, params)[:2])
     job_id = jobs.add(
         db,
         **request,
         queue=analysis.queue,
-        model=params.model if isinstance(params, ModelParams) else None,
+        model=job_input.model_name(params),
+        campaign_id=job_input.campaign_id,
         input=job_input.model_dump(mode="json"),
         submitted_by=by,
         idempotency_key=key or None,

@@ -36,6 +36,10 @@ def stage(progress: Progress, start: float, end: float) -> Progress:
 
 
 def run(
-    analysis: Analysis, table: Table, params: AnalysisParams, progress: Progress = silent
+    analysis: Analysis,
+    table: Table,
+    params: AnalysisParams,
+    progress: Progress = silent,
+    **further: Any,
 ) -> Result[Any]:
-    return resolve_name(analysis.method)(select(table, params), params, progress)
+    return resolve_name(analysis.method)(select(table, params), params, progress, **further)

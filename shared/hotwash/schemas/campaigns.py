@@ -64,14 +64,18 @@ class NewCampaign(Rules, PoolParams):
             raise ValueError("A label is up to 100 printable characters, or a number below 2**53")
         return self
 
+    @property
+    def kept_out(self) -> list[str]:
+        """The columns of labels and of links, which are never inputs."""
+        return [name for name in (self.label_column, self.replay_column) if name is not None]
+
     def pool_params(self) -> dict[str, Any]:
-        """What the labeler reads. The columns of labels and of links are never inputs."""
-        kept_out = [name for name in (self.label_column, self.replay_column) if name is not None]
+        """The fields of `PoolParams`: what the labeler reads, and how it learns."""
         params = self.model_dump(include=set(PoolParams.model_fields))
         for option_name, value in params.items():
             if isinstance(value, list):
-                params[option_name] = [name for name in value if name not in kept_out]
-        params["ignore"] += kept_out
+                params[option_name] = [name for name in value if name not in self.kept_out]
+        params["ignore"] += self.kept_out
         return params
 
 
@@ -183,7 +187,7 @@ class NextRun(Progress):
     message: str | None = None
 
 
-class Receipt(Answer, Progress):
+class AnswerReceipt(Answer, Progress):
     """An answer as it was stored, and how the campaign stands after it."""
 
 
@@ -243,6 +247,8 @@ class CampaignResult(Schema):
     model_version: int | None
     answers_since: int
     """Entries in the record that the job did not read."""
+    runs_since: int
+    """Runs that have joined the pool after the last one that the job labeled."""
     stale: bool
     """Whether runs that it labeled have since been withdrawn or replaced."""
 
@@ -257,12 +263,10 @@ class CampaignSummary(Progress):
 
 
 class Campaign(CampaignSummary):
-    """How a campaign stands. Experts get only their own work, and none of the last six fields."""
+    """How a campaign stands. An expert gets their own work only, and nothing from `settings` on."""
 
     runs: int
     """The size of the pool."""
-    asked: int
-    """The runs that count against the budget."""
     budget: int | None
     target_accuracy: float | None
     unsure: int
@@ -277,6 +281,8 @@ class Campaign(CampaignSummary):
     """What the unlabeled runs would take experts, at their median pace."""
     advice: Advice
     settings: NewCampaign | None = None
+    asked: int | None = None
+    """The runs that count against the budget."""
     audit: OpenAudit | None = None
     job: str | None = None
     """The job that finishes the campaign."""

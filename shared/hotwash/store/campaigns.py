@@ -69,6 +69,13 @@ class Record:
     def answers_after(self, number: int) -> list[Answer]:
         return self._answers(answers.c.number > number)
 
+    def latest(self, expert: str | None, limit: int, offset: int) -> list[Answer]:
+        """The newest entries first: everyone's, or one expert's."""
+        query = answers.select().filter_by(campaign_id=self.id).order_by(answers.c.number.desc())
+        query = query if expert is None else query.filter_by(expert=expert)
+        rows = self._connection.execute(query.limit(limit).offset(offset))
+        return [self._answer(row) for row in rows]
+
     def answer_with_key(self, expert: str, key: str | None) -> Answer | None:
         if not key:
             return None
@@ -124,7 +131,7 @@ class Record:
         name = self.settings.name
         busy = sa.select(jobs.c.id).filter_by(campaign_id=self.id)
         if job := self._connection.scalar(busy.where(jobs.c.state.in_(UNFINISHED)).limit(1)):
-            raise Conflict(f"Job {job} is labeling campaign {name!r}; wait for it or cancel it.")
+            raise Conflict(f"Job {job} is using campaign {name!r}; wait for it or cancel it.")
         if not force and (self.length() or self.holds() or self.result()):
             raise Conflict(
                 f"Campaign {name!r} is in use, with {self.length()} entries in its record; export "

@@ -3,12 +3,14 @@
 import json
 import secrets
 from datetime import UTC, datetime
-from typing import Any
+from itertools import product
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
 from hotwash.errors import Conflict, NotFound
 from hotwash.schemas.jobs import UNFINISHED, Job, JobState, JobSummary
+from hotwash.schemas.registry import ANALYSES
 from hotwash.store.database import Database, Now
 from hotwash.store.models import IsStale
 from hotwash.store.tables import job_log, job_results, jobs, model_versions
@@ -16,6 +18,9 @@ from hotwash.store.tables import job_log, job_results, jobs, model_versions
 _SUMMARY = [jobs.c[name] for name in JobSummary.model_fields]
 _ENDED = jobs.c.state.not_in(UNFINISHED)
 _MADE_A_MODEL = sa.exists().where(model_versions.c.job_id == jobs.c.id)
+_CAMPAIGN_RESULT = sa.and_(
+    jobs.c.campaign_id.is_not(None), jobs.c.kind == "label", jobs.c.state == "succeeded"
+)
 
 
 def add(db: Database, **values: Any) -> str | None:
@@ -60,7 +65,8 @@ def counts(db: Database) -> dict[tuple[str, ...], int]:
     """How many jobs there are of each kind and state."""
     query = sa.select(jobs.c.kind, jobs.c.state, sa.func.count()).group_by("kind", "state")
     with db.reading() as connection:
-        return {(kind, state): count for kind, state, count in connection.execute(query)}
+        found = {(kind, state): count for kind, state, count in connection.execute(query)}
+    return dict.fromkeys(product(ANALYSES, get_args(JobState)), 0) | found
 
 
 def result_table(db: Database, job_id: str) -> bytes:
@@ -101,11 +107,14 @@ def delete(db: Database, job_id: str) -> None:
         if (state := _locked_state(connection, job_id)) in UNFINISHED:
             raise Conflict(f"Job {job_id} is {state}; cancel it before deleting it.")
         if not connection.execute(_deletion().where(jobs.c.id == job_id)).rowcount:
-            raise Conflict(f"Job {job_id} holds a stored model's report; delete the model first.")
+            raise Conflict(
+                f"Job {job_id} holds a stored model's report or a campaign's result; delete that "
+                "model or campaign first."
+            )
 
 
 def delete_older_than(db: Database, days: float) -> int:
-    """Delete old ended jobs, except those that hold a stored model's report."""
+    """Delete old ended jobs, except those that a stored model or a campaign rests on."""
     with db.writing() as connection:
         old = jobs.c.finished_at <= Now() - days * 86400
         return connection.execute(_deletion().where(old)).rowcount
@@ -117,7 +126,7 @@ def add_to_log(connection: sa.Connection, job_id: str, *lines: str) -> None:
 
 
 def _deletion() -> sa.Delete:
-    return jobs.delete().where(_ENDED, ~_MADE_A_MODEL)
+    return jobs.delete().where(_ENDED, ~_MADE_A_MODEL, ~_CAMPAIGN_RESULT)
 
 
 def _locked_state(connection: sa.Connection, job_id: str) -> JobState:
