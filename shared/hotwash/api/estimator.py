@@ -108,7 +108,7 @@ def array_names(width: int) -> list[str]:
 
 def as_table(source: Any, name_columns: Callable[[int], list[str]] = array_names) -> Table:
     """A path, a DataFrame, one or more dicts, or an array, whose columns `name_columns` names."""
-    rows = [source] if isinstance(source, dict) else source
+    rows = [source] if type(source) is dict else source
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
         return load_table(pl.from_dicts(rows, strict=False, infer_schema_length=None))
     named = any(isinstance(name, str) for name in getattr(source, "columns", ()))

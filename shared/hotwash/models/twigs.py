@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numba import njit
 
-from hotwash.models.vectors import CUT, FIELDS, NAME, ROWS, TEST, count_reached, sweep
+from hotwash.models.vectors import CUT, FIELDS, NAME, ROWS, TEST, count_reached, prefetch, sweep
 from hotwash.schemas.arrays import Array, IntArray
 
 if TYPE_CHECKING:
@@ -125,7 +125,8 @@ def add_trees(matrix: Any, packed: Any) -> Any:
         _read(matrix, start, rows, tests, cuts, words, bins)
         totals[:] = 0.0
         if len(leaves):
-            _sweep_rows(twigs, leaves, count, bins, rows, names, totals)
+            ahead = np.intp(matrix.ctypes.data) + (start + ROWS) * matrix.strides[0]
+            _sweep_rows(twigs, leaves, count, bins, rows, names, totals, ahead, matrix.strides[0])
         else:
             _walk_rows(twigs, count, bins, rows, at, totals)
         for row in range(rows):
@@ -145,14 +146,23 @@ def _read(matrix: Any, start: int, rows: int, tests: Any, cuts: Any, words: Any,
             value = np.float32(matrix[np.uintp(start + row), feature])
             below = 16 * count_reached(cuts, test * _CUTS, value)
             below += count_reached(cuts, test * _CUTS + 16 + below, value)
-            bins[test, row] = below + blank * np.isnan(value)
+            bins[test, row] = blank if np.isnan(value) else below
 
 
 @njit(inline="always")
 def _sweep_rows(
-    twigs: Any, leaves: Any, count: int, bins: Any, rows: int, names: Any, totals: Any
+    twigs: Any,
+    leaves: Any,
+    count: int,
+    bins: Any,
+    rows: int,
+    names: Any,
+    totals: Any,
+    ahead: int,
+    stride: int,
 ) -> None:
-    below = count
+    """Sweeps leave memory idle, so they also fetch the next rows, which start at `ahead`."""
+    below, lines = count, min(4, 1 + ROWS * stride // 64 // len(twigs))
     for first in range(0, count, _GROUP):
         for member in range(min(_GROUP, count - first)):
             top = first + member
@@ -160,7 +170,9 @@ def _sweep_rows(
             sweep(twigs, top, bins, names, member)
             for _ in range(twigs[top, _TWIGS_BELOW]):
                 sweep(twigs, below, bins, names, member)
-                below += 1
+                for line in range(lines):
+                    prefetch(ahead + 64 * line)
+                below, ahead = below + 1, ahead + 64 * lines
         for row in range(rows):
             total = totals[row]
             for member in range(_GROUP):

@@ -1,4 +1,4 @@
-"""Two loops written as LLVM vector operations, which compile for any processor.
+"""What the tree kernel needs beyond Numba, as LLVM operations that compile for any processor.
 
 Numba's own vectoriser checks for overlapping arrays on every entry to a loop, and these loops are
 so short that the checks would cost more than the work. Neither checks its bounds.
@@ -67,6 +67,19 @@ def sweep(typing: Any, twigs: Any, twig: Any, bins: Any, names: Any, tree: Any) 
             code.store(code.select(at_twig, reached(0, row), here), place, align=1)
 
     return types.void(twigs, types.int64, bins, names, types.int64), build
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Ask for a line of memory ahead of its use. It is only a hint, so any address is safe."""
+
+    def build(context: Any, code: Any, signature: Any, given: Any) -> None:
+        pointer = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, _INT, _INT, _INT])
+        hint = code.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        code.call(hint, [code.inttoptr(given[0], pointer), _INT(0), _INT(2), _INT(1)])
+
+    return types.void(types.intp), build
 
 
 def _vector_at(code: Any, data: Any, start: Any, count: int) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,15 @@ class Boosted:
     ) -> Trial:
         runs = [_Run(self, coded, target, train, test) for train, test in splits]
         count = cross_validated_tree_count(self, runs, progress)
+        return Trial([run.blend(count) for run in runs], partial(self.fit, coded, target, count))
 
-        def refit(progress: Progress) -> Blend:
-            run = _Run(self, coded, target, np.arange(len(target)), splits[0][1][:1])
-            for index in range(count):
-                progress(index / count, "Growing trees on all rows")
-                run.booster.update(run.train, index)
-            return run.blend(count)
-
-        return Trial([run.blend(count) for run in runs], refit)
+    def fit(self, coded: Coded, target: FloatArray, count: int, progress: Progress) -> Blend:
+        """Grow `count` trees on all rows."""
+        run = _Run(self, coded, target, np.arange(len(target)), np.arange(1))
+        for index in range(count):
+            progress(index / count, "Growing trees")
+            run.booster.update(run.train, index)
+        return run.blend(count)
 
 
 def cross_validated_tree_count(plan: Boosted, runs: Sequence["_Run"], progress: Progress) -> int:

@@ -10,6 +10,7 @@ from hotwash.methods.analysis import Progress
 from hotwash.methods.threat.assembly import Fitted, Part, assemble
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import code_attributes
+from hotwash.methods.threat.imitation import imitation
 from hotwash.methods.threat.links import best_link
 from hotwash.methods.threat.problem import Problem
 from hotwash.methods.threat.smooth import smooth
@@ -23,7 +24,9 @@ def fit(problem: Problem, progress: Progress) -> Fitted:
     coded = code_attributes(problem, number_code, problem.params.weights)
     progress(0.0, "Choosing the target's scale")
     parts = tree_parts(len(np.unique(problem.groups)))
-    if not coded.signs.any():
+    if coded.signs.any():
+        parts["trees that imitate a Gaussian process"] = imitation
+    else:
         parts["Gaussian process"] = smooth
     return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
 
@@ -33,7 +36,8 @@ def tree_parts(rows: int) -> dict[str, Part]:
     shared = {"eta": 0.1, "max_cat_to_onehot": 9}
     shallow, deep = (3, 3) if rows < 200 else (3, 6) if rows < 5000 else (6, 8)
     on_line = {"max_depth": shallow, "subsample": 0.7, "colsample_bynode": 0.7}
-    plain = {"max_depth": deep, "subsample": 0.8, "reg_lambda": 0.3 if rows < 200 else 3}
+    plain = {"max_depth": deep, "subsample": 0.8}
+    plain |= {"reg_lambda": 0.3} if rows < 200 else {"colsample_bynode": 0.6}
     stop = {"patience": 25, "most_trees": 200 if rows < 200 else 1500, "least_gain": 0.002}
     return {
         "trees on a linear base": Boosted(shared | on_line | {"min_child_weight": 2}, True, **stop),

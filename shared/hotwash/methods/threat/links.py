@@ -41,7 +41,7 @@ def best_link(coded: Coded, target: FloatArray) -> Link:
 
     def loss(link: Link) -> float:
         values = link.values(truth)
-        kernel = length_scales(coded, dense, values)
+        kernel = length_scales(coded, link.values(target), rows)
         posterior = condition(dense, coded.dense.owners, values[:, None], kernel)
         errors = link.scores(values - posterior.leave_one_out_errors()[:, 0]) - truth
         step = 1e-4 * np.ptp(truth)
