@@ -91,7 +91,7 @@ def _explained(problem: Problem, outcome: Outcome) -> list[Dropped]:
         name, terms = indicators.names[target], [indicators.names[term] for term in formula.terms]
         coefficients, intercept = formula.in_units(indicators)
         r2, used = max(formula.r2, tidy_r2(1 - unexplained[target])), int(outcome.kept.sum())
-        if indicators.blanks.any():
+        if indicators.has_blanks:
             r2, used = formula.r2, len(terms)
         kind = "explained" if not exact else "copy" if len(terms) == 1 else "exact"
         dropped.append(

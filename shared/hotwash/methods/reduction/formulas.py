@@ -54,28 +54,30 @@ def few_terms(
     A further term is taken while it removes most of what is left, so that an exact sum gets its
     exact formula. Terms that later ones made needless are then taken out.
     """
-    covariances, variances = correlations[target, kept], np.ones(len(kept))
+    # Row i holds what the i-th term adds to those before it, as a Cholesky factor does.
     directions = np.empty((len(kept), len(kept)))
+    covariances, variances = correlations[target].take(kept), np.full(len(kept), 1 + RIDGE)
     chosen: list[int] = []
     left = 1.0
-    while len(chosen) < len(kept) and left > EXACT:
-        gains = covariances**2 / np.maximum(variances, 100 * RIDGE)
-        gains[chosen] = -1
-        best, count = int(gains.argmax()), len(chosen)
+    while (count := len(chosen)) < len(kept) and left > EXACT:
+        gains = covariances * covariances / variances
+        best = int(gains.argmax())
+        gain = gains.item(best)
         worthwhile = 0.45 if left <= _MARGIN * enough[count] else 0.04
-        if left <= enough[count] and gains[best] < worthwhile * left:
+        if gain <= 0 or (left <= enough[count] and gain < worthwhile * left):
             break
-        spread = math.sqrt(max(variances[best], 100 * RIDGE))
-        known = directions[:count, best] @ directions[:count]
-        direction = directions[count] = (correlations[kept[best], kept] - known) / spread
-        covariances = covariances - covariances[best] / spread * direction
-        variances -= direction**2
-        left -= gains[best]
+        spread, earlier = math.sqrt(variances[best]), directions[:count]
+        direction = correlations[kept[best]].take(kept) - earlier[:, best].dot(earlier)
+        directions[count] = direction = direction / spread
+        covariances -= covariances[best] / spread * direction
+        variances -= direction * direction
+        variances[best] = math.inf
+        left -= gain
         chosen.append(best)
     terms: list[int] = kept[chosen].tolist()
     while len(terms) > 2:
-        inverse = np.linalg.inv(ridged(correlations[terms][:, terms]))
-        losses = (inverse @ correlations[target, terms]) ** 2 / inverse.diagonal()
+        inverse = np.linalg.inv(ridged(_square(correlations, terms)))
+        losses = (inverse @ correlations[target].take(terms)) ** 2 / inverse.diagonal()
         loss = float(losses.min())
         if left + loss > _MARGIN * enough[len(terms) - 1] or loss > max(EXACT, 0.5 * left):
             break
@@ -87,7 +89,7 @@ def few_terms(
 def fit(indicators: Indicators, target: int, terms: list[int]) -> Fit:
     which = [*terms, target]
     moments: FloatArray
-    if indicators.blanks[which].any():
+    if indicators.has_blanks:
         scores = indicators.scores[which]
         scores = scores[:, ~np.isnan(scores).any(axis=0)]
         rows = scores.shape[1]
@@ -96,7 +98,7 @@ def fit(indicators: Indicators, target: int, terms: list[int]) -> Fit:
         moments = scores @ scores.T / max(rows, 1)
     else:
         rows, means = indicators.rows, np.zeros(len(which))
-        moments = indicators.correlations[which][:, which]
+        moments = _square(indicators.correlations, which)
     slopes = np.linalg.solve(ridged(moments[:-1, :-1]), moments[-1, :-1])
     r2 = slopes @ moments[-1, :-1] / moments[-1, -1] if moments[-1, -1] > EXACT else 0.0
     return Fit(target, terms, slopes, float(means[-1] - slopes @ means[:-1]), tidy_r2(r2), rows)
@@ -120,7 +122,7 @@ def doubt(
         actual, errors = actual[complete], errors[complete]
         groups = None if groups is None else groups[complete]
     elif formula.r2 < threshold:
-        return MANY_BLANKS if indicators.blanks.any() else FEW_ROWS
+        return MANY_BLANKS if indicators.has_blanks else FEW_ROWS
     evidence = [(1 - formula.r2, float(formula.rows))]
     if groups is not None:
         evidence = _evidence(Replicates(groups), actual, errors, formula.r2)
@@ -156,6 +158,10 @@ def spelled(
     right = " ".join(f"{'-' if value < 0 else '+'} {text}" for value, text in parts)
     right = right[2:] if right[0] == "+" else f"-{right[2:]}"
     return f"{name} {'=' if exact else '≈'} {right}"
+
+
+def _square(matrix: FloatArray, which: list[int]) -> FloatArray:
+    return matrix.take(which, axis=0).take(which, axis=1)
 
 
 def _evidence(

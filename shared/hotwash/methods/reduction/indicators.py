@@ -35,6 +35,10 @@ class Indicators:
         return self.scores.shape[1]
 
     @cached_property
+    def has_blanks(self) -> bool:
+        return bool(self.blanks.any())
+
+    @cached_property
     def positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
 
@@ -113,4 +117,6 @@ def correlations_with_blanks(scores: FloatArray, seed: int, progress: Progress) 
 
 
 def ridged(correlations: FloatArray) -> FloatArray:
-    return correlations + RIDGE * np.eye(len(correlations))
+    matrix = correlations.copy()
+    matrix.flat[:: len(matrix) + 1] += RIDGE
+    return matrix
