@@ -7,6 +7,7 @@ scale    rounds on a million runs, and labeling all of them
 """
 
 import time
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from benchmarks.labeling_curves import (
     split,
 )
 from hotwash.demo import air_defence
+from hotwash.methods.labeling.labeler import warm_up
 
 MOST_LABELS = 300
 
@@ -108,13 +110,13 @@ def rounds(options) -> None:
         mean, slow = 1000 * np.mean(times[5:]), 1000 * np.quantile(times[5:], 0.95)
         return [trial.name, mean, slow, (peer := 1000 * np.mean(forest_times)), peer / mean]
 
-    _warm_up()
+    warm_up()
     columns = ["Table", "Default, mean ms", "Default, p95 ms", "Forest, mean ms", "Times as fast"]
     print_table(columns, (row(table[0]) for table in trials(options)))
 
 
 def scale(options) -> None:
-    _warm_up()
+    warm_up()
     rng = np.random.default_rng(0)
     demo = air_defence.generate().select(air_defence.RESULTS)
     million = demo[rng.integers(len(demo), size=10**6)].with_columns(
@@ -145,21 +147,20 @@ def _seconds(call, *values, **keywords) -> float:
     return time.perf_counter() - start
 
 
-def _warm_up() -> None:
-    from hotwash.methods.labeling.labeler import warm_up
-
-    warm_up()
+def trial_options(parser: ArgumentParser, needs_data: tuple[str, ...]) -> Namespace:
+    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--wrong", type=float, default=0.0, help="the share of wrong answers")
+    parser.add_argument("--table", action="append", help="only this table, by its file's stem")
+    options = parser.parse_args()
+    if options.part in needs_data and options.data is None:
+        parser.error(f"{options.part} needs --data")
+    return options
 
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (labels, paper, rounds, scale)}
     parser = arguments(__doc__, parts)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--wrong", type=float, default=0.0, help="the share of wrong answers")
-    parser.add_argument("--table", action="append", help="only this table, by its file's stem")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' curves")
     parser.add_argument("--device", default="cpu")
-    options = parser.parse_args()
-    if options.part in ("labels", "rounds") and options.data is None:
-        parser.error(f"{options.part} needs --data")
+    options = trial_options(parser, needs_data=("labels", "rounds"))
     parts[options.part](options)

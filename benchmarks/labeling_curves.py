@@ -20,6 +20,7 @@ class Trial:
     pool: pl.DataFrame
     answers: np.ndarray
     """What the oracle says of each run in the pool, its mistakes included."""
+    pool_truth: np.ndarray
     held_out: pl.DataFrame
     truth: np.ndarray
 
@@ -44,7 +45,9 @@ def split(
     count = classes.max() + 1
     mistakes = (rng.random(size) < wrong) * rng.integers(1, count, size)
     answers = (classes[pool] + mistakes) % count
-    return Trial(name, seed, wrong, frame[pool], answers, frame[held_out], classes[held_out])
+    return Trial(
+        name, seed, wrong, frame[pool], answers, classes[pool], frame[held_out], classes[held_out]
+    )
 
 
 class ForestMargin:

@@ -15,6 +15,7 @@ from hotwash.cli.label_session import Session
 from hotwash.cli.output import progress_bar
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Result
+from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.analysis import finish
 from hotwash.methods.labeling.labeler import PoolLabeler
 from hotwash.methods.labeling.shares import group_rows
@@ -36,6 +37,8 @@ def label_file(
     selection = _select(table, params, session.oracle)
     # Whatever the end would refuse is refused before an expert spends time.
     group_rows(selection, params.by)
+    if params.device == "cuda":
+        choose_device(params.device)
     earlier: Any = read_model(start_from) if start_from else None
     journal = Journal(answers)
     columns = [selection.frame.get_column(n) for n in (params.target, session.oracle) if n]

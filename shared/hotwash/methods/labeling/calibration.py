@@ -6,7 +6,7 @@ from hotwash.models.labeling import probabilities
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _SHARPNESS = np.geomspace(0.2, 5.0, 41)
-_USUAL, _SPREAD = 1.2, 0.4
+_USUAL, _SPREAD, _FEW = 1.4, 0.4, 20
 
 
 def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:
@@ -17,5 +17,6 @@ def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:
     """
     rows = np.arange(len(codes))
     fits = [np.log(probabilities(held_out, s)[rows, codes] + 1e-3).sum() for s in _SHARPNESS]
-    prior = -0.5 * (np.log(_SHARPNESS / _USUAL) / _SPREAD) ** 2
+    usual = _USUAL * len(codes) / (len(codes) + _FEW)
+    prior = -0.5 * (np.log(_SHARPNESS / usual) / _SPREAD) ** 2
     return float(_SHARPNESS[np.argmax(fits + prior)])

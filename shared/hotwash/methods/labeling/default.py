@@ -1,4 +1,4 @@
-"""The default method: a Gaussian-process classifier beside extra trees.
+"""The default method: a Gaussian-process classifier beside extra trees and a forest.
 
 The process finds smooth and slanted boundaries from few labels, and the trees find sharp
 thresholds. It asks about close calls, and prefers those that would settle many others.
@@ -8,17 +8,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.vq import vq
+from scipy.linalg import solve_triangular
 
 from hotwash.methods.labeling.classifier import Belief, Classifier
-from hotwash.methods.labeling.forest import Forest, grow_extra_trees
+from hotwash.methods.labeling.forest import grow_extra_trees, grow_forest
 from hotwash.methods.labeling.strategy import Examples, Strategy, cluster_centres, steady_sample
 from hotwash.methods.labeling.tri_training import bootstrap_members, tri_train
-from hotwash.models.labeling import Committee
+from hotwash.models.labeling import Committee, class_scores
 from hotwash.models.process import distances
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _OPENING, _SHORTLIST = 10, 100
-_ROUND_TREES, _FINAL_TREES = 30, 100
+_ROUND_TREES, _FINAL_TREES = 24, 80
+_ROUND_CELLS = 60_000
 _ROUND_POINTS, _FINAL_POINTS = 360, 1000
 """How many examples one process takes. Its cost is cubic, and each class has its own."""
 _RETUNE_AFTER = 0.08
@@ -54,13 +56,16 @@ class Default(Strategy):
     ) -> IntArray:
         self._last, self._untuned = self._classifier(examples)
         belief = self._last.conditioned()
-        committee = _committee(examples, belief, self._trees(examples, _ROUND_TREES))
+        # A wide table with many labels gets fewer trees, so that a round stays quick.
+        trees = np.clip(_ROUND_TREES * _ROUND_CELLS // examples.dense.size, 6, _ROUND_TREES)
+        committee = self._committee(examples, belief, int(trees))[0]
         scores = np.sort(committee(runs), axis=1)
         margins = scores[:, -1] - scores[:, -2]
         order = np.argsort(margins, kind="stable")
         novel = order[:0]
         if margins[order[0]] > _SURE and (count > 1 or len(examples) % 2):
-            novel = np.argmax(novelty(examples.dense, runs) * (1.02 - margins))[None]
+            strange = novelty(self._last.examples.dense, runs)
+            novel = np.argmax(strange * (1.02 - margins))[None]
             order = order[order != novel]
         shortlist = order[:_SHORTLIST]
         covariance = belief.covariance(np.vstack([runs[shortlist], pending]))
@@ -80,8 +85,7 @@ class Default(Strategy):
             return tuned if same else tuned.moved_to(kept).propagated(5)
 
         def learn(labeled: Examples) -> Committee:
-            trees = self._trees(labeled, _ROUND_TREES)
-            return _committee(labeled, classifier(labeled).conditioned(), trees)
+            return self._committee(labeled, classifier(labeled).conditioned(), _ROUND_TREES)[0]
 
         committee, held_out = self._assessed(examples, classifier(examples), _FINAL_TREES)
         if self.tri_training:
@@ -94,7 +98,8 @@ class Default(Strategy):
         """A round's classifier, and how many of its examples its length scales have not seen."""
         kept = _affordable(examples, _ROUND_POINTS)
         if self._last is None:
-            return self._from_scratch(kept), 0
+            few = _affordable(kept, _ROUND_POINTS // 2)
+            return self._from_scratch(few).moved_to(kept).propagated(3 * (len(few) < len(kept))), 0
         last = self._last.examples
         new = len(np.setdiff1d(kept.ids, last.ids))
         if len(kept) == len(last) and not new and np.array_equal(kept.codes, last.codes):
@@ -110,19 +115,28 @@ class Default(Strategy):
             classifier = classifier.tuned(6).propagated(2)
         return classifier
 
-    def _trees(self, examples: Examples, count: int, bootstrap: bool = False) -> Forest:
-        dense, codes, rng = examples.dense, examples.codes, self.rng(len(examples))
-        return grow_extra_trees(dense, codes, examples.classes, rng, count, bootstrap)
+    def _committee(
+        self, examples: Examples, belief: Belief, trees: int
+    ) -> tuple[Committee, FloatArray]:
+        """The committee, and the trees' held-out scores, which the random forest speaks for."""
+        training = examples.dense, examples.codes, examples.classes, self.rng(len(examples))
+        extra = grow_extra_trees(*training, trees)
+        forest = grow_forest(*training, trees)
+        # Fixed weights do better than fitted ones, until the trees see more than the process.
+        weight = 0.45 * (len(belief.held_out) / len(examples)) ** 0.25
+        weights = [weight, 0.6 * (1.0 - weight), 0.4 * (1.0 - weight)]
+        members = [belief.process, extra, forest.trees]
+        return Committee(examples.classes, members, weights), forest.out_of_bag
 
     def _assessed(
         self, examples: Examples, classifier: Classifier, trees: int
     ) -> tuple[Committee, FloatArray]:
         belief = classifier.conditioned()
-        committee = _committee(examples, belief, self._trees(examples, trees))
-        by_process = Committee(examples.classes, [belief.process], [1.0])(examples.dense)
+        committee, by_trees = self._committee(examples, belief, trees)
+        by_process = class_scores(belief.process(examples.dense))
         by_process[np.isin(examples.ids, classifier.examples.ids)] = belief.held_out
-        by_trees = self._trees(examples, trees, bootstrap=True).out_of_bag
-        return committee, committee.weights[0] * by_process + committee.weights[1] * by_trees
+        weight = committee.weights[0]
+        return committee, weight * by_process + (1.0 - weight) * by_trees
 
 
 def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> IntArray:
@@ -148,14 +162,12 @@ def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> Int
 
 
 def novelty(labeled: FloatArray, runs: FloatArray) -> FloatArray:
-    """High for a run with a word, or a size of number, that few labeled runs have."""
-    return runs**2 @ (1.0 / (0.3 + np.sum(labeled**2, axis=0)))
-
-
-def _committee(examples: Examples, belief: Belief, forest: Forest) -> Committee:
-    """Equal weights did better than fitted ones, until the trees see more than the process."""
-    weight = 0.5 * (len(belief.held_out) / len(examples)) ** 0.25
-    return Committee(examples.classes, [belief.process, forest.trees], [weight, 1.0 - weight])
+    """Each run's leverage: high for a word, a mix of words or a size that no labeled run has."""
+    labeled = labeled.astype(np.float64)
+    whitened = solve_triangular(
+        np.linalg.cholesky(labeled @ labeled.T + 0.3 * np.eye(len(labeled))), labeled, lower=True
+    )
+    return np.sum(runs**2, axis=1) - np.sum((runs @ whitened.T) ** 2, axis=1)
 
 
 def _affordable(examples: Examples, points: int) -> Examples:

@@ -44,11 +44,10 @@ def grow_extra_trees(
     classes: int,
     rng: np.random.Generator,
     trees: int,
-    bootstrap: bool = False,
-) -> Forest:
+) -> VotingTrees:
     """Each split is the best of one random cut in each of half the columns."""
     tried = min(dense.shape[1] // 2, _MOST_TRIED)
-    return _forest(dense, np.empty((0, 0)), codes, classes, trees, tried, bootstrap, rng)
+    return _forest(dense, np.empty((0, 0)), codes, classes, trees, tried, False, rng).trees
 
 
 def _forest(

@@ -157,14 +157,18 @@ class PoolLabeler:
     def settled(self) -> bool:
         """Whether more labels have stopped helping, so it is time to audit. It costs two rounds.
 
-        It compares the pool's labels with those that the model gave before its latest answers.
+        It compares the remaining runs' labels with those that they had before the latest answers.
         Runs that flip between two equally likely classes count for nothing.
         """
         examples = self._examples(ROUND_LABELS)[0]
         latest = np.isin(examples.ids, self._told[-max(30, len(self) // 4) :])
         if len(self) < LEAST_TO_SETTLE or len(set(examples.codes[~latest])) < 2:
             return False
-        runs = self._encode(self._sample)
+        runs = self._encode(
+            self._sample[self.pool.unlike(self._told)[self.pool.kinds[self._sample]]]
+        )
+        if not len(runs):
+            return True
         before = self._strategy.assess(examples[~latest])[0](runs).argmax(axis=1)
         committee, held_out = self._strategy.assess(examples)
         now = probabilities(committee(runs), fit_sharpness(held_out, examples.codes))
