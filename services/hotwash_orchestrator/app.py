@@ -15,8 +15,12 @@ from hotwash.store.database import Database
 from hotwash_orchestrator import backup, health, metrics
 from hotwash_orchestrator.campaigns import routes as campaigns
 from hotwash_orchestrator.campaigns.desks import Desks
-from hotwash_orchestrator.console import sign_in
-from hotwash_orchestrator.console.rendering import mount_static_files
+from hotwash_orchestrator.console import overview, sign_in
+from hotwash_orchestrator.console.rendering import (
+    error_page,
+    mount_static_files,
+    show_errors_as_pages,
+)
 from hotwash_orchestrator.datasets import routes as datasets
 from hotwash_orchestrator.datasets.intake import Intake
 from hotwash_orchestrator.gate import Callers, Gate
@@ -24,7 +28,7 @@ from hotwash_orchestrator.jobs import routes as jobs
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
-_FEATURES = [health, metrics, backup, sign_in, datasets, campaigns, jobs, models, tokens]
+_FEATURES = [health, metrics, backup, sign_in, overview, datasets, campaigns, jobs, models, tokens]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -54,8 +58,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.settings, app.state.db, app.state.broker = settings, db, broker
     app.state.intake = Intake(db)
     app.state.callers, app.state.desks = Callers(db), desks
-    app.add_middleware(Gate, callers=app.state.callers)
+    app.add_middleware(Gate, callers=app.state.callers, error_page=error_page)
     handle_errors(app)
+    show_errors_as_pages(app)
     for feature in _FEATURES:
         app.include_router(feature.router)
     mount_static_files(app)

@@ -5,11 +5,12 @@ import logging
 import secrets
 import time
 from collections.abc import Callable
+from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hotwash.errors import Forbidden, HotwashError, Unauthorized
@@ -25,7 +26,7 @@ CSRF_HEADER = "X-CSRF-Token"
 SIGN_IN_PATH = "/sign-in"
 
 _PUBLIC = ("/healthz", "/readyz", SIGN_IN_PATH)
-_NOT_PAGES = ("/v1/", "/metrics", "/openapi.json")
+_NOT_PAGES = ("/v1/", "/metrics", "/openapi.json", "/healthz", "/readyz", "/static/")
 _MOST_UPLOADED = {"runs": MOST_BYTES, "preview": MOST_BYTES, "versions": MOST_MODEL_BYTES}
 _MEMORY_S = 1.0
 _POLICY = (
@@ -44,6 +45,10 @@ log = logging.getLogger(__name__)
 def csrf_token(session: str) -> str:
     """What the console's script sends beside the cookie. Another site can't know it."""
     return tokens.hash_secret(f"csrf {session}")
+
+
+def is_page(request: Request) -> bool:
+    return request.method == "GET" and not request.scope["path"].startswith(_NOT_PAGES)
 
 
 class Callers:
@@ -85,8 +90,10 @@ class Callers:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, callers: Callers) -> None:
-        self.app, self.callers = app, callers
+    def __init__(
+        self, app: ASGIApp, callers: Callers, error_page: Callable[[Request, Response], Response]
+    ) -> None:
+        self.app, self.callers, self.error_page = app, callers, error_page
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -109,10 +116,11 @@ class Gate:
             try:
                 request.state.caller = await self.callers.identify(request)
             except HotwashError as error:
-                answer = error_response(error)
-                is_page = request.method == "GET" and not path.startswith(_NOT_PAGES)
-                if isinstance(error, Unauthorized) and is_page:
-                    answer = RedirectResponse(SIGN_IN_PATH, 303)
+                if isinstance(error, Unauthorized) and is_page(request):
+                    then = "" if path == "/" else f"?then={quote(path)}"
+                    answer = RedirectResponse(SIGN_IN_PATH + then, 303)
+                else:
+                    answer = self.error_page(request, error_response(error))
         return await answer(scope, _limited(request), send_with_headers)
 
 

@@ -1,5 +1,6 @@
 """Signing in to the console, by a single-use code or by a token."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -14,19 +15,23 @@ from hotwash_orchestrator.gate import SESSION_COOKIE, SIGN_IN_PATH
 
 router = APIRouter(include_in_schema=False)
 
+_OWN_PAGE = re.compile(r"(/\w[\w.-]*)+")
+
 
 @router.get(SIGN_IN_PATH)
-def sign_in_by_link(request: Request, db: Db, code: str | None = None) -> Response:
+def sign_in_by_link(request: Request, db: Db, code: str | None = None, then: str = "/") -> Response:
     if code is None:
-        return page(request, "sign_in.html", problem=None)
-    return _sign_in(request, db, code, "This link has been used, or has expired.")
+        return page(request, "sign_in.html", problem=None, then=then)
+    return _sign_in(request, db, code, then, "This link has been used, or has expired.")
 
 
 @router.post(SIGN_IN_PATH)
-def sign_in_by_token(request: Request, db: Db, token: Annotated[str, Form()] = "") -> Response:
+def sign_in_by_token(
+    request: Request, db: Db, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/"
+) -> Response:
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise Forbidden("Sign in from the console's own page.")
-    return _sign_in(request, db, token.strip(), "This token is unknown, expired or revoked.")
+    return _sign_in(request, db, token.strip(), then, "This token is unknown, expired or revoked.")
 
 
 @router.post("/sign-out", status_code=204)
@@ -36,11 +41,11 @@ def sign_out(request: Request, response: Response, db: Db, _: Anyone) -> None:
     response.delete_cookie(SESSION_COOKIE)
 
 
-def _sign_in(request: Request, db: Database, secret: str, problem: str) -> Response:
+def _sign_in(request: Request, db: Database, secret: str, then: str, problem: str) -> Response:
     session = tokens.open_session(db, secret)
     if session is None:
-        return page(request, "sign_in.html", 401, problem=problem)
-    response = RedirectResponse("/", 303)
+        return page(request, "sign_in.html", 401, problem=problem, then=then)
+    response = RedirectResponse(then if _OWN_PAGE.fullmatch(then) else "/", 303)
     response.set_cookie(
         SESSION_COOKIE,
         session,

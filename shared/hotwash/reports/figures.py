@@ -13,6 +13,7 @@ from hotwash.schemas.arrays import FloatArray
 
 Spec = dict[str, Any]
 
+_HEIGHT = 260
 _LONGEST_TICK = 32
 _MOST_TICKS = 60
 
@@ -55,7 +56,10 @@ def _lines(figure: Lines) -> Spec:
         for series in figure.series
     ]
     x_axis = _axis(figure.x_axis) | {"type": "category" if words else "linear"}
-    return {"data": traces, "layout": {"xaxis": x_axis, "yaxis": _axis(figure.y_axis)}}
+    return {
+        "data": traces,
+        "layout": {"height": _HEIGHT, "xaxis": x_axis, "yaxis": _axis(figure.y_axis)},
+    }
 
 
 @plotly_spec.register
@@ -67,7 +71,7 @@ def _scatter(figure: Scatter) -> Spec:
         line = {"line": {"color": "#888", "dash": "dot", "width": 1}, "hoverinfo": "skip"}
         traces.append({"type": "scatter", "mode": "lines", "x": ends, "y": ends, **line})
     axes = {"xaxis": _axis(figure.x_axis), "yaxis": _axis(figure.y_axis)}
-    return {"data": traces, "layout": {"showlegend": False, **axes}}
+    return {"data": traces, "layout": {"height": _HEIGHT, "showlegend": False, **axes}}
 
 
 @plotly_spec.register
