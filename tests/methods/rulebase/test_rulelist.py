@@ -56,6 +56,15 @@ def test_a_rare_class_keeps_its_rule_under_a_cap():
     assert sorted(rule.label for rule in model.rules_) == ["High", "Low", "Normal"]
 
 
+def test_making_room_for_rare_classes_does_not_wreck_the_common_ones():
+    x = uniform(8000, 5)
+    y = np.where((x[:, 0] > 0.5) & (x[:, 1] + 0.1 * x[:, 2] > 0.55), "High", "Low")
+    y[x[:, 3] > 0.999], y[x[:, 4] > 0.999] = "Odd", "Rum"
+    model = RuleClassifier(max_rules=4).fit(x, y)
+    assert sorted(rule.label for rule in model.rules_) == ["High", "Low", "Odd", "Rum"]
+    assert model.score(x, y) > 0.98
+
+
 @pytest.mark.parametrize("method", ["default", "paper"])
 @pytest.mark.parametrize("cap", [1, 2, 5])
 def test_the_cap_counts_every_rule(method, cap):

@@ -22,7 +22,7 @@ def condition_penalty(examples: Examples, wrong: BoolArray, choices: int) -> flo
     worth = rows_per_independent_row(examples, wrong)
     # Beyond this rate, errors are mostly a sign of rules not yet found.
     noise = min(float(examples.weights @ wrong) / len(examples), 0.3)
-    chance = 0.7 * math.sqrt(noise) * (len(examples) / worth) ** 0.1 * math.log(choices)
+    chance = 0.8 * math.sqrt(noise) * (len(examples) / worth) ** 0.1 * math.log(choices)
     return max(worth * max(chance, _LEAST), _SHARE_OF_ERRORS * noise * len(examples))
 
 

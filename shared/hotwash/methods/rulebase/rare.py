@@ -18,7 +18,7 @@ def add_rare_rules(grower: Grower, rules: RuleList) -> RuleList:
     """While most rows of a rare class are missed, count them for more and seek a rule for them.
 
     A rule goes first in the list. It is taken only if it is beyond chance, and all of them
-    together may cost at most a point of accuracy.
+    together may cost at most a point of accuracy. The cap on rules is the caller's to keep.
     """
     examples = grower.examples
     masses = rules.classes.weights * examples.counts
@@ -37,10 +37,9 @@ def add_rare_rules(grower: Grower, rules: RuleList) -> RuleList:
                 cost = -gains[inside].sum()
                 if cost > allowance or not _beyond_chance(grower, entry, inside, own, wrong):
                     break
-                roomy = _with_room(grower, rules, label)
-                if roomy is None or (boost - 1) * gains[inside & own].sum() <= cost:
+                if (boost - 1) * gains[inside & own].sum() <= cost:
                     break
-                rules = roomy.inserted(0, entry._replace(boost=boost))
+                rules = rules.inserted(0, entry._replace(boost=boost))
                 allowance -= max(cost, 0.0)
     return rules
 
@@ -62,14 +61,3 @@ def _beyond_chance(
         evidence += (taken - hits) * math.log((1 - hits / taken) / (1 - base))
     evidence /= rows_per_independent_row(grower.examples, missed)
     return bool(evidence > 1 + entry.cost * math.log(grower.bins.choices))
-
-
-def _with_room(grower: Grower, rules: RuleList, label: int) -> RuleList | None:
-    """At the cap, a class's first rule displaces the least useful spare rule of another class."""
-    if len(rules.entries) + 1 < grower.params.max_rules:
-        return rules
-    labels = [*(entry.label for entry in rules.entries), rules.default]
-    if label in labels:
-        return None
-    spare = (rules.without(p) for p, other in enumerate(labels[:-1]) if labels.count(other) > 1)
-    return min(spare, key=lambda other: other.outcome.errors(), default=None)

@@ -22,10 +22,24 @@ def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Lea
     """Search a sample of a large table, and set the cut points on all of it."""
     rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(examples.features)))
     sample = examples.sample(rows, params.seed)
-    grower, best = _search(sample, params, stage(progress, 0, 0.8))
-    best = add_rare_rules(grower, prune(grower, best))
-    boosts = [entry.boost for entry in best.entries]
-    return Learned(settle_cuts(examples, _rules(grower, best), boosts, stage(progress, 0.8, 1)))
+    grower, best = _search(sample, params, stage(progress, 0, 0.6))
+    best = prune(grower, best)
+    rules, extended = _rules(grower, best), add_rare_rules(grower, best)
+    added = len(extended.entries) - len(best.entries)
+    boosts = [entry.boost for entry in extended.entries]
+    rare = list(zip(_rules(grower, extended), boosts[:added], strict=False))
+    if len(rules) + added > params.max_rules:
+        # Each class's first rule comes before any class's second, so search again with less room.
+        served = {rule.label for rule in rules}
+        firsts = {rule.label: (rule, boost) for rule, boost in rare if rule.label not in served}
+        rare = list(firsts.values())[: params.max_rules - len(served)]
+        if (room := params.max_rules - len(rare)) < len(rules):
+            tighter = params.model_copy(update={"max_rules": room})
+            grower, best = _search(sample, tighter, stage(progress, 0.6, 0.8))
+            rules = _rules(grower, prune(grower, best))
+    boosts = [boost for _, boost in rare] + [1.0] * len(rules)
+    rules = [rule for rule, _ in rare] + rules
+    return Learned(settle_cuts(examples, rules, boosts, stage(progress, 0.8, 1)))
 
 
 def _search(
