@@ -1,6 +1,7 @@
 """`hotwash label`: a campaign for one expert in a terminal, or a job on the suite."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +10,7 @@ from hotwash.cli.analysis import Dataset, File, check_outputs, run_on_suite
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import HtmlPath, show_report
 from hotwash.errors import InvalidInput
+from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated
 from hotwash.schemas.labeling import LabelParams, SessionParams
 from hotwash.schemas.reading import ReadOptions
@@ -71,5 +73,24 @@ def label(
     elif dataset is not None:
         if session or reading or answers or start_from or save_model:
             raise InvalidInput("Experts label a dataset in a campaign; drop the options for files.")
-        report = run_on_suite(ANALYSES["label"], dataset, params, out)
-        show_report(ANALYSES["label"], report, as_json, html)
+        show_report(ANALYSES["label"], _label_dataset(dataset, params, out), as_json, html)
+
+
+def _label_dataset(dataset: str, params: dict[str, Any], out: Path | None) -> Report:
+    """The job's table has only the labels, so the dataset's own columns are fetched beside it."""
+    if out is None:
+        return run_on_suite(ANALYSES["label"], dataset, params, None)
+    import polars as pl
+
+    from hotwash.api.labeling import beside
+    from hotwash.client import Client
+    from hotwash.tables.writing import write_table
+
+    with TemporaryDirectory() as folder, Client() as client:
+        path, key = Path(folder) / "labels.parquet", "hotwash_row"
+        report = run_on_suite(ANALYSES["label"], dataset, params, path)
+        labels, runs = pl.read_parquet(path), client.runs(dataset, row_column=key)
+    rows = labels.select(pl.col("row").cast(runs.schema[key]).alias(key))
+    own = rows.join(runs, on=key, how="left", maintain_order="left").drop(key)
+    write_table(beside(own, labels), out)
+    return report

@@ -154,7 +154,7 @@ class LabelingModel(Model):
             "weights": list(self.committee.weights),
             "sharpness": self.sharpness,
         }
-        arrays = {"warp": self.encoding.warp, "examples": self.examples}
+        arrays: dict[str, Array] = {"warp": self.encoding.warp, "examples": self.examples}
         arrays["example_codes"] = self.example_codes
         for index, member in enumerate(members):
             arrays |= prefixed(str(index), member.arrays())

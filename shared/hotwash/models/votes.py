@@ -53,12 +53,11 @@ class VotingTrees:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int, classes: int) -> Self:
-        trees = cls(
-            **{
-                name: array.astype(np.float32 if name == "threshold" else np.uint32)
-                for name, array in arrays.items()
-            }
-        )
+        typed: dict[str, Array] = {
+            name: array.astype(np.float32 if name == "threshold" else np.uint32)
+            for name, array in arrays.items()
+        }
+        trees = cls(**typed)
         count, nodes = len(trees.roots), len(trees.child)
         shapes = [array.shape for array in vars(trees).values()]
         require(count > 0 and shapes == [(count,)] * 2 + [(nodes,)] * 4, "its trees are damaged")

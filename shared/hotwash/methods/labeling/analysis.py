@@ -120,7 +120,7 @@ def _follow_experts(chances: FloatArray, kinds: IntArray, told: IntArray, codes:
     """
     votes = np.zeros((kinds.max() + 1, chances.shape[1]), dtype=chances.dtype)
     np.add.at(votes, (kinds[told], codes), 1.0)
-    twins = np.flatnonzero(votes.any(axis=1)[kinds])
+    twins = np.flatnonzero(votes.sum(axis=1)[kinds])
     counts = votes[kinds[twins]]
     chances[twins] = (counts + 0.5 * chances[twins]) / (counts.sum(axis=1, keepdims=True) + 0.5)
     chances[told] = np.eye(chances.shape[1])[codes]

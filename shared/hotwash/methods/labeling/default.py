@@ -65,7 +65,7 @@ class Default(Strategy):
         novel = order[:0]
         if margins[order[0]] > _SURE and (count > 1 or len(examples) % 2):
             strange = novelty(self._last.examples.dense, runs)
-            novel = np.argmax(strange * (1.02 - margins))[None]
+            novel = np.array([np.argmax(strange * (1.02 - margins))])
             order = order[order != novel]
         shortlist = order[:_SHORTLIST]
         covariance = belief.covariance(np.vstack([runs[shortlist], pending]))
@@ -125,8 +125,8 @@ class Default(Strategy):
         # Fixed weights do better than fitted ones, until the trees see more than the process.
         weight = 0.45 * (len(belief.held_out) / len(examples)) ** 0.25
         weights = [weight, 0.6 * (1.0 - weight), 0.4 * (1.0 - weight)]
-        members = [belief.process, extra, forest.trees]
-        return Committee(examples.classes, members, weights), forest.out_of_bag
+        committee = Committee(examples.classes, [belief.process, extra, forest.trees], weights)
+        return committee, forest.out_of_bag
 
     def _assessed(
         self, examples: Examples, classifier: Classifier, trees: int

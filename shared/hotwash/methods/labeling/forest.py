@@ -5,6 +5,7 @@ all of its time setting each tree up, so these kernels are tens of times as fast
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -157,7 +158,7 @@ def _best_cut(
     totals: FloatArray,
     below: FloatArray,
     bits: Array,
-) -> tuple[float, float]:
+) -> tuple[float, Any]:
     """The cut with the least Gini impurity, and its purity, which is 0 where there is no cut.
 
     Setting each member's bit at its rank and reading the bits back sorts them in linear time.
@@ -199,7 +200,7 @@ def _random_cut(
     weights: FloatArray,
     totals: FloatArray,
     below: FloatArray,
-) -> tuple[float, float]:
+) -> tuple[float, Any]:
     """A uniform cut across the members' range, and its purity, as `_best_cut` gives them."""
     low = high = values[members[0]]
     for row in members:

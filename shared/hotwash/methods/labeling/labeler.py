@@ -101,7 +101,7 @@ class PoolLabeler:
         pool, rng = self.pool, self._strategy.rng(len(self))
         excluded = pool.positions(exclude, strict=False)
         free = pool.unlike(np.append(self._told, excluded))
-        chosen = np.empty(0, dtype=np.int64)
+        chosen: IntArray = np.empty(0, dtype=np.int64)
         if not self._earlier_labels and len(self) < len(self._opening):
             chosen = self._opening[free[pool.kinds[self._opening]]][:count]
             free[pool.kinds[chosen]] = False
@@ -112,26 +112,18 @@ class PoolLabeler:
             chosen = np.append(chosen, runs[self._pick(runs, min(wanted, len(runs)), pending)])
         return pool.rows[chosen].tolist()
 
-    def audit_sample(self, count: int, number: int = 1, exclude: Iterable[int] = ()) -> list[int]:
-        """A simple random sample of the runs that the model would label, for audit `number`."""
-        free = self.pool.unlike(self._told)[self.pool.kinds]
-        free[self.pool.positions(exclude, strict=False)] = False
-        rng = np.random.default_rng([self._strategy.seed, len(self), number])
-        chosen = rng.permutation(at_most(count, np.flatnonzero(free), rng))
-        return self.pool.rows[chosen].tolist()
-
     def draw_audit(self, count: int, number: int) -> tuple[list[int], list[Label]]:
-        """An audit's sample, and the frozen model's guesses on it.
+        """A simple random sample of the runs left to the model, and the frozen model's guesses.
 
         Each identical run that is drawn counts, under the first one's row, so it is asked once.
         """
-        pool = self.pool
-        drawn = pool.firsts[pool.kinds[pool.positions(self.audit_sample(count, number))]]
+        pool, rng = self.pool, np.random.default_rng([self._strategy.seed, len(self), number])
+        free = np.flatnonzero(pool.unlike(self._told)[pool.kinds])
+        drawn = pool.firsts[pool.kinds[rng.permutation(at_most(count, free, rng))]]
         if not len(drawn):
             raise InvalidInput("An audit needs at least one run that has no label yet.")
-        return pool.rows[drawn].tolist(), self.freeze().outputs(pool.matrix[drawn])[
-            "label"
-        ].tolist()
+        guesses = self.freeze().outputs(pool.matrix[drawn])["label"]
+        return pool.rows[drawn].tolist(), guesses.tolist()
 
     def doubts(self, most: int = 20) -> list[Doubt]:
         """The labels that the other labels speak most strongly against. It costs about a round."""
