@@ -13,12 +13,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, column_or_1d
 
 from hotwash.api.files import save_model
-from hotwash.api.predictions import model_matrix
+from hotwash.api.predictions import model_matrix, reading_for
 from hotwash.errors import InvalidInput
 from hotwash.models.model import Model
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.base import validated
+from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.reading import load_table
 from hotwash.tables.selection import Selection, select
 from hotwash.tables.table import Table
@@ -91,7 +92,11 @@ class Estimator(BaseEstimator, Generic[M]):
             and X.dtype.char in "df"
         ):
             return X
-        return model_matrix(self._model(), as_table(X, self._name_columns).frame)
+        return model_matrix(self._model(), self._table(X).frame)
+
+    def _table(self, X: Any) -> Table:
+        """New rows, read as the training rows were."""
+        return as_table(X, self._name_columns, reading_for(self._model()))
 
     def _name_columns(self, width: int) -> list[str]:
         if width != self.n_features_in_:
@@ -106,14 +111,18 @@ def array_names(width: int) -> list[str]:
     return [f"x{index}" for index in range(width)]
 
 
-def as_table(source: Any, name_columns: Callable[[int], list[str]] = array_names) -> Table:
+def as_table(
+    source: Any,
+    name_columns: Callable[[int], list[str]] = array_names,
+    options: ReadOptions | None = None,
+) -> Table:
     """A path, a DataFrame, one or more dicts, or an array, whose columns `name_columns` names."""
     rows = [source] if type(source) is dict else source
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
-        return load_table(pl.from_dicts(rows, strict=False, infer_schema_length=None))
+        return load_table(pl.from_dicts(rows, strict=False, infer_schema_length=None), options)
     named = any(isinstance(name, str) for name in getattr(source, "columns", ()))
     if named or isinstance(source, str | PathLike | Table | pl.LazyFrame):
-        return load_table(source)
+        return load_table(source, options)
     with _as_invalid_input():
         array = check_array(source, dtype=None, ensure_all_finite=False)
     columns = map(_series, name_columns(array.shape[1]), array.T)

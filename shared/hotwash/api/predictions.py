@@ -11,9 +11,21 @@ from hotwash.models.model import Model
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
 from hotwash.schemas.features import UNSEEN, fold_word
+from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
+
+
+def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions:
+    """Options that keep the model's words as words, however a few new rows of them may look."""
+    options = options or ReadOptions()
+    types = {
+        feature.name: "category"
+        for feature in model.features
+        if not set(feature.codes()) <= {"true", "false"}
+    }
+    return options.model_copy(update={"types": types | options.types})
 
 
 def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:

@@ -10,7 +10,7 @@ import polars as pl
 import xgboost
 from sklearn.base import RegressorMixin
 
-from hotwash.api.estimator import Estimator, array_names, as_table, with_target
+from hotwash.api.estimator import Estimator, array_names, with_target
 from hotwash.api.predictions import model_matrix, rated_rows, unused_name
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import silent
@@ -112,7 +112,7 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         model = self._model()
         if model.coding is not None:
             raise InvalidInput("This model has its intervals already; fit it again for new rows.")
-        table, target = with_target(as_table(X, self._name_columns), y)
+        table, target = with_target(self._table(X), y)
         check_target(table, target, "number")
         frame = rated_rows(table, target)
         if frame.height < _LEAST_CALIBRATION_ROWS:

@@ -63,7 +63,8 @@ def evaluate(
 
 def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Table]:
     """Read both, and say on standard error what the answers can't show."""
-    fitted, table = read_model(model), load_table(file, validated(ReadOptions, reading))
+    fitted = read_model(model)
+    table = load_table(file, predictions.reading_for(fitted, validated(ReadOptions, reading)))
     notes = table.notes + [
         f"Column {name!r} is outside the training range in {count:,} row(s)."
         for name, count in predictions.outside_training(fitted, table.frame).items()

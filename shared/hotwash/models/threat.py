@@ -72,7 +72,8 @@ class Threat(Model):
         return from_bytes, (to_bytes(self),)
 
     def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        spec: dict[str, Any] = {"link": self.link._asdict(), "coverage": self.coverage}
+        link = {name: float(value) for name, value in self.link._asdict().items()}
+        spec: dict[str, Any] = {"link": link, "coverage": self.coverage}
         arrays = {"background": self.background}
         arrays |= prefixed("blend", self.blend.arrays()) | prefixed("spread", self.spread.arrays())
         if self.coding is not None:

@@ -1,0 +1,99 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hotwash import ThreatModel
+from hotwash.demo import tracks
+from hotwash.errors import DamagedModel
+from hotwash.models.dense import Dense
+from hotwash.models.file import from_bytes, to_bytes
+from hotwash.models.shapley import Shapley
+from hotwash.models.threat import Threat
+from hotwash.tables.matrix import to_matrix
+
+
+@pytest.fixture(scope="module", params=["auto", "none"])
+def model(request):
+    return ThreatModel(profile=request.param).fit(tracks.generate(), "threat").model_
+
+
+@pytest.fixture(scope="module")
+def matrix(model):
+    matrix = to_matrix(tracks.generate(1, 1100), model.features)
+    return np.where(np.random.default_rng(0).random(matrix.shape) < 0.1, np.nan, matrix)
+
+
+def answers(model, matrix):
+    return np.column_stack(list(model.outputs(matrix).values()))
+
+
+def test_the_kernel_equals_plain_numpy(model, matrix):
+    blend, coded = model.blend, model.coding(matrix)
+    dense = Dense(blend.features)(coded)
+    linear = 0 if blend.slopes is None else dense @ blend.slopes
+    assert blend(coded) == pytest.approx(blend.trees(coded) + linear + blend.process(dense)[:, 0])
+    assert np.array_equal(model.scores(matrix), model.link.scores(blend(coded)))
+
+
+@given(st.integers(0, 1099), st.integers(1, 1100))
+def test_other_rows_never_change_an_answer(model, matrix, start, count):
+    rows = slice(start, start + count)
+    assert np.array_equal(answers(model, matrix[rows].copy()), answers(model, matrix)[rows])
+    assert np.array_equal(
+        answers(model, matrix[start : start + 1])[0], answers(model, matrix)[start]
+    )
+
+
+@given(st.permutations(range(6)))
+def test_each_further_blank_widens_the_interval(model, order):
+    row = to_matrix(tracks.generate(2, 1), model.features)
+    halves = [model.spread.half_widths(row, 0.9)[0]]
+    for column in order:
+        row[0, column] = np.nan
+        halves.append(model.spread.half_widths(row, 0.9)[0])
+    assert (np.diff(halves) > 0).all()
+
+
+@given(st.lists(st.floats(), min_size=6, max_size=6))
+def test_any_numbers_get_an_ordered_answer_between_zero_and_one(model, row):
+    ((score, low, high),) = answers(model, np.array([row]))
+    assert 0 <= low <= score <= high <= 1
+
+
+def test_contributions_add_up_to_the_score(model, matrix):
+    base, contributions = model.explain(matrix[:50])
+    assert base + contributions.sum(axis=1) == pytest.approx(model.scores(matrix[:50]), abs=1e-12)
+    assert np.array_equal(model.explain(matrix[7:8])[1][0], contributions[7])
+
+
+def test_contributions_are_exact_shapley_values_for_pairwise_effects():
+    explain = Shapley(lambda x: 2 * x[:, 0] + x[:, 1] * x[:, 2], np.zeros((1, 4)), [*"dcba"])
+    assert explain(np.array([[1.0, 3.0, 4.0, 5.0]])).tolist() == [[2, 6, 6, 0]]
+
+
+def test_a_saved_model_gives_the_same_answers_and_bytes(model, matrix):
+    restored = from_bytes(to_bytes(model))
+    assert np.array_equal(answers(restored, matrix), answers(model, matrix))
+    assert to_bytes(restored) == to_bytes(model)
+
+
+def test_every_array_that_is_cut_short_or_points_elsewhere_is_refused(model):
+    spec, arrays = model.state()
+    optional = ("background", "blend.trees.roots")
+    faults = [{name: a[:-1]} for name, a in arrays.items() if len(a) and name not in optional]
+    faults += [{name: arrays[name] + 50} for name in ("coding.codes", "spread.paired")]
+    for fault in faults:
+        with pytest.raises(DamagedModel):
+            Threat.restore(model.features, model.targets, spec, arrays | fault)
+
+
+def test_serving_imports_no_training_library():
+    code = "import sys, hotwash.models.threat; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, check=True, text=True
+    )
+    assert not {"xgboost", "sklearn", "polars", "torch"} & set(loaded.stdout.split())
