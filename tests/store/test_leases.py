@@ -2,9 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hotwash.errors import Conflict
+from hotwash.errors import Conflict, Unavailable
 from hotwash.store import jobs, leases, models, queues
+from hotwash.store.database import Database
 from hotwash.store.tables import jobs as jobs_table
+from tests.servers import eventually
 
 OUTCOME = leases.Outcome(
     "Done.", '{"answer": 1}', None, models.NewVersion(b"file", "threat", ["x"])
@@ -110,3 +112,20 @@ def test_queues_show_their_depth_and_each_workers_job(db):
     gpu, mining = queues.queue_statuses(db)
     assert (gpu.queued, gpu.running, gpu.workers[0].jobs) == (1, 1, [claim.id])
     assert (mining.queued, mining.oldest_wait_s, mining.workers) == (0, None, [])
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_worker_frozen_inside_a_write_does_not_keep_its_job(db, database_url):
+    add_job(db)
+    leases.claim(db, "gpu", "frozen")
+    with db.writing() as connection:
+        connection.execute(jobs_table.update().values(lease_ends_at=0))
+
+    def freeze_while_renewing():
+        with Database(database_url, stall_limit_s=0.3).writing() as connection:
+            connection.execute(jobs_table.update().values(lease_ends_at=4e9))
+            eventually(lambda: leases.expire(db))
+
+    with pytest.raises(Unavailable):
+        freeze_while_renewing()
+    assert leases.claim(db, "gpu", "second").attempts == 2

@@ -1,11 +1,13 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+import polars as pl
+from fastapi import APIRouter, Query, Request, Response
 
 from hotwash.jobs.inputs import staleness
 from hotwash.jobs.submit import submit
 from hotwash.schemas.jobs import Job, JobState, JobSummary, NewJob, Queues
 from hotwash.store import jobs
+from hotwash_orchestrator.datasets.media import TABLE_RESPONSES, table_response
 from hotwash_orchestrator.dependencies import Analyst, Db, IdempotencyKey, JobBroker, Watcher
 from hotwash_orchestrator.jobs.queues import queue_report
 
@@ -45,6 +47,12 @@ def delete_old_jobs(
 @router.get("/jobs/{job_id}")
 def get_job(job_id: str, db: Db, _: Watcher) -> Job:
     return jobs.get(db, job_id, staleness(db))
+
+
+@router.get("/jobs/{job_id}/table", responses=TABLE_RESPONSES)
+def get_job_table(job_id: str, request: Request, db: Db, _: Analyst) -> Response:
+    """The table that a job wrote, as CSV or Parquet, by `Accept`."""
+    return table_response(pl.read_parquet(jobs.result_table(db, job_id)), request, job_id)
 
 
 @router.post("/jobs/{job_id}/cancel")

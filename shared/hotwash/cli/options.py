@@ -25,7 +25,6 @@ def schema_options(
     The command's `parameter` receives a dict of those that the user gave, for `validated`. A list
     is a repeated option, and a dict is a repeated `NAME=VALUE` or `NAME=A,B`.
     """
-    schema.model_rebuild()
     # A schema's own fields come last, and are the ones that users look for first.
     own = inspect.get_annotations(schema)
     names = sorted((n for n in schema.model_fields if n not in skip), key=lambda n: n not in own)

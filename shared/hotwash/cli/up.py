@@ -58,28 +58,34 @@ def up(
 
 def _run_demo(suite: Suite, settings: Settings) -> None:
     from hotwash.client import Client
-    from hotwash.demo import load, tracks
+    from hotwash.demo.load import GENERATORS, load_dataset
 
+    _tell("Loading the demo, whose tables and labels are all synthetic.")
     try:
         with Client(suite.url, suite.token, scorer_url=suite.scorer_url) as client:
-            _tell("Loading the demo, whose tables and labels are all synthetic.")
-            jobs = load.load_demo(client)
-            threat = client.wait(next(job.id for job in jobs if job.kind == "train"))
-            if threat.state == "succeeded":
-                token_file = shlex.quote(str(settings.token_file))
-                body = shlex.quote(json.dumps({"rows": [tracks.EXAMPLE]}))
-                _tell(
-                    "Score a track with its synthetic threat model:\n\n"
-                    f'curl -H "Authorization: Bearer $(cat {token_file})"'
-                    f" -H 'Content-Type: application/json' -d {body}"
-                    f" {suite.scorer_url}/v1/models/{threat.model}/score\n"
-                )
+            jobs = []
+            for name in GENERATORS:
+                jobs += load_dataset(client, name)
+                if jobs[-1].kind == "train" and client.wait(jobs[-1].id).state == "succeeded":
+                    _tell(_curl_line(suite, settings, str(jobs[-1].model)))
             for job in jobs:
                 ended = client.wait(job.id)
                 _tell(f"  {ended.kind:<9} {ended.dataset:<20} {ended.state} {ended.error or ''}")
-            _tell("The demo's jobs have ended. Their reports are in the console.")
+        _tell("The demo's jobs have ended. Their reports are in the console.")
     except HotwashError as error:
         print(f"The demo stopped: {error}", file=sys.stderr)
+
+
+def _curl_line(suite: Suite, settings: Settings, model: str) -> str:
+    from hotwash.demo.tracks import EXAMPLE
+
+    token_file = shlex.quote(str(settings.token_file))
+    return (
+        "Score a track with its synthetic threat model:\n\n"
+        f'curl -H "Authorization: Bearer $(cat {token_file})"'
+        f" -H 'Content-Type: application/json' -d {shlex.quote(json.dumps({'rows': [EXAMPLE]}))}"
+        f" {suite.scorer_url}/v1/models/{model}/score\n"
+    )
 
 
 def _stop(*_: object) -> None:

@@ -18,8 +18,6 @@ def warm_up(queue: str, libraries: list[str]) -> None:
     for analysis in ANALYSES.values():
         if analysis.queue == queue:
             resolve_name(analysis.method)
-            analysis.params_schema.model_rebuild()
-            analysis.report_schema.model_rebuild()
     _start_numba()
 
 

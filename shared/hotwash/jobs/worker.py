@@ -27,7 +27,7 @@ class Worker:
         """`preload` is the module that the fork server imports. It has `report_device(pipe)`."""
         self.queue, self.settings, self.preload = queue, settings, preload
         self.name = f"{queue}@{socket.gethostname()}:{os.getpid()}"
-        self.db = Database(settings.required("database_url"))
+        self.db = Database(settings.required("database_url"), stall_limit_s=leases.LEASE_S)
         self.broker = Broker(settings.required("broker_url"))
         self.slots = threading.Semaphore(settings.worker_slots)
         self.stopping = threading.Event()
@@ -37,7 +37,11 @@ class Worker:
         """Work until SIGTERM or Ctrl-C, then hand back any unfinished jobs."""
         self._start_fork_server()
         app = celery_app(self.settings.required("broker_url"))
-        app.task(name=TASK)(lambda job_id: self.work(job_id))
+
+        @app.task(name=TASK)
+        def run_job(job_id: str) -> None:
+            self.work(job_id)
+
         signals.worker_shutting_down.connect(self._stop)
         signals.setup_logging.connect(self._keep_logging)
         celery = app.Worker(

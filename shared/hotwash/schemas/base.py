@@ -17,9 +17,7 @@ Label = bool | int | float | str
 class Schema(BaseModel):
     """Refuses unknown fields, and numbers that JSON can't carry."""
 
-    model_config = ConfigDict(
-        extra="forbid", allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 S = TypeVar("S", bound=BaseModel)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,8 @@ _POSTGRESQL_OPTIONS = {
 class Database:
     """Opens no connection until a transaction needs one."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, stall_limit_s: float = 120) -> None:
+        """PostgreSQL frees the locks of a frozen or cut-off caller after `stall_limit_s`."""
         try:
             parsed = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
@@ -43,6 +45,7 @@ class Database:
                 hide_parameters=True,
                 pool_pre_ping=True,
             )
+            sa.event.listen(self.engine, "connect", partial(_configure_postgresql, stall_limit_s))
         else:
             raise InvalidInput("The database URL must start with sqlite:/// or postgresql://.")
         # SQLite's own wait for its one writer sleeps in long steps; a lock hands over at once.
@@ -113,14 +116,23 @@ def _configure_sqlite(connection: Any, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
+def _configure_postgresql(stall_limit_s: float, connection: Any, _: object) -> None:
+    connection.execute(f"SET idle_in_transaction_session_timeout = {int(stall_limit_s * 1000)}")
+    connection.commit()
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     try:
         yield
-    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
-        reason = str(getattr(error, "orig", "it is busy")).splitlines()[0].rstrip(".")
-        raise Unavailable(f"The database can't be used now: {reason}.") from error
     except (sa.exc.DataError, UnicodeEncodeError) as error:
         raise InvalidInput(
             "A value can't be stored: it holds a NUL or broken character, or is out of range."
         ) from error
+    except sa.exc.TimeoutError as error:
+        raise Unavailable("The database is too busy to be used now.") from error
+    except sa.exc.DBAPIError as error:
+        if not (isinstance(error, sa.exc.OperationalError) or error.connection_invalidated):
+            raise
+        reason = str(error.orig).splitlines()[0].rstrip(".")
+        raise Unavailable(f"The database can't be used now: {reason}.") from error

@@ -1,0 +1,56 @@
+import pytest
+
+JOB = {"kind": "train", "dataset": "runs", "params": {"target": "losses", "model": "losses"}}
+
+
+@pytest.fixture(autouse=True)
+def runs(api, testbed_runs):
+    assert api.post("/v1/datasets/runs/runs", json=testbed_runs.to_dicts()).status_code == 201
+
+
+def test_a_job_waits_in_its_queue_and_the_missing_worker_is_named(api):
+    job = api.post("/v1/jobs", json=JOB)
+    assert (job.status_code, job.json()["state"], job.json()["queue"]) == (202, "queued", "gpu")
+    status = api.get("/v1/queues").json()
+    assert [queue["queued"] for queue in status["queues"]] == [1, 0]
+    assert "start a trainer" in status["problems"][0]
+    assert 'hotwash_queue_depth{queue="gpu"} 1.0' in api.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "message"),
+    [
+        ({"kind": "guess"}, 422, "There is no analysis 'guess'"),
+        ({"dataset": "nothing"}, 404, "no dataset 'nothing'"),
+        ({"params": {}}, 422, "'target' is required"),
+        ({"params": {"target": "losses", "colour": 1}}, 422, "'colour' is not a known option"),
+        ({"params": {"target": "loses"}}, 422, "did you mean 'losses'"),
+        ({"params": {"target": "jamming"}}, 422, "holds words"),
+        ({"params": {"target": "losses", "where": "nope > 1"}}, 422, "no column 'nope'"),
+    ],
+)
+def test_a_bad_job_is_refused_and_not_queued(api, change, status, message):
+    response = api.post("/v1/jobs", json=JOB | change)
+    assert response.status_code == status
+    assert message in response.json()["detail"]
+    assert api.get("/v1/jobs").json() == []
+
+
+def test_a_job_sent_again_under_its_key_is_queued_once(api):
+    key = {"Idempotency-Key": "k"}
+    first, second = (api.post("/v1/jobs", json=JOB, headers=key).json() for _ in range(2))
+    assert first["id"] == second["id"]
+    other = JOB | {"params": {"target": "cost"}}
+    assert api.post("/v1/jobs", json=other, headers=key).status_code == 409
+
+
+def test_an_operator_cancels_retries_and_deletes(api, bearer):
+    path, operator = f"/v1/jobs/{api.post('/v1/jobs', json=JOB).json()['id']}", bearer("operator")
+    assert api.delete(path, headers=operator).status_code == 409
+    assert api.post(f"{path}/cancel", headers=operator).json()["state"] == "cancelled"
+    retried = api.post(f"{path}/retry", headers=operator).json()
+    assert retried["state"] == "queued"
+    assert retried["log"][-1].endswith("Queued again by operator-1.")
+    api.post(f"{path}/cancel", headers=operator)
+    assert api.delete(path, headers=operator).status_code == 204
+    assert api.get(path).status_code == 404
