@@ -25,7 +25,7 @@ class Cells:
     """Whether the format has types, so that its text is meant as text."""
     origin: dict[str, str] = field(default_factory=dict)
     decimals: dict[str, DecimalMark] = field(default_factory=dict)
-    """The decimal mark of each column that has been parsed already."""
+    """The decimal mark of each column whose format has settled it."""
     units: dict[str, str] = field(default_factory=dict)
     columns_left_out: list[LeftOut] = field(default_factory=list)
     rows_left_out: list[RowsLeftOut] = field(default_factory=list)

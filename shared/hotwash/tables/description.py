@@ -29,7 +29,7 @@ def _describe_column(table: Table, column: pl.Series) -> ColumnDescription:
         facts = {}
     elif kind == "number":
         # Dividing first keeps the sum of very large numbers finite.
-        mean = (values.cast(pl.Float64) / 2.0**64).sum() / len(values) * 2.0**64
+        mean = float((values.cast(pl.Float64) / 2.0**64).sum()) / len(values) * 2.0**64
         facts = {"min": values.min(), "mean": mean, "max": values.max()}
     elif kind == "time":
         facts = {"earliest": str(values.min()), "latest": str(values.max())}

@@ -1,5 +1,6 @@
 """Settles each column's type, and stops where that would take a guess."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -63,6 +64,10 @@ def type_cells(
     if reader.like_numbers:
         cells.notes.append(
             f"Read as words, though they look like numbers: {listed(reader.like_numbers)}."
+        )
+    if serials := [name for name, (column, _) in read.items() if _like_serial_dates(column)]:
+        cells.notes.append(
+            f"Read as numbers, though they look like a spreadsheet's dates: {listed(serials)}."
         )
     return Table(
         pl.DataFrame({name: column for name, (column, _) in read.items()}),
@@ -149,12 +154,15 @@ class _Reader:
         return text, Form(kind="word")
 
     def _infer(self, text: pl.Series, wanted: ColumnType | None) -> Read:
+        if not wanted and _plainly_words(text):
+            return self._words(text)
         plain = numbers.plain_numbers(text)
+        if plain is not None and plain.dtype.is_float() and plain.is_nan().any():
+            plain = None
         values = text if plain is not None else without(text, MISSING)
         if not values.count():
             return values, Form()
-        sample = values.drop_nulls()
-        sample = sample.gather_every(len(sample) // _SAMPLE + 1)
+        sample = _sample(values)
         found = None
         if wanted == "category" or (not wanted and parse_booleans(sample).count() == len(sample)):
             answers = parse_booleans(values)
@@ -193,9 +201,14 @@ class _Reader:
         if strays.any():
             raise self._stray(text, strays, "number")
         values = self._checked(values, text)
+        if decimal == "." and self.cells.origin.get("format") == "xlsx":
+            # A sheet's true numbers say nothing of how its text is written.
+            decimal = None
         return values, Form(kind=kind_of(values), decimal=decimal, suffix=suffix)
 
     def _decimal(self, text: pl.Series) -> DecimalMark | None:
+        if text.name in self.cells.decimals:
+            return self.cells.decimals[text.name]
         text = text.filter(numbers.like_numbers(text))
         shown_marks = numbers.decimal_marks(text)
         if len(shown_marks) == 1:
@@ -231,7 +244,7 @@ class _Reader:
             values = values.set(
                 values.cast(pl.Float64).is_in(blanks.implode()).fill_null(False), None
             )
-        if values.dtype.is_float() and not values.is_finite().all():
+        if values.dtype.is_float() and not math.isfinite(values.sum()):
             if values.is_infinite().any():
                 row = values.is_infinite().arg_true()[0]
                 problem = f"{shown(written[row])} is infinite; correct it, or use --missing inf"
@@ -283,6 +296,23 @@ class _Reader:
             problem = f"{value} is not {noun}; correct it, use --missing"
             settle = f"use --type {name}=category"
         return self.cells.fault(row, name, f"{problem} {value} to read it as blank, or {settle}")
+
+
+def _like_serial_dates(column: pl.Series) -> bool:
+    named = column.dtype.is_numeric() and re.search(r"(?i)(\b|_)date(\b|_)|日期", column.name)
+    return bool(named and column.count() and column.is_between(30_000, 60_000).all())
+
+
+def _sample(text: pl.Series) -> pl.Series:
+    """Cells from all along a column."""
+    return text.drop_nulls().gather_every(text.count() // _SAMPLE + 1)
+
+
+def _plainly_words(text: pl.Series) -> bool:
+    """Whether the cells start with letters that begin no month, day, truth value or blank."""
+    sample = _sample(text)
+    others = r"(?i)^(\P{L}|(true|false|inf|infinity|na|n/a|nan|nat|null)$|\p{L}{3,9}[.,]? \d)"
+    return 2 * sample.str.contains(others).sum() < len(sample)
 
 
 def _mostly_times(sample: pl.Series) -> bool:

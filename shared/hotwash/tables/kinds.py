@@ -78,7 +78,7 @@ def as_kind(column: pl.Series, form: Form) -> pl.Series:
     elif TYPES[form.kind] == "time":
         values = parse_times(text, form.date_order or "dmy")
     else:
-        marks = {"."} if kind != "word" else decimal_marks(text) or {form.decimal}
+        marks = {"."} if kind != "word" else decimal_marks(text) or {form.decimal or "."}
         values, _ = parse_numbers(text, "," if marks == {","} else ".")
     lost = text.is_not_null()
     if (found := kind_of(values)) is None or common_kind(found, form.kind):

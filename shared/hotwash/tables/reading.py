@@ -30,7 +30,8 @@ Format = Literal["csv", "json"]
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*(?:(?://|```)[^\n]*\n\s*)*(?:\[\s*[{\[\]]|\{\s*["}])')
-_NOT_TEXT = re.compile(rb"[\x01-\x08\x0e-\x19]")
+# chardet tells UTF-8 by the whole file, but the older encodings apart by this much of it.
+_EVIDENCE_BYTES = 2**18
 _NO_OPTIONS = ReadOptions()
 
 
@@ -91,26 +92,32 @@ def _unzipped(data: bytes, source: str) -> bytes:
 def _read_text(
     data: bytes, source: str, options: ReadOptions, format: Format | None, as_typed: set[str]
 ) -> Cells:
-    data, encoding = _as_utf8(data, source, options.encoding)
-    if len(_NOT_TEXT.findall(data, 0, 4096)) > 8:
-        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
-    if format == "json" or _JSON.match(data):
-        cells = read_records(data.decode(), source, options)
+    text, encoding = _as_utf8(data, source, options.encoding)
+    if format == "json" or _JSON.match(text):
+        cells = read_records(text.decode(), source, options)
     else:
-        cells = read_delimited(data, source, options, as_typed | set(options.types))
+        cells = read_delimited(text, source, options, as_typed | set(options.types))
     cells.origin["encoding"] = encoding
+    if not options.encoding and encoding == "cp1252" and data[:_EVIDENCE_BYTES].isascii():
+        cells.notes.append(
+            "The file's first letters beyond ASCII come too late to tell its encoding, so it was "
+            "read as cp1252; if they look wrong, use --encoding gb18030."
+        )
     return cells
 
 
-def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, str]:
+def _as_utf8(data: bytes, source: str, named: str | None) -> tuple[bytes, str]:
     import chardet
 
-    encoding = encoding or str(
-        chardet.detect(
+    encoding = (
+        named
+        or chardet.detect(
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
         )["encoding"]
     )
-    if encoding == "ascii" and data.isascii():
+    if encoding is None:
+        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
+    if not named and encoding in ("ascii", "utf-8"):
         return data, "utf-8"
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding

@@ -1,9 +1,8 @@
 """Text: what counts as blank, and which spellings are one word."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Collection
+from typing import cast
 
 import polars as pl
 
@@ -18,6 +17,7 @@ MISSING = frozenset(("na", "n/a", "nan", "-nan", "null", "<na>", "nat", *_SHEET_
 """In any case. `None` is not among them, since it is a common setting."""
 _WORDS_TOO = ("nat", "Nat", "Nan", "Na")
 _CODE = re.compile(r"[A-Z]{2,4}")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _UNTIDY = r"^$|^[\s'\x00\x{feff}]|[\s\x00]$|[^\x00-\x7f]"
 
 
@@ -31,13 +31,13 @@ def trimmed(text: pl.Series, missing: Collection[str] = ()) -> pl.Series:
             .str.normalize("NFC")
         )
         text = text.set((text == "").fill_null(False), None)
-    return without(text, [word.strip().lower() for word in missing]) if missing else text
+    return without(text, [word.strip() for word in missing]) if missing else text
 
 
-def without(text: pl.Series, lowered: Collection[str]) -> pl.Series:
+def without(text: pl.Series, words: Collection[str]) -> pl.Series:
     """Text with these words made blank, whatever their case."""
-    found = text.str.to_lowercase().is_in(list(lowered)).fill_null(False)
-    return text.set(found, None) if found.any() else text
+    found = text.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, words))})$")
+    return text.set(found.fill_null(False), None) if found.any() else text
 
 
 def tidy_words(
@@ -46,25 +46,32 @@ def tidy_words(
     """Give each word of a category one spelling: its commonest, or else the first to appear."""
     if declared == "text":
         return column
-    words = column.drop_nulls().unique(maintain_order=True)
+    # An estimate spares a long column of ids the cost of finding every distinct one.
+    estimate = cast(int, column.approx_n_unique()) * 4 // 5
+    plainly_text = declared is None and is_free_text(estimate, column.count())
+    words = column if plainly_text else column.drop_nulls().unique(maintain_order=True)
     if declared is None and is_free_text(len(words), column.count()):
-        return without(column, MISSING) if blank and _marks(words).any() else column
+        return without(column, MISSING) if blank else column
     changes: dict[str, str | None] = {}
     spellings: dict[str, list[str]] = {}
     for word in words:
-        spellings.setdefault(fold_word(unicodedata.normalize("NFKC", word)), []).append(word)
+        spellings.setdefault(_folded(word), []).append(word)
     if len(spellings) < len(words) and recognised_role(column) != "id":
-        counts = Counter({} if keep_first else dict(column.alias("").value_counts().rows()))
+        counts = {} if keep_first else dict(column.alias("").value_counts().rows())
         for same in spellings.values():
-            best = max(same, key=counts.__getitem__)
+            best = same[0] if keep_first else max(same, key=lambda w: (counts[w], _is_usual(w)))
             changes |= {word: best for word in same if word != best}
     if blank:
         changes |= dict.fromkeys(_missing_among(words))
     return column.replace(changes) if changes else column
 
 
-def _marks(words: pl.Series) -> pl.Series:
-    return words.filter(words.str.len_bytes() <= 7).str.to_lowercase().is_in(list(MISSING))
+def _folded(word: str) -> str:
+    return fold_word(word.translate(_FULL_WIDTH)).removesuffix(".")
+
+
+def _is_usual(word: str) -> bool:
+    return word.isascii() and not word.isupper() and not word.endswith(".")
 
 
 def _missing_among(words: pl.Series) -> list[str]:

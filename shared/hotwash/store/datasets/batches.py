@@ -41,7 +41,9 @@ def earlier_answers(
 ) -> dict[str, tuple[str, str]]:
     """The digest and receipt under each idempotency key that has been used."""
     keys = [push.idempotency_key for push in pushes if push.idempotency_key]
-    found = connection.execute(_BY_KEYS, {"dataset": record.id, "keys": keys}) if keys else []
+    if not keys:
+        return {}
+    found = connection.execute(_BY_KEYS, {"dataset": record.id, "keys": keys})
     return {key: (digest, receipt) for key, digest, receipt in found}
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput
@@ -18,6 +19,8 @@ from hotwash.tables.layout import HEAD_ROWS, NUMBER, Row, column_names, find_hea
 # On a tie the earlier wins, since a comma may be a decimal mark.
 _SEPARATORS = "\t;,|"
 _HEAD_BYTES = 2**21
+_SCAN_BYTES = 2**17
+_INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"\.(\d\d?|\d{4,})$|^-?0\.|[eE]")
 _LONGEST_CELL = 2**24
@@ -43,11 +46,12 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set
         return f"line {next(islice(records, row, None), header.line + row + 1)}"
 
     cells = Cells(source, pl.DataFrame(), place, origin={"format": "csv", "separator": separator})
-    floats = _float_columns(names, below) - as_typed
-    frame = _read_regular(data, separator, names, floats, below[0].line - 1) if below else None
+    numbers = _number_columns(data, separator, names, below)
+    numbers = {name: dtype for name, dtype in numbers.items() if name not in as_typed}
+    frame = _read_regular(data, separator, names, numbers, below[0].line - 1) if below else None
     if frame is None:
         straight = _straightened(data, separator, header, head, cells, options.pad_rows)
-        frame = _parse(straight, ",", names, floats, 0)
+        frame = _parse(straight, ",", names, numbers, 0)
     check_size(source, frame.height, frame.width)
     cells.frame = frame
     cells.decimals = {column.name: "." for column in frame if column.dtype.is_float()}
@@ -115,41 +119,61 @@ def _find_separator(data: bytes) -> str:
     return best
 
 
-def _float_columns(names: Sequence[str], rows: Sequence[Row]) -> set[str]:
+def _number_columns(
+    data: bytes, separator: str, names: Sequence[str], rows: Sequence[Row]
+) -> dict[str, pl.DataType]:
     """The columns that polars can parse as it reads, going by their first rows."""
-    floats = set()
+    dtypes: dict[str, pl.DataType] = {}
     columns = zip(*(row.cells for row in rows if len(row.cells) == len(names)), strict=True)
     for name, column in zip(names, columns, strict=False):
         cells = list(filter(None, column))
-        if all(map(_FLOAT.fullmatch, cells)) and any(map(_SURELY_DECIMAL.search, cells)):
-            floats.add(name)
-    return floats
+        if cells and all(map(_INTEGER.fullmatch, cells)):
+            dtypes[name] = pl.Int64()
+        elif all(map(_FLOAT.fullmatch, cells)) and any(map(_SURELY_DECIMAL.search, cells)):
+            dtypes[name] = pl.Float64()
+    if pl.Int64 in dtypes.values() and _may_hold_padded_codes(data, separator):
+        return {name: dtype for name, dtype in dtypes.items() if dtype.is_float()}
+    return dtypes
+
+
+def _may_hold_padded_codes(data: bytes, separator: str) -> bool:
+    """Whether a cell starts like 007, which polars would read as 7."""
+    if separator == " " or (
+        b" " in data and any(f"{c} ".encode() in data for c in f'{separator}\n"')
+    ):
+        return True
+    octets = np.frombuffer(data, np.uint8)
+    for start in range(0, len(data), _SCAN_BYTES):
+        block = octets[start : start + _SCAN_BYTES + 2]
+        opens = (block[:-2] == ord(separator)) | (block[:-2] == 10) | (block[:-2] == 34)
+        if (opens & (block[1:-1] == 48) & (block[2:] - 48 < 10)).any():
+            return True
+    return False
 
 
 def _parse(
-    data: bytes, separator: str, names: Sequence[str], floats: set[str], skip: int
+    data: bytes, separator: str, names: Sequence[str], numbers: dict[str, pl.DataType], skip: int
 ) -> pl.DataFrame:
-    schema = {f"{at}": pl.Float64 if name in floats else pl.String for at, name in enumerate(names)}
     try:
         frame = pl.read_csv(
             data,
             has_header=False,
             separator=separator,
             skip_lines=skip,
-            schema=schema,
+            schema={f"{at}": numbers.get(name, pl.String) for at, name in enumerate(names)},
             missing_columns="insert",
             raise_if_empty=False,
         )
     except pl.exceptions.ComputeError:
-        if not floats:
+        if not numbers:
             raise
-        return _parse(data, separator, names, set(), skip)
+        return _parse(data, separator, names, {}, skip)
     frame.columns = list(names)
     return frame
 
 
 def _read_regular(
-    data: bytes, separator: str, names: Sequence[str], floats: set[str], skip: int
+    data: bytes, separator: str, names: Sequence[str], numbers: dict[str, pl.DataType], skip: int
 ) -> pl.DataFrame | None:
     """The rows, if each has one value for each name and its quotes are where they belong."""
     mark, has_quotes = separator.encode(), b'"' in data
@@ -161,7 +185,7 @@ def _read_regular(
     if not start or (b"\r" in data and data.count(b"\r") != data.count(b"\r\n")):
         return None
     try:
-        frame = _parse(data, separator, names, floats, skip)
+        frame = _parse(data, separator, names, numbers, skip)
     except pl.exceptions.PolarsError:
         return None
     words = [column for column in frame if column.dtype == pl.String]

@@ -68,6 +68,13 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions) -> Cel
         body = pl.DataFrame([_column(text, numbers) for text, numbers in pairs])
     body.columns = names
     cells = Cells(source, body, lambda row: f"row {header.line + row + 1}", notes=notes)
+    if options.decimal or any(column.str.contains(r"\d,\d").any() for column in body):
+        # Beside text with decimal commas, a true number such as 1.234 must not pass for thousands.
+        typed = book.load_sheet(
+            name, header_row=None, skip_rows=header.line, schema_sample_rows=None
+        )
+        kinds = zip(names, typed.selected_columns, strict=False)
+        cells.decimals = {column: "." for column, info in kinds if info.dtype == "float"}
     cells.origin = {"format": "xlsx", "sheet": name}
     return trim_table(cells, header, head)
 

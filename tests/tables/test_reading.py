@@ -1,0 +1,324 @@
+import gzip
+import io
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from datetime import date, datetime, time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from polars.testing import assert_frame_equal
+
+import hotwash
+from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.reading import ReadOptions
+from hotwash.tables import reading
+from hotwash.tables.description import describe
+from hotwash.tables.reading import load_table, read_bytes
+
+HEADER = "id,jamming,range,decoys\n"
+BODY = "007,None,1234.5,2\n008,weak,0.25,\n009,weak,-7.0,1200\n"
+CLEAN = pl.DataFrame(
+    {
+        "id": ["007", "008", "009"],
+        "jamming": ["None", "weak", "weak"],
+        "range": [1234.5, 0.25, -7.0],
+        "decoys": [2, None, 1200],
+    }
+)
+
+
+def read(content, **options):
+    data = content.encode() if isinstance(content, str) else content
+    return read_bytes(data, "runs.csv", ReadOptions(**options))
+
+
+def column(*cells, separator=",", **options):
+    rows = "".join(f'a{at}{separator}"{cell}"\n' for at, cell in enumerate(cells))
+    return read(f"name{separator}x\n{rows}", **options).frame["x"].to_list()
+
+
+def workbook(**sheets):
+    """Each sheet is its first cell and its rows."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, ((top, left), rows) in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(top + at, left, row)
+    return file.getvalue()
+
+
+TEXT = HEADER + BODY
+ROWS = [CLEAN.columns, *CLEAN.rows()]
+SAME = {
+    "clean": TEXT,
+    "tabs": TEXT.replace(",", "\t"),
+    "bars": TEXT.replace(",", "|"),
+    "aligned with spaces": TEXT.replace(",\n", ",NA\n").replace(",", "   "),
+    "CRLF": TEXT.replace("\n", "\r\n"),
+    "CR": TEXT.replace("\n", "\r"),
+    "mark": "\ufeff" + TEXT,
+    "UTF-16": TEXT.encode("utf-16"),
+    "gzip": gzip.compress(TEXT.encode()),
+    "decimal commas": TEXT.replace(",", ";").replace(".", ","),
+    "thousands points": "id;jamming;range;decoys\n007;None;1.234,5;2\n008;weak;0,25;\n"
+    "009;weak;-7;1.200\n",
+    "thousands commas": TEXT.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "percentage": TEXT.replace("0.25", "25%").replace("1234.5", "123450%").replace("7.0", "700%"),
+    "trailing separator": TEXT.replace("\n", ",\n"),
+    "trailing separator in rows": HEADER + BODY.replace("\n", ",\n"),
+    "trailing separator in header": HEADER.replace("\n", ",\n") + BODY,
+    "spaces": TEXT.replace(",", " , "),
+    "quotes after spaces": TEXT.replace(",weak", ', "weak"'),
+    "title": "Runs of 5 March\n\n" + TEXT,
+    "padded title": "Runs,,,\nExported,today,,\n,,,\n" + TEXT,
+    "group names": "Run,Factors,Factors,Factors\n" + TEXT,
+    "comments": '# testbed 2, build 7, seed 3, 5" gun\n# ok\n' + TEXT + "# done\n",
+    "commented header": "# a note\n# " + TEXT,
+    "separator line": "sep=;\n" + TEXT.replace(",", ";"),
+    "empty rows": TEXT.replace("\n008", "\n\n,,,\n  \n008") + "\n\n",
+    "empty columns": "".join(f",{line}\n" for line in TEXT.splitlines()),
+    "joined files": TEXT.replace("\n009", f"\n\ufeff{HEADER}009"),
+    "joined files with titles": "Runs\n" + TEXT.replace("\n009", f"\nRuns\n{HEADER}009"),
+    "units": HEADER + ",,[km],\n" + BODY,
+    "totals": TEXT + "Total,,1227.75,1202\n",
+    "footnote": TEXT + "\nMade by the testbed\n",
+    "case": TEXT.replace("008,weak", "008,WEAK "),
+    **{mark: TEXT.replace(",\n", f",{mark}\n") for mark in ("NA", "N/A", "NaN", "null", "#N/A")},
+    "JSON": CLEAN.write_json(),
+    "NDJSON": CLEAN.write_ndjson(),
+    "JSON with NaN": json.dumps(CLEAN.to_dicts(), indent=1).replace("null", '"NaN"'),
+    "wrapped JSON": json.dumps({"runs": CLEAN.to_dicts()}),
+    "JSON columns": json.dumps(CLEAN.to_dict(as_series=False)),
+    "sheet at B4": workbook(runs=((3, 1), ROWS)),
+    "sheet with a title": workbook(notes=((0, 0), [["Read me"]]), runs=((0, 0), [["Runs"], *ROWS])),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_file_as_people_save_it_gives_the_clean_table(name):
+    assert_frame_equal(read(SAME[name]).frame, CLEAN, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [("utf-8", "强干扰"), ("gb18030", "强干扰"), ("utf-16", "强干扰"), ("cp1252", "élevé")],
+)
+@pytest.mark.parametrize("rows", [3, 20_000])
+def test_a_mostly_numeric_file_is_decoded_and_its_encoding_named(encoding, word, rows):
+    table = read(("x,jamming\n" + "1.25,weak\n" * rows + f"2.5,{word}\n").encode(encoding))
+    assert table.frame["jamming"][-1] == word
+    assert describe(table).encoding == encoding
+
+
+def test_an_encoding_that_could_not_be_told_is_pointed_out():
+    table = read(("x,jamming\n" + "1.25,weak\n" * 30_000 + "2.5,élevé\n").encode("cp1252"))
+    assert table.frame["jamming"][-1] == "élevé"
+    assert "--encoding" in table.notes[0]
+
+
+def test_a_named_encoding_overrides_detection():
+    assert read("x,y\n1,Да\n".encode("cp1251"), encoding="cp1251").frame["y"][0] == "Да"
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["25.7%", "100 %", "-3%"], [0.257, 1.0, -0.03]),
+        (["(7)", "8-", "−9", "１２"], [-7, -8, -9, 12]),
+        (["$1,200", "$30", "-$4"], [1200, 30, -4]),
+        (["12.5 km", "3 km"], [12.5, 3.0]),
+        (["1 234,5", "12,25"], [1234.5, 12.25]),
+        (["1.5D+03", "2.5D-01"], [1500.0, 0.25]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["2", "3", "4", "5more"], ["2", "3", "4", "5more"]),
+        (["2", "3", "4"] * 40 + ["5+"], ["2", "3", "4"] * 40 + ["5+"]),
+        (["None", "1", "2"] * 3, ["None", "1", "2"] * 3),
+        (["0.5", "1.0", "auto"] * 3, ["0.5", "1.0", "auto"] * 3),
+        (["4G", "5G"], ["4G", "5G"]),
+        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
+        (["18446744073709551615", "1"], ["18446744073709551615", "1"]),
+        (["9007199254740993", "1"], [9007199254740993, 1]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["NA", "EU", "APAC"], ["NA", "EU", "APAC"]),
+        (["good", "NA", "bad"], ["good", None, "bad"]),
+        (["Weak", "weak", " weak", "WEAK"], ["weak"] * 4),
+        (["01:02:03", "1:30 PM"], [time(1, 2, 3), time(13, 30)]),
+    ],
+)
+def test_cells_are_read_as_they_are_meant(cells, expected):
+    assert column(*cells) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024"),
+        *("31-Jan-24", "January 31st, 2024", "2024年1月31日"),
+    ],
+)
+def test_the_usual_spellings_of_a_date(text):
+    assert column(text) == [date(2024, 1, 31)]
+
+
+def test_times_with_a_zone_become_utc():
+    cells = ["2024-01-31T10:00:00Z", "2024-01-31 15:30:00+05:30", "1/31/2024 10:00 AM"]
+    assert column(*cells) == [datetime(2024, 1, 31, 10)] * 3
+
+
+@pytest.mark.parametrize("late", ["0.5", "007", "NA"])
+def test_a_late_cell_decides_its_column(late):
+    values = read("a,x\n" + "1,3\n1,\n" * 3000 + f"1,{late}\n").frame["x"]
+    assert (values[0], values[-1]) == {"0.5": (3, 0.5), "007": ("3", "007"), "NA": (3, None)}[late]
+
+
+MEASURES = "".join(f"a,{n}.5\n" for n in range(400))
+AMBIGUOUS = [
+    ("x,y,x\n1,2,3\n", "line 1: columns 1 and 3 .* --number-repeats", {"number_repeats": True}),
+    (f"T\n\nk,x\n{MEASURES}\nb,oops\n", "line 405, column 'x': 'oops'", {"missing": ["oops"]}),
+    (f"k,x\n{MEASURES}b,oops\n", "--type x=category", {"types": {"x": "category"}}),
+    (
+        f'k,x\n"two\nlines",1.5\n{MEASURES}b,-inf\n',
+        "line 404, .* --missing inf",
+        {"missing": "inf"},
+    ),
+    ("k,x\na,01/02/2024\n", "line 2, column 'x': .* --date-order", {"date_order": "mdy"}),
+    ("k;x\na;12\nb;1,234\n", "line 3, column 'x': '1,234' .* --decimal", {"decimal": ","}),
+    ("k,x,y\na,1,2\nb,3\n", "line 3: the row has 2 value.* --pad-rows", {"pad_rows": True}),
+    ("1.5,2.5\n3.5,4.5\n", "line 1: values start .* --header-line", {"header_line": 1}),
+    (workbook(a=((0, 0), ROWS), b=((0, 0), ROWS)), "'a' and 'b'; .* --sheet", {"sheet": "b"}),
+]
+
+
+@pytest.mark.parametrize(("content", "message", "options"), AMBIGUOUS, ids=range(len(AMBIGUOUS)))
+def test_an_ambiguous_file_names_the_place_and_the_option_that_settles_it(
+    content, message, options
+):
+    with pytest.raises(InvalidInput, match=f"^runs.csv.*{message}"):
+        read(content)
+    assert read(content, **options).frame.height
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ('k,x\na,1\n"b,2\nc,3\n', "line 3: a quote opens"),
+        ("k,x\na,1\nb,2,3\nc,3\n", "line 3: the row has 3"),
+        ("k,x\na,1\nx,k\n2,b\n", "line 3: the header comes again"),
+        ("k,x\na,10%\nb,20%\nc,30.5\nd,40.5%\n", "line 4, column 'x'"),
+        ("k,x\na,1.5 km\nb,2.5 km\nc,300 m\n", "line 4, column 'x'"),
+        ("k,x\na,31/01/2024\nb,01/31/2024\nc,30/01/2024\n", "line 3, column 'x'"),
+        ('[{"x": 1},\n{"x": 2, "x": 3}]', "line 2: the key 'x' appears twice"),
+        ('[{"x": 1}', "never closes"),
+        (gzip.compress(TEXT.encode())[:-9], "cut short"),
+        (b"PAR1\0\0", "damaged"),
+        (b"PK\x03\x04", "not a readable workbook"),
+        (bytes(range(256)) * 4, "not a table"),
+    ],
+)
+def test_a_broken_file_is_refused(content, message):
+    with pytest.raises(InvalidInput, match=message):
+        read(content)
+
+
+def test_what_was_left_out_is_reported():
+    table = read("Runs\n" + TEXT.replace("\n009", f"\n\n{HEADER}009").replace("\n", ",\n"))
+    assert {rows.reason: rows.count for rows in table.rows_left_out} == {
+        "they are above the header": 1,
+        "they are empty": 1,
+        "they repeat the header": 1,
+    }
+    assert [left.name for left in table.columns_left_out] == ["column 5"]
+
+
+def test_a_last_run_that_is_only_called_total_is_kept():
+    assert read("jamming,x\nweak,1\nnone,2\ntotal,9\n").frame.height == 3
+
+
+def test_a_sheet_keeps_every_digit_and_names_the_row_at_fault():
+    rows = [["x", "day"], [1e-12, date(2024, 1, 2)], [0.123456789012345, None], ["NA", None]]
+    assert read(workbook(a=((0, 0), rows))).frame.rows() == [
+        (1e-12, date(2024, 1, 2)),
+        (0.123456789012345, None),
+        (None, None),
+    ]
+    with pytest.raises(InvalidInput, match="row 7, column 'x': 'oops'"):
+        read(workbook(a=((2, 1), [*rows, ["oops", None]])))
+
+
+def test_a_sheets_own_numbers_are_never_taken_for_thousands():
+    rows = [["x", "y"], [1.234, "2,5"], [2.125, "3,5"]]
+    assert read(workbook(a=((0, 0), rows))).frame.rows() == [(1.234, 2.5), (2.125, 3.5)]
+
+
+def test_nested_objects_become_columns():
+    frame = read('{"radar": {"range": 9}, "tags": [1]}\n{"radar": {"range": 8.5}}').frame
+    assert frame.to_dict(as_series=False) == {"radar.range": [9, 8.5], "tags": ["[1]", None]}
+
+
+def test_limits_refuse_quickly(monkeypatch):
+    far = workbook(a=((0, 0), ROWS))
+    stray = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(far)) as old, zipfile.ZipFile(stray, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb'ref="A1:D4"', b'ref="A1:XFD1048576"', old.read(name)))
+    monkeypatch.setattr(reading, "MOST_BYTES", 2**20)
+    for content in (
+        ",".join(f"c{n}" for n in range(5001)) + "\n" + "1," * 5000 + "1\n",
+        json.dumps([{f"c{n}": 1} for n in range(5001)]),
+        '{"a":' * 9 + "1" + "}" * 9,
+        '{"a":' + "[" * 100_000,
+        gzip.compress(b"x\n" + b"1\n" * 2**20),
+        stray.getvalue(),
+    ):
+        with pytest.raises(TooLarge):
+            read(content)
+
+
+def test_a_dataframe_keeps_its_types_and_its_blanks_become_null():
+    frame = pd.DataFrame(
+        {
+            0: [1.5, np.nan],
+            "count": pd.array([1, None], dtype="Int64"),
+            "level": pd.Categorical([2, 3]),
+            "code": ["1", "2"],
+            "failed": ["1.5", "NA"],
+            "at": pd.to_datetime(["2024-01-01 01:00+01:00", None]),
+            "took": pd.to_timedelta([1.5, None], unit="s"),
+        }
+    )
+    assert hotwash.read_table(frame).to_dict(as_series=False) == {
+        "0": [1.5, None],
+        "count": [1, None],
+        "level": ["2", "3"],
+        "code": ["1", "2"],
+        "failed": [1.5, None],
+        "at": [datetime(2024, 1, 1), None],
+        "took": [1.5, None],
+    }
+    table = load_table(pl.DataFrame({"a": pl.Series(["x"], dtype=pl.Enum(["x"])), "b": [[1]]}))
+    assert table.frame.schema == {"a": pl.String}
+    assert [left.name for left in table.columns_left_out] == ["b"]
+
+
+def test_pandas_needs_no_pyarrow():
+    script = (
+        "import sys; sys.modules['pyarrow'] = None; import pandas, hotwash;"
+        "print(hotwash.read_table(pandas.DataFrame({'a': ['x', None], 'b': [1, 2]})).rows())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == (
+        b"[('x', 1), (None, 2)]"
+    )
+
+
+def test_what_is_no_table_gets_one_sentence(tmp_path):
+    for source in (tmp_path / "absent.csv", tmp_path, 7):
+        with pytest.raises(InvalidInput):
+            hotwash.read_table(source)
