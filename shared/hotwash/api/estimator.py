@@ -73,7 +73,7 @@ class Estimator(BaseEstimator, Generic[M]):
         numbers = all(feature.type == "number" for feature in model.features)
         self.model_, self.n_features_in_, self._columns = model, len(columns), columns
         self._direct_width = len(names) if numbers and columns == names else -1
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if columns != array_names(len(columns)):
             self.feature_names_in_ = np.array(columns, dtype=object)
         return self

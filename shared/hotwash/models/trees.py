@@ -73,7 +73,8 @@ class Trees:
             return np.concatenate([[], *arrays]).astype(dtype)
 
         arrays = {name: join(name, dtype) for name, dtype in _DTYPES.items()}
-        return cls(**arrays | {"base": np.array([base + arrays["base"].sum()], np.float32)})
+        arrays["base"] = np.array([base + arrays["base"].sum()], np.float32)
+        return cls(**arrays)
 
     def arrays(self) -> dict[str, Array]:
         return {f.name: getattr(self, f.name).astype(_DTYPES[f.name]) for f in fields(self)}

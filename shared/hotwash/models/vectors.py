@@ -1,7 +1,7 @@
 """What the tree kernel needs beyond Numba, as LLVM operations that compile for any processor.
 
-Numba's own vectoriser checks for overlapping arrays on every entry to a loop, and these loops are
-so short that the checks would cost more than the work. Neither checks its bounds.
+Numba's own vectoriser checks for overlapping arrays on every entry to a loop, and the kernel's
+loops are so short that the checks would cost more than the work. Nothing here checks its bounds.
 """
 
 from typing import Any

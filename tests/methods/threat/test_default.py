@@ -42,14 +42,14 @@ def test_a_product_is_learned_on_the_log_scale():
 def test_intervals_hold_their_share_with_and_without_blanks():
     x, y = load_diabetes(return_X_y=True)
     shares = []
-    for seed in range(6):
+    for seed in range(16):
         rng = np.random.default_rng(seed)
         train, test = np.split(rng.permutation(len(y)), [60])
         model = ThreatModel().fit(x[train], y[train])
         gappy = np.where(rng.random(x.shape) < 0.3, np.nan, x)
         rows = [coverage(model, each[test], y[test]) for each in (x, gappy)]
         shares.append([*rows, coverage(model, x[test], y[test], coverage=0.6)])
-    assert np.mean(shares, axis=0) == pytest.approx([0.91, 0.91, 0.6], abs=0.04)
+    assert np.mean(shares, axis=0) == pytest.approx([0.91, 0.91, 0.61], abs=0.04)
 
 
 def test_coverage_holds_when_both_of_two_twin_columns_are_blank():

@@ -33,15 +33,19 @@ def fit(problem: Problem, progress: Progress) -> Fitted:
 
 def tree_parts(rows: int) -> dict[str, Part]:
     """More rows support deeper trees."""
-    shared = {"eta": 0.1, "max_cat_to_onehot": 9}
-    shallow, deep = (3, 3) if rows < 200 else (3, 6) if rows < 5000 else (6, 8)
-    on_line = {"max_depth": shallow, "subsample": 0.7, "colsample_bynode": 0.7}
-    plain = {"max_depth": deep, "subsample": 0.8}
-    plain |= {"reg_lambda": 0.3} if rows < 200 else {"colsample_bynode": 0.6}
-    stop = {"patience": 25, "most_trees": 200 if rows < 200 else 1500, "least_gain": 0.002}
+    few = rows < 200
+    shallow, deep = (3, 3) if few else (3, 6) if rows < 5000 else (6, 8)
+
+    def trees(linear_start: bool, **settings: float) -> Boosted:
+        settings |= {"eta": 0.1, "max_cat_to_onehot": 9}
+        return Boosted(settings, linear_start, 25, 200 if few else 1500, least_gain=0.002)
+
+    restraint = {"reg_lambda": 0.3} if few else {"colsample_bynode": 0.6}
     return {
-        "trees on a linear base": Boosted(shared | on_line | {"min_child_weight": 2}, True, **stop),
-        "trees": Boosted(shared | plain, False, **stop),
+        "trees on a linear base": trees(
+            True, max_depth=shallow, subsample=0.7, colsample_bynode=0.7, min_child_weight=2
+        ),
+        "trees": trees(False, max_depth=deep, subsample=0.8, **restraint),
     }
 
 

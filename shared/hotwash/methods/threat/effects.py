@@ -17,7 +17,7 @@ def effects(model: Threat, problem: Problem) -> list[Effect]:
     rows = problem.matrix[sample(np.arange(len(problem)), _ROWS, problem.params.seed)]
     sizes = np.abs(model.explain(rows[sample(np.arange(len(rows)), most)])[1]).mean(axis=0)
     shares = sizes / (np.sort(sizes).sum() or 1.0)
-    found = []
+    found: list[Effect] = []
     for index in np.lexsort(([feature.name for feature in model.features], -sizes)):
         feature = model.features[index]
         effect = Effect(name=feature.name, unit=feature.unit, importance=shares[index])

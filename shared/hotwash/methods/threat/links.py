@@ -11,7 +11,7 @@ from hotwash.schemas.arrays import FloatArray
 
 _ROWS = 300
 _REACH = 0.25
-_EVIDENCE_WEIGHT = 0.6
+_EVIDENCE_WEIGHT = 0.5
 
 
 def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:

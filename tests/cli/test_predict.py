@@ -1,0 +1,69 @@
+import io
+import json
+
+import polars as pl
+import pytest
+
+from hotwash import RuleClassifier, ThreatModel
+from hotwash.cli.main import main
+from hotwash.demo import tracks, units
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("predict")
+    ThreatModel().fit(tracks.generate(), "threat").save(folder / "threat.hw")
+    RuleClassifier().fit(units.generate(), "level").save(folder / "rules.hw")
+    tracks.generate(1, 200).write_csv(folder / "tracks.csv")
+    units.generate(1).write_csv(folder / "units.csv")
+    return folder
+
+
+@pytest.fixture
+def hotwash(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+
+    def run(command):
+        with pytest.raises(SystemExit) as stop:
+            main(command.split())
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_predict_writes_csv_alone_and_says_what_is_out_of_range(hotwash):
+    status, out, err = hotwash("predict threat.hw tracks.csv")
+    scored = pl.read_csv(io.StringIO(out))
+    assert status == 0
+    assert scored.columns == [*tracks.generate().columns, "prediction", "low", "high"]
+    assert (scored["prediction"] - scored["threat"]).abs().mean() < 0.02
+    assert "'distance' is outside the training range" in err
+
+
+def test_predict_gives_labels_and_can_write_a_file(hotwash):
+    assert hotwash("predict rules.hw units.csv --out labeled.parquet")[:2] == (0, "")
+    labeled = pl.read_parquet("labeled.parquet")
+    assert (labeled["prediction"] == labeled["level"]).mean() > 0.9
+
+
+def test_evaluate_measures_scores_and_labels(hotwash):
+    found = json.loads(hotwash("evaluate threat.hw tracks.csv --json")[1])
+    assert (found["rows"], found["r2"] > 0.95, found["coverage"] > 0.8) == (200, True, True)
+    assert "Interval coverage" in hotwash("evaluate threat.hw tracks.csv")[1]
+    assert "Recall" in hotwash("evaluate rules.hw units.csv")[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("predict threat.hw units.csv", "no column 'type'"),
+        ("predict tracks.csv threat.hw", "not a usable Hotwash model"),
+        ("predict threat.hw tracks.csv --out threat.hw", "would replace the input"),
+        ("evaluate threat.hw tracks.csv --target type", "holds words"),
+        ("evaluate threat.hw tracks.csv --target rating", "no column 'rating'"),
+    ],
+)
+def test_mistakes_exit_2_with_a_sentence(hotwash, command, message):
+    status, out, err = hotwash(command)
+    assert (status, out) == (2, "")
+    assert message in err
