@@ -1,7 +1,8 @@
 """Frequent itemsets and `mine` against rusket, PyFIM and mlxtend, and the truth of what is found.
 
 A peer gets its input ready-made in the form that it likes best, and Hotwash the same pandas frame
-as rusket and mlxtend. Each library's slower algorithms are dropped after one trial.
+as rusket and mlxtend. An algorithm that takes twice the best time in a first trial is dropped.
+mlxtend's Apriori and rusket's FP-growth enter only on the small tables with a length limit.
 """
 
 import resource
@@ -110,7 +111,7 @@ def small(data: Path | None) -> None:
 
 
 def large(data: Path | None) -> None:
-    """PyFIM takes minutes at a million rows, so it runs only at 100,000."""
+    """PyFIM, which trails rusket at 100,000 rows, is not run at a million."""
     print_races(
         race(name, halves(make(rows, columns)), support, 4, skip="PyFIM" if rows > 1e5 else "")
         for name, make, rows, columns, support in [

@@ -24,10 +24,10 @@ def pack_matrix(flags: BoolArray) -> Array:
 
 def pack_frame(frame: pl.DataFrame) -> Array:
     """Each column's bitset. A blank counts as false."""
-    bits = np.empty((frame.width, -(-frame.height // 64)), dtype=np.uint64)
-    for index, column in enumerate(frame.get_columns()):
-        bits[index] = pack(_flags(column).to_numpy())
-    return bits
+    packed = np.zeros((frame.width, -(-frame.height // 64) * 8), dtype=np.uint8)
+    for row, column in zip(packed[:, : -(-frame.height // 8)], frame.get_columns(), strict=True):
+        row[:] = np.packbits(_flags(column).to_numpy(), bitorder="little")
+    return packed.view(np.uint64)
 
 
 def frequent_itemsets(
