@@ -76,6 +76,8 @@ class Committee:
     classes: int
     members: Sequence[Process | VotingTrees]
     weights: Sequence[float]
+    lifts: Sequence[float] = ()
+    """A factor on each class's score, if any."""
 
     def __call__(self, dense: Any) -> Any:
         xp = array_namespace(dense)
@@ -86,6 +88,9 @@ class Committee:
                 scores += weight * class_scores(member(dense, block))
             else:
                 scores += weight * member(dense, self.classes)
+        if self.lifts:
+            scores *= xp.asarray(self.lifts, dtype=dense.dtype, device=device(dense))
+            scores /= xp.sum(scores, axis=1, keepdims=True)
         return scores
 
     @classmethod
@@ -152,6 +157,7 @@ class LabelingModel(Model):
             "classes": self.classes,
             "members": ["process" if isinstance(m, Process) else "trees" for m in members],
             "weights": list(self.committee.weights),
+            "lifts": list(self.committee.lifts),
             "sharpness": self.sharpness,
         }
         arrays: dict[str, Array] = {"warp": self.encoding.warp, "examples": self.examples}
@@ -173,7 +179,7 @@ class LabelingModel(Model):
         encoding = Encoding(features, arrays["warp"].astype(np.float64))
         warp, sharpness = encoding.warp, float(spec["sharpness"])
         sound = warp.shape == (4, len(features)) and (warp[1::2] > 0).all()
-        finite = np.isfinite([*warp.flat, *weights, sharpness]).all()
+        finite = np.isfinite([*warp.flat, sharpness]).all()
         require(sound and finite, "its scaling is damaged")
         width, count = len(encoding.owners), len(classes)
         members = [
@@ -182,12 +188,11 @@ class LabelingModel(Model):
             else VotingTrees.restore(part(str(index), arrays), width, count)
             for index, kind in enumerate(spec["members"])
         ]
-        require(
-            len(members) == len(weights) and min(weights, default=0) >= 0,
-            "its committee is damaged",
-        )
+        lifts = [float(lift) for lift in spec["lifts"]]
+        fits = len(members) == len(weights) and len(lifts) in (0, count * bool(members))
+        require(fits and all(0 < x < 1e6 for x in weights + lifts), "its committee is damaged")
         examples, codes = arrays["examples"].astype(np.float64), arrays["example_codes"].astype(int)
         fits = examples.shape == (len(codes), len(features)) and codes.ndim == 1
         require(fits and codes.min() >= 0 and codes.max() < len(classes), "its runs are damaged")
-        committee = Committee(len(classes), members, weights)
+        committee = Committee(count, members, weights, lifts)
         return cls(features, targets, classes, encoding, committee, sharpness, examples, codes)

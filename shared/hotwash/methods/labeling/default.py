@@ -135,8 +135,12 @@ class Default(Strategy):
         committee, by_trees = self._committee(examples, belief, trees)
         by_process = class_scores(belief.process(examples.dense))
         by_process[np.isin(examples.ids, classifier.examples.ids)] = belief.held_out
+        # Every member shrinks a class with only a few examples toward its neighbours.
+        lifts = 1.0 + 2.0 / np.maximum(np.bincount(examples.codes, minlength=examples.classes), 1)
         weight = committee.weights[0]
-        return committee, weight * by_process + (1.0 - weight) * by_trees
+        return replace(committee, lifts=lifts.tolist()), weight * by_process + (
+            1.0 - weight
+        ) * by_trees
 
 
 def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> IntArray:
