@@ -22,7 +22,7 @@ from benchmarks import screening_peers as peers
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.screening_functions import FUNCTIONS, NOISE
 from hotwash.api.analyses import analyse
-from hotwash.api.screening import SurrogateModel
+from hotwash.api.surrogate import SurrogateModel
 from hotwash.methods.analysis import silent
 from hotwash.methods.screening.networks import Task, train
 from hotwash.methods.screening.points import points_of

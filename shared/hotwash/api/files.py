@@ -18,7 +18,7 @@ from hotwash.tables.reading import TableSource, load_table
 _WRAPPERS = {
     "labeling": "hotwash.api.labeling:Labeler",
     "rulebase": "hotwash.api.rulebase:RuleClassifier",
-    "surrogate": "hotwash.api.screening:SurrogateModel",
+    "surrogate": "hotwash.api.surrogate:SurrogateModel",
     "threat": "hotwash.api.threat:ThreatModel",
 }
 

@@ -1,18 +1,21 @@
-"""Factor screening, and the surrogate that it fits."""
+"""Factor screening, and the run plans that come before and after it."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
+import polars as pl
+from pydantic import ValidationError
 
 from hotwash.api.analyses import analyse
-from hotwash.api.estimator import Estimator
-from hotwash.models.surrogate import Surrogate
+from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Device
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.base import validated
+from hotwash.schemas.design import DesignParams
 from hotwash.schemas.screening import ScreenReport
-from hotwash.tables.reading import TableSource
+from hotwash.tables.reading import TableSource, load_table
+from hotwash.tables.writing import write_table
 
 
 def screen(
@@ -45,19 +48,39 @@ def screen(
     return analyse("screen", runs, options, out).report
 
 
-class SurrogateModel(Estimator[Surrogate]):
-    """A screening's model of the simulation, as `hotwash.load` opens it."""
+def design(
+    factors: TableSource,
+    *,
+    plan: Literal["space-filling", "focus"] = "space-filling",
+    scenarios: int | None = None,
+    replicates: int | None = None,
+    report: ScreenReport | str | PathLike[str] | None = None,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+) -> pl.DataFrame:
+    """A run plan for a table of factors: `run_id`, `scenario`, `replicate`, `seed` and each factor.
 
-    @property
-    def targets(self) -> list[str]:
-        return self._model().targets
+    Given a screening's `report`, or its JSON file, only the selected factors vary.
+    """
+    from hotwash.methods.design import plan_runs, read_factors
 
-    def predict(self, X: Any) -> FloatArray:
-        """One value for each row, or one column for each of `targets` when there are several.
+    options = {"plan": plan, "scenarios": scenarios, "replicates": replicates, "seed": seed}
+    params = validated(DesignParams, options)
+    only = None if report is None else _read_report(report).selected
+    runs = plan_runs(read_factors(load_table(factors).frame), params, only)
+    if out is not None:
+        write_table(runs, Path(out))
+    return runs
 
-        For a yes/no target, the value is a chance.
-        """
-        outputs = self._model().outputs(self._matrix(X))
-        if len(self.targets) == 1:
-            return outputs["score"]
-        return np.column_stack([outputs[f"prediction_{name}"] for name in self.targets])
+
+def _read_report(report: ScreenReport | str | PathLike[str]) -> ScreenReport:
+    if not isinstance(report, str | PathLike):
+        return validated(ScreenReport, report)
+    try:
+        return ScreenReport.model_validate_json(Path(report).read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"Can't read the report {str(report)!r}: {error.strerror}.") from None
+    except ValidationError:
+        raise InvalidInput(
+            f"{str(report)!r} is not a screening report; write one with hotwash screen --json."
+        ) from None

@@ -4,10 +4,12 @@ Screening, threat scoring and labeling share it. Several outputs share one kerne
 variance is solved for in closed form, which leaves the length scales and the share of noise.
 """
 
+import ctypes
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
+from numba.extending import get_cython_function_address
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
@@ -126,7 +128,7 @@ def _condition(
     factor, work = _cholesky(points, kernel.log_noise)
     mean = targets.mean(axis=0)
     weights, variance, evidence = _solve(factor, targets - mean)
-    precision = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
+    precision = _in_place("dpotri", factor).T
     _mirror(precision)
     return Posterior(Process(scales, points, weights, mean), precision, variance, evidence), work
 
@@ -134,7 +136,17 @@ def _condition(
 def _cholesky(points: FloatArray, log_noise: float) -> tuple[FloatArray, FloatArray]:
     work = _workspace(points)
     np.fill_diagonal(work[0], 1.0 + np.exp(log_noise))
-    return lapack.dpotrf(work[0].T, lower=True, overwrite_a=True, clean=False)[0], work
+    return _in_place("dpotrf", work[0].T), work
+
+
+def _in_place(routine: str, lower: FloatArray) -> FloatArray:
+    """Run LAPACK on a Fortran-ordered triangle. Unlike SciPy's wrappers, ctypes frees the GIL."""
+    address = get_cython_function_address("scipy.linalg.cython_lapack", routine)
+    size, status = ctypes.byref(ctypes.c_int(len(lower))), ctypes.byref(ctypes.c_int())
+    ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)(
+        b"L", size, lower.ctypes.data, size, status
+    )
+    return lower
 
 
 def _solve(factor: FloatArray, centred: FloatArray) -> tuple[FloatArray, float, float]:

@@ -31,15 +31,12 @@ class Member:
     offset: float = 0.0
     scale: float = 1.0
     warp: Warp | None = None
-    logged: bool = False
-    """Whether it was fitted to the target's logarithm."""
 
     def __call__(self, dense: FloatArray) -> FloatArray:
         values = dense[:, self.columns]
         if isinstance(self.predictor, Process):
             values = self.warp(values) if self.warp else values.astype(np.float64)
-        fitted = self.offset + self.scale * self.predictor(values).ravel().astype(np.float64)
-        return np.exp(fitted.clip(max=100.0)) if self.logged else fitted
+        return self.offset + self.scale * self.predictor(values).ravel().astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,6 @@ class _MemberSpec(Schema):
     weight: float
     offset: float
     scale: float
-    logged: bool
 
 
 class _BlendSpec(Schema):
@@ -164,13 +160,8 @@ class Surrogate(Model):
 
 
 def _member_state(weight: float, member: Member) -> tuple[_MemberSpec, dict[str, Array]]:
-    spec = _MemberSpec(
-        kind=type(member.predictor).__name__,
-        weight=weight,
-        offset=member.offset,
-        scale=member.scale,
-        logged=member.logged,
-    )
+    kind = type(member.predictor).__name__
+    spec = _MemberSpec(kind=kind, weight=weight, offset=member.offset, scale=member.scale)
     arrays = {"columns": member.columns, **prefixed("model", member.predictor.arrays())}
     return spec, arrays | prefixed("warp", member.warp.arrays() if member.warp else {})
 
@@ -192,4 +183,4 @@ def _restore_member(spec: _MemberSpec, arrays: Mapping[str, Array], width: int) 
     else:
         predictor = (Trees if spec.kind == "Trees" else Network).restore(model, len(columns))
     warp = Warp.restore(part("warp", arrays), len(columns)) if part("warp", arrays) else None
-    return Member(predictor, columns, spec.offset, spec.scale, warp, spec.logged)
+    return Member(predictor, columns, spec.offset, spec.scale, warp)

@@ -1,11 +1,15 @@
 """Replicates: runs of one scenario, which differ only by chance."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import IntArray
+
+_FEWEST_SCENARIOS = 8
+_BY_CHANCE = math.log(200)
 
 
 def group_codes(frame: pl.DataFrame, by: Sequence[str]) -> IntArray:
@@ -28,3 +32,52 @@ def varies_within(column: pl.Series, groups: IntArray) -> bool:
     first_rows = np.empty(groups.max() + 1, dtype=np.int64)
     first_rows[groups[::-1]] = np.arange(len(groups))[::-1]
     return not column.eq_missing(column.gather(first_rows[groups])).all()
+
+
+def results_among(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
+    """In a table that names no scenario or factor, the columns that differ between replicates.
+
+    Leaving out a real factor does more harm than keeping a result, so this finds none unless the
+    settings repeat as only a replicated design would.
+    """
+    counts = {name: _counts(frame.get_column(name)) for name in sorted(names)}
+    repeating = {name: count for name, count in counts.items() if count is not None}
+    settings = _balanced(frame, repeating, seeds) or (_led(frame, repeating) if seeds else [])
+    return [name for name in names if name not in settings] if settings else []
+
+
+def _counts(column: pl.Series) -> IntArray | None:
+    """How often each value occurs, if they occur twice on average."""
+    return column.unique_counts().to_numpy() if 2 * column.n_unique() <= len(column) else None
+
+
+def _balanced(frame: pl.DataFrame, counts: dict[str, IntArray], seeds: Sequence[str]) -> list[str]:
+    """With R runs of each scenario, each setting, and each set of them, occurs a multiple of R."""
+    surprise = {n: (len(c) - 1) * math.log(np.gcd.reduce(c)) for n, c in counts.items()}
+    settings: list[str] = []
+    groups = np.zeros(frame.height, dtype=np.int64)
+    for name in sorted(filter(surprise.get, counts), key=lambda name: -surprise[name]):
+        finer = np.unique(groups * frame.height + group_codes(frame, [name]), return_inverse=True)[
+            1
+        ]
+        if np.gcd.reduce(np.bincount(finer)) > 1:
+            settings, groups = [*settings, name], finer
+        elif surprise[name] > _BY_CHANCE:
+            # Too even to be a result: a factor that is crossed with the others.
+            return []
+    scenarios, replicates = groups.max() + 1, np.bincount(groups).max()
+    numbered = any(frame.get_column(seed).n_unique() == replicates for seed in seeds)
+    # A few crossed settings would repeat beside continuous factors too, but a sparse set would not.
+    sparse = _FEWEST_SCENARIOS <= scenarios <= math.prod(len(counts[n]) for n in settings) // 4
+    return settings if numbered or sparse else []
+
+
+def _led(frame: pl.DataFrame, counts: dict[str, IntArray]) -> list[str]:
+    """Where runs are missing: a column of many values that all but fixes the other settings."""
+    for name in sorted(counts, key=lambda name: -len(counts[name]))[:8]:
+        values = len(counts[name])
+        settings = [n for n in counts if frame.n_unique(list({name, n})) <= 1.1 * values]
+        crossed = any(c.max() < 1.3 * c.min() for n, c in counts.items() if n not in settings)
+        if values >= _FEWEST_SCENARIOS and len(settings) >= max(3, len(counts) / 2) and not crossed:
+            return settings
+    return []

@@ -12,7 +12,7 @@ from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.columns import LeftOut, Role, RowsLeftOut
 from hotwash.schemas.features import Feature
 from hotwash.tables.matrix import describe_features, to_matrix
-from hotwash.tables.replicates import replicate_groups, varies_within
+from hotwash.tables.replicates import replicate_groups, results_among, varies_within
 from hotwash.tables.roles import given_roles, recognised_role
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
@@ -56,6 +56,7 @@ def select(table: Table, params: SelectionParams) -> Selection:
         table.column(name)
     given = given_roles(table, params)
     roles = given | _recognised_roles(table, given, {*needs.targets, *needs.named_inputs})
+    unfiltered = table.frame
     table, rows = _select_rows(table, params.where, needs)
     for name in needs.targets:
         check_target(table, name, needs.target_type)
@@ -66,6 +67,8 @@ def select(table: Table, params: SelectionParams) -> Selection:
         if column.name not in needs.targets
     }
     notes = list(table.notes)
+    if needs.inputs == "factors" and not table.plain:
+        _leave_out_unnamed_results(unfiltered, roles, reasons)
     groups = None if table.plain else _groups(table.frame, roles, reasons, needs)
     if needs.inputs == "factors" and groups is not None:
         notes += _leave_out_results(table.frame, groups, roles, reasons)
@@ -180,6 +183,17 @@ def _leave_out_results(
         return ["Every input varies within a scenario, so some may be results and not factors."]
     reasons.update(dict.fromkeys(results, "varies within a scenario, so it is no factor"))
     return []
+
+
+def _leave_out_unnamed_results(
+    frame: pl.DataFrame, roles: dict[str, Role], reasons: dict[str, str | None]
+) -> None:
+    """The same where no column names the scenario. A filter would hide the design's balance."""
+    if {"scenario", "factor"}.isdisjoint(roles.values()):
+        inputs = [name for name, reason in reasons.items() if reason is None]
+        seeds = [name for name, role in roles.items() if role == "seed"]
+        results = results_among(frame, inputs, seeds)
+        reasons.update(dict.fromkeys(results, "varies between replicates, so it is no factor"))
 
 
 def _check_inputs(inputs: list[str], reasons: dict[str, str | None], needs: Needs) -> None:

@@ -51,12 +51,14 @@ def convex_weights(errors: FloatArray) -> FloatArray:
     """The weights, positive and summing to 1, that minimise the blended error of the columns.
 
     A ridge as heavy as a few points' errors spreads the weight where the points are too few to
-    tell the models apart.
+    tell the models apart. Where a few large errors dominate, the points count as fewer.
     """
     count = errors.shape[1]
     least = np.sqrt(np.mean(errors**2, axis=0).min()) if len(errors) else 0.0
     scale = max(least, 1e-9 * np.abs(errors).max(initial=0.0)) or 1.0
-    system = np.vstack([errors / scale, np.sqrt(3.0) * np.eye(count), np.ones(count)])
+    kurtosis = np.mean((errors / scale) ** 4, axis=0).min() if len(errors) else 0.0
+    ridge = np.sqrt(max(kurtosis, 3.0)) * np.eye(count)
+    system = np.vstack([errors / scale, ridge, np.ones(count)])
     weights = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))[0]
     return weights / weights.sum()
 

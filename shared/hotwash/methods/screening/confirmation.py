@@ -14,8 +14,6 @@ from scipy.stats import rankdata
 from hotwash.methods import gaussian_process as gp
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
-MOST_POINTS = 700
-"""A process is cubic in its points, so it takes a sample of a larger table."""
 _ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 3, 60
 _NEW_SCALE = float(np.log(0.08))
 _HALF_WAVES = 6

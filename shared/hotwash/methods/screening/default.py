@@ -1,16 +1,18 @@
 """The default method: find the real factors, then blend a surrogate and measure their shares."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.screening import holdout, members
 from hotwash.methods.screening.blending import Models, blend
-from hotwash.methods.screening.confirmation import MOST_POINTS, Trial
+from hotwash.methods.screening.confirmation import Trial
+from hotwash.methods.screening.cores import At, for_each
 from hotwash.methods.screening.effects import Probe
 from hotwash.methods.screening.networks import Task
-from hotwash.methods.screening.points import Points, points_of
+from hotwash.methods.screening.points import MOST_POINTS, Points, points_of
 from hotwash.methods.screening.selection import FEWEST_POINTS, Findings, find_factors
 from hotwash.methods.screening.study import Fit, Study, standardised
 from hotwash.models.surrogate import Blend, Stack
@@ -18,8 +20,7 @@ from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.screening import ScreenParams
 
 _PROCESS = "process on the selected"
-_BROAD_FACTORS, _FOREST_FACTORS = 40, 150
-_SKEWED = 0.5
+_BROAD_FACTORS, _FOREST_CELLS = 40, 30_000
 
 
 def fit(
@@ -29,14 +30,15 @@ def fit(
     points = points_of(study, params.seed)
     findings = find_factors(study, points, params.seed, device, stage(progress, 0.0, 0.55))
     responses = range(len(study.responses))
-    models: list[list[Models]] = [[] for _ in responses]
-    for done, (split, at) in enumerate(np.ndindex(findings.real.shape[:2])):
-        progress(0.55 + 0.35 * done / findings.real[..., 0].size, "Fitting the surrogate")
-        models[at].append(_models(study, points, findings, (split, at), params.seed))
-    if len(points.dense) > 1.5 * MOST_POINTS:
+    fitting = partial(_models, study, points, findings, params.seed)
+    fitted = for_each(
+        fitting, findings.real.shape, stage(progress, 0.55, 0.9), "Fitting surrogates"
+    )
+    if points.many:
         networks = _networks(study, points, findings, params.seed, device, stage(progress, 0.9, 1))
-        for split, at in np.ndindex(findings.real.shape[:2]):
-            models[at][split]["networks on the selected"] = networks[split][at]
+        for (split, at), own in fitted.items():
+            own["networks on the selected"] = networks[split][at]
+    models = [[fitted[split, at] for split in study.splits] for at in responses]
 
     # A held-out change of one factor is one that no model has seen, so it can't judge them.
     preferred = None if study.layout.baseline is None else _PROCESS
@@ -44,7 +46,7 @@ def fit(
     fits = []
     for split, real in enumerate(findings.real):
         stack = Stack([blends[at][split][0] for at in responses])
-        # Only a top k needs a fold's ranking, and the proposals are enough to order the rest.
+        # Only a top k needs a fold's ranking.
         ranked = params.top_k is not None or split == study.splits[-1]
         importance = _importance(study, stack, findings, split) if ranked else real * 1.0
         weights = [blends[at][split][1] for at in responses]
@@ -53,9 +55,7 @@ def fit(
     return fits, []
 
 
-def _models(
-    study: Study, points: Points, findings: Findings, at: tuple[int, int], seed: int
-) -> Models:
+def _models(study: Study, points: Points, findings: Findings, seed: int, at: At) -> Models:
     """Models on the selected factors, and broader ones for tables where many matter a little."""
     rows = points.training(*at)
     values = points.values[rows, at[1]]
@@ -72,15 +72,10 @@ def _models(
         fitted["boosted trees on the selected"] = members.boosted_trees(
             sample, study.columns(selected)
         )
-    all_values = study.responses[at[1]].values
-    skewed = np.nanmin(all_values) > 0 and np.mean(standardised(values)[0] ** 3) > _SKEWED
-    if selected and skewed:
-        fitted["process on the logarithm"] = members.process(
-            sample, trial, warped=True, logged=True
-        )
     broad = Trial().with_also(ranked[:_BROAD_FACTORS])
     fitted["broad process"] = members.process(sample, broad, spread=0.7)
-    forest = study.columns(ranked[:_FOREST_FACTORS])
+    forest = study.columns(ranked[: max(_BROAD_FACTORS, _FOREST_CELLS // len(rows))])
+    fitted["boosted trees"] = members.boosted_trees(sample, forest)
     fitted["extra trees"] = members.extra_trees(sample, forest)
     return models | {name: Blend([(1.0, member)]) for name, member in fitted.items()}
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.stats import rankdata
 
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
 
 _SAMPLE = 4000
@@ -26,6 +26,10 @@ class Layout:
     a leader's row differ in that factor alone, and in the last row they differ in none."""
     baseline: int | None
     """The point from which the design changes one factor at a time, if it does."""
+
+    @property
+    def leading(self) -> BoolArray:
+        return self.leaders == np.arange(len(self.leaders))
 
     @property
     def moved_together(self) -> list[IntArray]:
@@ -48,7 +52,7 @@ def find_layout(matrix: FloatArray, first_runs: IntArray, features: list[Feature
     return Layout(leaders, correlations, *_matches(levels, leaders))
 
 
-def _rank_correlations(settings: FloatArray, numeric: np.ndarray) -> FloatArray:
+def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> FloatArray:
     ranks = rankdata(settings, axis=0, nan_policy="omit")
     middle = ((~np.isnan(ranks)).sum(axis=0) + 1) / 2
     ranks = np.nan_to_num(ranks - middle) * numeric
@@ -56,7 +60,7 @@ def _rank_correlations(settings: FloatArray, numeric: np.ndarray) -> FloatArray:
     return np.abs(ranks.T @ ranks)
 
 
-def _leaders(levels: IntArray, numeric: np.ndarray, correlations: FloatArray) -> IntArray:
+def _leaders(levels: IntArray, numeric: BoolArray, correlations: FloatArray) -> IntArray:
     """Factors move together when they rise and fall as one, or their few levels pair off."""
     together = correlations >= _SAME_ORDER
     seen: dict[bytes, int] = {}

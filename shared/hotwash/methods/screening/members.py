@@ -9,14 +9,15 @@ from sklearn.tree import ExtraTreeRegressor
 
 from hotwash.methods import gaussian_process as gp
 from hotwash.methods.boosting import boost, to_trees
-from hotwash.methods.screening.confirmation import MOST_POINTS, Evidence, Trial
+from hotwash.methods.screening.confirmation import Evidence, Trial
+from hotwash.methods.screening.points import MOST_POINTS
 from hotwash.methods.screening.study import Study, standardised
 from hotwash.models.surrogate import Member
 from hotwash.models.trees import Trees
 from hotwash.models.warp import Warp, segments
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-_PROCESS_POINTS, _BOOSTED_POINTS, _EXTRA_POINTS = 1200, 50_000, 4000
+_PROCESS_POINTS, _EXTRA_POINTS, _BOOSTED_CELLS = 1200, 3000, 600_000
 _SEGMENTS, _POINTS_PER_SEGMENT, _BEND = 12, 25, 0.35
 _WEAKEST = 3.0
 _EXTRA_TREES = 48
@@ -37,14 +38,12 @@ class Sample:
         return self.dense[np.ix_(self.rows[:most], columns)], self.values[:most]
 
 
-def process(
-    sample: Sample, trial: Trial, *, warped: bool = False, logged: bool = False, spread: float = 3.0
-) -> Member:
+def process(sample: Sample, trial: Trial, *, warped: bool = False, spread: float = 3.0) -> Member:
     """A Gaussian process over a trial's factors. A small `spread` keeps their scales alike."""
     columns = sample.study.columns(trial.scales)
     dense, values = sample.take(columns, _PROCESS_POINTS)
     dense = dense.astype(np.float64)
-    scores, mean, scale = standardised((np.log(values) if logged else values)[:, None])
+    scores, mean, scale = standardised(values[:, None])
     evidence = Evidence(dense[:MOST_POINTS], sample.study.owners[columns], scores[:MOST_POINTS])
     trial = evidence.fitted(trial, 15, spread)
     kernel, owners, warp = trial.kernel, evidence.inputs(trial)[1], None
@@ -54,12 +53,8 @@ def process(
         kernel = gp.Kernel(np.maximum(kernel.log_scales, floor), kernel.log_noise)
         warp, kernel = fit_warp(evidence.dense, owners, evidence.scores, kernel)
         dense = warp(dense)
-    posterior = gp.condition(dense, owners, scores, kernel)
-    offset = float(mean[0])
-    if logged:
-        # The exponential of a mean logarithm falls short of the mean, by about half the variance.
-        offset += 0.5 * float(np.median((scale * posterior.leave_one_out_errors()) ** 2))
-    return Member(posterior.process, columns, offset, float(scale[0]), warp, logged)
+    fitted = gp.condition(dense, owners, scores, kernel).process
+    return Member(fitted, columns, float(mean[0]), float(scale[0]), warp)
 
 
 def fit_warp(
@@ -92,7 +87,7 @@ def fit_warp(
 
 
 def boosted_trees(sample: Sample, columns: IntArray) -> Member:
-    dense, values = sample.take(columns, _BOOSTED_POINTS)
+    dense, values = sample.take(columns, _BOOSTED_CELLS // (len(columns) + 10))
     scores, mean, scale = standardised(values)
     booster = boost(
         xgboost.DMatrix(dense, scores, nthread=1),
@@ -103,6 +98,7 @@ def boosted_trees(sample: Sample, columns: IntArray) -> Member:
         colsample_bynode=min(1.0, 10 / len(columns) + 0.2),
         max_bin=128 if len(columns) < 20 else 48,
         seed=sample.seed,
+        nthread=1,
     )
     return Member(to_trees(booster), columns, float(mean), float(scale))
 

@@ -20,6 +20,8 @@ from hotwash.methods.screening.replay import repeat
 from hotwash.models.network import Network
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
+# Below this many multiplications in a forward pass, threads wait longer than they work.
+_WORTH_THREADS = 3e7
 _BETAS = (0.9, 0.99)
 # An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
 LARGEST_PULL = 8.0
@@ -78,9 +80,15 @@ def train(
     progress: Progress = silent,
     graph: bool = True,
 ) -> Trained:
+    threads = torch.get_num_threads()
     with torch.inference_mode():
         batch = Batch(task, recipe, np.random.default_rng(seed), device)
-        repeat(batch.step, recipe.steps, device, progress, graph)
+        if len(batch.parameters) * recipe.batch < _WORTH_THREADS:
+            torch.set_num_threads(1)
+        try:
+            repeat(batch.step, recipe.steps, device, progress, graph)
+        finally:
+            torch.set_num_threads(threads)
         return batch.trained()
 
 

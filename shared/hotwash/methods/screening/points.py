@@ -9,6 +9,8 @@ from scipy.stats import rankdata
 from hotwash.methods.screening.study import Study, standardised
 from hotwash.schemas.arrays import FloatArray, IntArray
 
+MOST_POINTS = 700
+"""A Gaussian process is cubic in its points, so it takes a sample of a larger table."""
 _SKEWED, _HEAVY_TAILED = 2.0, 12.0
 
 
@@ -24,6 +26,11 @@ class Points:
     splits: list[IntArray]
     """Each split's training points, shuffled, so that its first few are a fair sample."""
     folds: IntArray
+
+    @property
+    def many(self) -> bool:
+        """Whether a process's sample leaves out enough points to be worth other models."""
+        return len(self.dense) > 1.5 * MOST_POINTS
 
     def training(self, split: int, response: int) -> IntArray:
         rows = self.splits[split]

@@ -81,7 +81,15 @@ def tree_shares(
     rows = rows[: _TREE_CELLS // len(study.owners)]
     data = xgboost.DMatrix(points.dense[rows], points.scores[rows, response], nthread=1)
     booster = boost(
-        data, 60, eta=0.12, max_depth=4, max_bin=32, min_child_weight=3, subsample=0.8, seed=seed
+        data,
+        60,
+        eta=0.12,
+        max_depth=4,
+        max_bin=32,
+        min_child_weight=3,
+        subsample=0.8,
+        seed=seed,
+        nthread=1,
     )
     gains = np.zeros(len(study.owners))
     for name, gain in booster.get_score(importance_type="total_gain").items():

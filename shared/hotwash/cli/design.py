@@ -1,0 +1,40 @@
+"""`hotwash design`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hotwash.cli.analysis import check_outputs
+from hotwash.cli.options import schema_options
+from hotwash.schemas.base import validated
+from hotwash.schemas.design import DesignParams
+from hotwash.schemas.reading import ReadOptions
+
+_FACTORS = "A row for each factor: name; low, high and step, or levels (a|b|c); baseline."
+_REPORT = "A report from screen --json. Only the factors that it selects are varied."
+
+
+@schema_options("params", DesignParams)
+@schema_options("reading", ReadOptions)
+def design(
+    factors: Annotated[Path, typer.Argument(help=_FACTORS)],
+    *,
+    params: dict[str, Any],
+    report: Annotated[Path | None, typer.Option(help=_REPORT)] = None,
+    out: Annotated[Path | None, typer.Option(help="Write the plan to this file.")] = None,
+    reading: dict[str, Any],
+) -> None:
+    """Write a run plan, with replicates and seeds, as CSV on standard output."""
+    from hotwash.api import screening
+    from hotwash.tables.reading import load_table
+    from hotwash.tables.writing import table_bytes
+
+    check_outputs(factors, out)
+    check_outputs(report, out)
+    table = load_table(factors, validated(ReadOptions, reading))
+    plan = screening.design(table, report=report, out=out, **params)
+    if out is None:
+        sys.stdout.buffer.write(table_bytes(plan))
+    print(f"{plan.height:,} runs of {plan['scenario'].n_unique():,} scenarios.", file=sys.stderr)

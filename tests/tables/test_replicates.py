@@ -1,0 +1,45 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from hotwash.schemas.screening import ScreenParams
+from hotwash.tables.selection import select
+from hotwash.tables.table import Table
+
+
+def scope(frame, target="y", **options):
+    return select(Table(frame), ScreenParams(targets=[target], **options)).scope
+
+
+@pytest.mark.parametrize(
+    ("prepare", "where"),
+    [
+        (lambda runs: runs, None),
+        (lambda runs: runs, "cost > 9"),
+        (lambda runs: runs.drop("seed").sample(fraction=1, shuffle=True, seed=0), None),
+        (lambda runs: runs.filter(status="ok"), None),
+    ],
+    ids=["balanced", "filtered", "shuffled and unseeded", "with runs missing"],
+)
+def test_results_are_told_from_factors_with_no_scenario_column(testbed_runs, prepare, where):
+    found = scope(prepare(testbed_runs.drop("scenario", "verdict")), "losses", where=where)
+    assert found.inputs == ["range_km", "jamming", "decoys"]
+    assert 30 < found.scenarios <= 40
+
+
+def test_a_replicate_number_shows_the_factors_of_a_full_factorial():
+    plan, strategy, replicate = np.indices((3, 4, 10)).reshape(3, -1)
+    kills, y = np.random.default_rng(0).normal(size=(2, 120))
+    runs = pl.DataFrame({"plan": plan, "strategy": strategy, "kills": kills, "y": y})
+    assert scope(runs.with_columns(replicate=replicate)).inputs == ["plan", "strategy"]
+    # Without it, `kills` may as well be a continuous factor.
+    assert scope(runs).inputs == ["plan", "strategy", "kills"]
+
+
+def test_factors_that_are_crossed_with_repeating_ones_stay_factors():
+    rng = np.random.default_rng(0)
+    hull, speed = np.indices((20, 14)).reshape(2, -1)
+    hulls = pl.DataFrame(rng.random((20, 4)))[hull]
+    runs = hulls.with_columns(speed=speed, y=rng.normal(size=280))
+    assert "speed" in scope(runs).inputs
+    assert "speed" in scope(runs.with_columns(seed=rng.permutation(280) + 1000)).inputs
