@@ -129,3 +129,18 @@ def test_the_targets_units_do_not_matter(scale):
     assert ThreatModel().fit(x, (y - 50) * scale).predict(x) / scale == pytest.approx(
         plain, abs=0.2
     )
+
+
+def test_one_mistyped_rating_does_not_spoil_the_model():
+    frame, new = tracks.generate(), tracks.generate(1, 300)
+    mistyped = frame.with_columns(frame["threat"].clone().scatter(3, 58.0))
+    model = ThreatModel()
+    assert "Check 58.0 in 'threat'" in " ".join(model.fit_report(mistyped, "threat").warnings)
+    assert np.abs(model.predict(new) - new["threat"].to_numpy()).mean() < 0.04
+
+
+def test_a_few_rows_with_a_far_higher_rating_are_learned():
+    x = np.random.default_rng(0).random((150, 2))
+    x[:, 0] = np.arange(150) < 6
+    y = 0.05 * x[:, 1] + 0.9 * x[:, 0]
+    assert ThreatModel().fit(x, y).predict(x[:6]).min() > 0.8

@@ -9,6 +9,8 @@ from hotwash.methods.threat.comparison import FOREST, compare
 from hotwash.methods.threat.effects import effects
 from hotwash.methods.threat.methods import METHODS
 from hotwash.methods.threat.problem import Problem, sample
+from hotwash.methods.threat.strays import without_strays
+from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.evaluation import ScoreError
 from hotwash.schemas.threat import Contender, Effect, TrainParams, TrainReport
 from hotwash.tables.selection import Selection
@@ -74,6 +76,16 @@ def _warnings(problem: Problem, error: ScoreError) -> list[str]:
         warnings.append(f"The inputs predict {target!r} little or no better than its mean does.")
     if (count := len(np.unique(problem.groups))) < _FEW_ROWS:
         warnings.append(f"With only {count} independent rows, errors and intervals are rough.")
+    strays = problem.target[without_strays(problem.target) != problem.target]
+    if len(strays):
+        treatment = (
+            "; the model takes the nearest other value instead"
+            if problem.params.method == "default"
+            else ""
+        )
+        warnings.append(
+            f"Check {listed(strays.tolist())} in {target!r}, far from all other rows{treatment}."
+        )
     copies = [
         feature.name
         for feature, column in zip(problem.features, problem.matrix.T, strict=True)
@@ -87,7 +99,7 @@ def _warnings(problem: Problem, error: ScoreError) -> list[str]:
     return warnings
 
 
-def _copies(column: np.ndarray, target: np.ndarray) -> bool:
+def _copies(column: FloatArray, target: FloatArray) -> bool:
     known = ~np.isnan(column)
     if known.sum() < _FEW_ROWS or not (column[known].std() and target[known].std()):
         return False

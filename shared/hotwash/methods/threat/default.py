@@ -4,6 +4,8 @@ The process finds smooth effects, plain trees find thresholds, and trees on a li
 trend past the last training row.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from hotwash.methods.analysis import Progress
@@ -14,13 +16,16 @@ from hotwash.methods.threat.imitation import imitation
 from hotwash.methods.threat.links import best_link
 from hotwash.methods.threat.problem import Problem
 from hotwash.methods.threat.smooth import smooth
+from hotwash.methods.threat.strays import without_strays
 from hotwash.models.coding import LOG, RAW, Code
+from hotwash.schemas.arrays import FloatArray
 
 _SKEWED = 0.5
 _REACH = 0.5
 
 
 def fit(problem: Problem, progress: Progress) -> Fitted:
+    problem = replace(problem, target=without_strays(problem.target))
     coded = code_attributes(problem, number_code, problem.params.weights)
     progress(0.0, "Choosing the target's scale")
     parts = tree_parts(len(np.unique(problem.groups)))
@@ -61,13 +66,13 @@ def number_code(problem: Problem, source: int) -> Code:
         if _skew(values) > max(_SKEWED, abs(_skew(logs))):
             low, high = np.exp(_reach(logs)) - shift
             return Code(source, LOG, max(low, (values.min() - shift) / 2), high, shift)
-    return Code(source, RAW, *_reach(values))
+    return Code(source, RAW, *_reach(without_strays(values)))
 
 
-def _reach(values: np.ndarray) -> tuple[float, float]:
+def _reach(values: FloatArray) -> tuple[float, float]:
     margin = _REACH * np.ptp(values)
     return values.min() - margin, values.max() + margin
 
 
-def _skew(values: np.ndarray) -> float:
+def _skew(values: FloatArray) -> float:
     return float((((values - values.mean()) / (values.std() or 1.0)) ** 3).mean())
