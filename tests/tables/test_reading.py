@@ -238,8 +238,20 @@ def test_what_was_left_out_is_reported():
     assert [left.name for left in table.columns_left_out] == ["column 5"]
 
 
-def test_a_last_run_that_is_only_called_total_is_kept():
-    assert read("jamming,x\nweak,1\nnone,2\ntotal,9\n").frame.height == 3
+@pytest.mark.parametrize(
+    "text",
+    [
+        "jamming,x\nweak,1\nnone,2\ntotal,9\n",
+        "jamming,x\nweak,1\nnone,2\ntotal,0\n",
+        "rating,x\ngood,5\npoor,5\naverage,5\n",
+        "id,x,\nr1,NA,a\nr2,1,b\nr3,3,c\n",
+        "a,b\nfast,far\n3,4\n5,6\n",
+        ",doors\nr1,5more\nr2,2\nr3,3\n",
+        "colour,x\n#f00,1\n#0f0,2\n#00f,3\n",
+    ],
+)
+def test_a_run_that_resembles_a_header_a_comment_or_a_total_is_kept(text):
+    assert read(text).frame.height == 3
 
 
 def test_a_sheet_keeps_every_digit_and_names_the_row_at_fault():

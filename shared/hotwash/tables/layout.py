@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,7 +24,10 @@ _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|合计|总计|(?P<mean>mean|average|平均值?)):?", re.I
 )
 _BRACKETED = re.compile(r"[(\[](.*)[)\]]")
-_UNIT = re.compile(r"[(\[].{0,20}[)\]]|[^\d\s][^\s]{0,9}")
+_UNIT = re.compile(
+    r"\(\D.{0,20}\)|\[\D.{0,20}\]|[-%$€£]|°[CF]?|count|units?|USD|EUR|"
+    r"([kcmµMG]?(m|s|g|W|Hz|Pa|N|J|V)|t|h|min|sec|deg|rad|dBm?|ft|kts?|nmi?)[23²³]?(/[a-z]+[23²³]?)?"
+)
 
 
 @dataclass(frozen=True)
@@ -77,11 +81,7 @@ def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
     first = next((at for at, row in enumerate(rows) if is_data(row)), len(rows))
     above = [row for row in rows[:first] if width(row) + (not row.cells[0]) > len(used) / 2]
     if plain := [row for row in above if not row.is_comment]:
-        # Group names above the header repeat or leave gaps, and so do units below it.
-        best = max(len(set(row.cells) - {""}) for row in plain)
-        plain = [row for row in plain if len(set(row.cells) - {""}) == best]
-        lines = {row.line for row in rows}
-        return next((row for row in reversed(plain) if row.line - 1 not in lines), plain[0])
+        return _best_names(plain, rows)
     if above and width(above[-1]) >= len(used) - 1:
         names = above[-1].cells
         return Row(above[-1].line, [re.sub(r"^#+ +", "", names[0]), *names[1:]])
@@ -92,6 +92,22 @@ def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
         f"{source}, line {row.line}: values start before any row of column names; add a header, "
         "or name its line with --header-line."
     )
+
+
+def _best_names(candidates: Sequence[Row], rows: Sequence[Row]) -> Row:
+    """The first candidate, unless it is group names or a title above a better one."""
+    seen = Counter(cell for row in rows for cell in enumerate(row.cells) if cell[1])
+    lines, best = {row.line for row in rows}, candidates[0]
+    for row in candidates[1:]:
+        # Names are no blanks, and don't come again below unless the whole header does.
+        again = sum(seen[cell] > 1 for cell in enumerate(row.cells))
+        is_repeated = sum(other.cells == row.cells for other in rows) > 1
+        if any(cell.lower() in MISSING for cell in row.cells) or (again and not is_repeated):
+            continue
+        more = len(set(row.cells) - {""}) - len(set(best.cells) - {""}) - (not best.cells[0])
+        if not row.numeric and (more > 0 or (more == 0 and row.line - 1 not in lines)):
+            best = row
+    return best
 
 
 def _are_numbered_names(row: Row) -> bool:
@@ -197,16 +213,9 @@ def _drop_units(cells: Cells) -> None:
     if cells.frame.height < 2:
         return
     first, second = (_row(cells.frame, at) for at in (0, 1))
-    if (
-        first.numeric
-        or not second.numeric
-        or not all(map(_UNIT.fullmatch, filter(None, first.cells)))
-    ):
-        return
-    units = [first.cells[at] for at in second.numeric if first.cells[at].lower() not in MISSING]
-    bracketed = any(map(_BRACKETED.fullmatch, units))
-    words = {first.cells[at] for at in first.filled - second.numeric} - {"-"}
-    if bracketed or (len(set(units) - {""}) > 1 and not words):
+    units = [first.cells[at] for at in first.filled]
+    named = {first.cells[at] for at in second.numeric} - {"", "-"}
+    if named and all(map(_UNIT.fullmatch, units)):
         for name, cell in zip(cells.frame.columns, first.cells, strict=True):
             if unit := _BRACKETED.sub(r"\1", cell).strip("- "):
                 cells.units[name] = unit
@@ -228,15 +237,25 @@ def _is_total(frame: pl.DataFrame) -> bool:
     column = frame.to_series(min(last.filled))
     if column.head(-1).cast(pl.String).str.strip_chars().eq(label[0]).any():
         return False
-    for at in last.numeric:
-        for decimal in (".", ","):
-            numbers = parse_numbers(trimmed(frame.to_series(at).cast(pl.String)), decimal)[0]
-            rest = numbers.head(-1).cast(pl.Float64)
-            # The row above may be a total too.
-            for above in (rest, rest.head(-1)) if label["mean"] else (rest,):
-                expected = above.sum() / max(1, above.count() if label["mean"] else 1)
-                if numbers[-1] and math.isclose(numbers[-1], expected, rel_tol=1e-3):
-                    return True
-    # A formula that was never calculated shows as a blank or a zero.
-    rest_is_blank = all(last.cells[at] == "0" for at in last.filled - {min(last.filled)})
-    return rest_is_blank and bool(_row(frame, -2).numeric) and not label["mean"]
+    if all(last.cells[at] == "0" for at in last.filled - {min(last.filled)}):
+        # A formula that was never calculated shows as a blank or a zero.
+        return bool(_row(frame, -2).numeric) and not label["mean"] and not label[0].islower()
+    borne_out = sum(_sums_up(frame.to_series(at), bool(label["mean"])) for at in last.numeric)
+    return 2 * borne_out > len(last.numeric)
+
+
+def _sums_up(column: pl.Series, is_mean: bool) -> bool:
+    """Whether the last number is the sum, or the mean, of those above it."""
+    for decimal in (".", ","):
+        numbers = parse_numbers(trimmed(column.cast(pl.String)), decimal)[0].cast(pl.Float64)
+        # The row above a mean may be a total.
+        for above in (numbers.head(-1), numbers.head(-2))[: 1 + is_mean]:
+            expected = float(above.sum()) / (max(1, above.count()) if is_mean else 1)
+            varies = not is_mean or above.n_unique() > 1
+            if (
+                varies
+                and numbers[-1] is not None
+                and math.isclose(numbers[-1], expected, rel_tol=1e-3)
+            ):
+                return True
+    return False

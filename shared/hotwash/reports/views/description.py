@@ -27,6 +27,11 @@ def view(description: Description) -> list[Block]:
 
 
 def _row(column: ColumnDescription) -> list[Cell]:
+    name = f"{column.name} ({column.unit})" if column.unit else column.name
+    return [name, column.type, column.role or "", column.missing, values_text(column)]
+
+
+def values_text(column: ColumnDescription) -> str:
     values = ""
     if column.mean is not None:
         values = f"{column.min:.6g} to {column.max:.6g}, mean {column.mean:.6g}"
@@ -40,5 +45,4 @@ def _row(column: ColumnDescription) -> list[Cell]:
             if words
             else f"{more:,} different"
         )
-    name = f"{column.name} ({column.unit})" if column.unit else column.name
-    return [name, column.type, column.role or "", column.missing, values]
+    return values
