@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -47,7 +48,8 @@ def eventually(check, seconds=60, errors=()):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
+        self.host = host
         packaged = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         initdb = packaged[-1] if packaged else shutil.which("initdb") or missing("postgresql")
         self.bin, self.port = Path(initdb).parent, free_port()
@@ -57,10 +59,11 @@ class Postgres:
         if self.user:
             shutil.chown(self.folder, self.user)
         self._run("initdb", "-U", "hotwash", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        (self.folder / "data" / "pg_hba.conf").write_text("host all hotwash samenet trust")
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=300"
+        options = f"-p {self.port} -h {self.host} -k {self.folder} -c max_connections=300"
         self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
 
     def stop(self, mode="fast"):
@@ -68,7 +71,7 @@ class Postgres:
 
     def new_database(self):
         """The URL of an empty database."""
-        server, name = f"postgresql://hotwash@127.0.0.1:{self.port}", f"test_{uuid.uuid4().hex}"
+        server, name = f"postgresql://hotwash@{self.host}:{self.port}", f"test_{uuid.uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
@@ -87,14 +90,16 @@ class Postgres:
 class Redis:
     """It keeps nothing, so after `stop` and `start` it is empty."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
+        self.host = host
         self.program = shutil.which("redis-server") or missing("redis-server")
         self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"redis://{host}:{self.port}/0"
         self.start()
 
     def start(self):
-        command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        command = [self.program, "--port", str(self.port), "--bind", self.host]
+        command += ["--save", "", "--protected-mode", "no"]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         with redis.Redis.from_url(self.url) as client:
             eventually(client.ping, errors=redis.ConnectionError)
@@ -102,3 +107,12 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+@contextmanager
+def stopped(server):
+    server.stop()
+    try:
+        yield
+    finally:
+        server.start()
