@@ -69,7 +69,7 @@ def test_a_selected_factor_has_its_share_curve_interaction_and_stability(report)
     assert (factors["a"].stability, factors["gappy"].stability) == (1, 0)
     blocks = view(report)
     assert isinstance(blocks[0], Grid)
-    assert sum(isinstance(block, Lines) for block in blocks) == 6
+    assert sum(isinstance(block, Lines) for block in blocks) == len(report.selected) + 1
 
 
 def test_the_saved_surrogate_predicts_every_target(report, runs, saved):
@@ -103,6 +103,8 @@ def test_a_testbeds_table_is_screened_by_its_factors_alone(testbed_runs, options
     assert (report.scope.rows, report.scope.scenarios) == (192, 40)
     assert report.never_varied == ["doctrine", "status"]
     assert report.ablation.significant
+    losses = next(iter(report.targets[0].training.values())).y
+    assert 1.3 > losses[0] > 3 * losses[-1]
     assert np.corrcoef(hotwash.load(path).predict(testbed_runs), testbed_runs["losses"])[0, 1] > 0.9
 
 

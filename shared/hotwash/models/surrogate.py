@@ -52,7 +52,7 @@ class Blend:
         total = np.full(len(dense), self.base)
         for weight, member in self.members:
             total += weight * member(dense)
-        return total.clip(self.low, self.high)
+        return np.clip(total, self.low, self.high)
 
 
 @dataclass(frozen=True)

@@ -73,8 +73,6 @@ class Ablation(Schema):
 
 
 class Curve(Schema):
-    """A target's mean prediction as one factor moves and the others vary as in the runs."""
-
     x: list[float] | list[str]
     y: list[float]
 
@@ -91,6 +89,7 @@ class Effect(Schema):
     share: float
     """The share of the target's variance that involves this factor, interactions included."""
     curve: Curve
+    """The mean prediction as the factor moves and the others vary as in the runs."""
     interaction: Interaction | None = None
     """Its strongest interaction, if it has one and the design can show it."""
 
@@ -134,6 +133,8 @@ class TargetReport(Schema):
     """Best first."""
     surrogate: dict[str, float]
     """The weight of each kind of model in its surrogate."""
+    training: dict[str, Curve]
+    """Each network's mean squared error on the standardised target, by epoch."""
     actual: list[float]
     """A sample of the runs' values, for a plot against `predicted`."""
     predicted: list[float]

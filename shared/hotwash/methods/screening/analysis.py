@@ -125,6 +125,7 @@ def _target_report(
         ablation=ablation,
         factors=factors,
         surrogate=fit.weights[at],
+        training={name: curves[at] for name, curves in fit.training.items()},
         actual=plotted[:, 0].tolist(),
         predicted=plotted[:, 1].tolist(),
     )

@@ -30,7 +30,7 @@ def blend(
         rows = rows[:: len(rows) // _JUDGED_POINTS + 1]
         dense = points.dense[rows]
         predictions = np.column_stack([own.get(name, own["mean"])(dense) for name in names])
-        judged.append(predictions.clip(*response.bounds) - values[rows, None])
+        judged.append(np.clip(predictions, *response.bounds) - values[rows, None])
 
     blends = []
     for split, own in enumerate(models):

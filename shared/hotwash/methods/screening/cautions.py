@@ -58,7 +58,7 @@ def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
     ]
     if len(families) > _MOST_OF_A_KIND:
         found.append(f"{len(families) - _MOST_OF_A_KIND} more sets of factors only moved together.")
-    close = (layout.correlations >= _CLOSE) & selected[:, None] & ~selected
+    close = (layout.correlations >= _CLOSE) & (selected & layout.leading)[:, None] & ~selected
     for factor in np.flatnonzero(close.any(axis=1))[:_MOST_OF_A_KIND]:
         found.append(
             f"{study.names[factor]!r} is selected, but may stand in for a factor that follows it "

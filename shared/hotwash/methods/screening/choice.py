@@ -20,7 +20,7 @@ class Choice:
 
     @property
     def selected(self) -> BoolArray:
-        return self.by_response.any(axis=0)
+        return np.logical_or.reduce(self.by_response)
 
 
 def choose(study: Study, fit: Fit, top_k: int | None) -> Choice:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from hotwash.methods import gaussian_process as gp
-from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 
 _ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 3, 60
 _NEW_SCALE = float(np.log(0.08))
@@ -88,7 +88,7 @@ class Evidence:
         posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
         return posterior.leave_one_out_errors()[:, 0]
 
-    def slopes(self, trial: Trial) -> FloatArray:
+    def slopes(self, trial: Trial) -> Array:
         """How fast the evidence would grow with each factor."""
         if trial.scales:
             posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)

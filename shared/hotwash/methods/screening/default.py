@@ -43,7 +43,7 @@ def fit(
     # A held-out change of one factor is one that no model has seen, so it can't judge them.
     preferred = None if study.layout.baseline is None else _PROCESS
     blends = [blend(points, at, study.responses[at], models[at], preferred) for at in responses]
-    fits = []
+    fits, training = [], {"proposing networks": findings.curves}
     for split, real in enumerate(findings.real):
         stack = Stack([blends[at][split][0] for at in responses])
         # Only a top k needs a fold's ranking.
@@ -51,7 +51,7 @@ def fit(
         importance = _importance(study, stack, findings, split) if ranked else real * 1.0
         weights = [blends[at][split][1] for at in responses]
         confirmed = real[:, study.layout.leaders]
-        fits.append(Fit(importance, stack, weights, confirmed, findings.p_values[split]))
+        fits.append(Fit(importance, stack, weights, training, confirmed, findings.p_values[split]))
     return fits, []
 
 

@@ -19,6 +19,7 @@ from hotwash.methods.analysis import Progress, silent
 from hotwash.methods.screening.replay import repeat
 from hotwash.models.network import Network
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.screening import Curve
 
 # Below this many multiplications in a forward pass, threads wait longer than they work.
 _WORTH_THREADS = 3e7
@@ -26,6 +27,7 @@ _BETAS = (0.9, 0.99)
 # An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
 LARGEST_PULL = 8.0
 GROUP_FLOOR = 0.05
+_CURVE_POINTS = 40
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Trained:
-    """Each array's first axes are split, target and copy."""
+    """The first axes of the gates, weights and biases are split, target and copy."""
 
     gates: FloatArray
     weights: list[FloatArray]
     biases: list[FloatArray]
     smooth: bool
+    curves: list[Curve]
+    """For each target, the last split's mean squared error over the epochs."""
 
     def network(self, split: int, target: int, copy: int = 0) -> Network:
         at = (split, target, copy)
@@ -103,9 +107,10 @@ class Batch:
         self.shape = (len(task.splits), task.targets.shape[1], recipe.copies)
         count, width = math.prod(self.shape), task.inputs.shape[1]
         known = ~np.isnan(task.targets)
-        pull = known * (2.0 / recipe.batch / np.maximum(known.mean(axis=0), 1e-3))
+        self.pull = 2.0 / recipe.batch / np.maximum(known.mean(axis=0), 1e-3)
+        self.steps_an_epoch = len(task.splits[-1]) / recipe.batch
         self.inputs = tensor(task.inputs)
-        self.targets = tensor(np.stack([np.nan_to_num(task.targets), pull], axis=1))
+        self.targets = tensor(np.stack([np.nan_to_num(task.targets), known * self.pull], axis=1))
         allowed = np.broadcast_to(task.allowed, (*self.shape[:2], width))
         self.allowed = tensor(np.repeat(allowed.reshape(-1, 1, width), recipe.copies, axis=0))
 
@@ -113,6 +118,7 @@ class Batch:
         self.clock = torch.zeros(1, dtype=torch.int64, device=device)
         self.order = torch.from_numpy(_shuffled_batches(task.splits, recipe, rng)).to(device)
         self.schedule = tensor(_schedule(recipe))
+        self.misses = tensor(np.zeros((recipe.steps, count // self.shape[0])))
 
         start = _initial_parameters(count, (width, *recipe.widths, 1), rng)
         self.parameters = tensor(np.concatenate([array.ravel() for array in start]))
@@ -153,6 +159,8 @@ class Batch:
         y, pull = wanted.permute(2, 0, 3, 4, 1).unbind()
         net.view(*self.shape, size).sub_(y).clamp_(-LARGEST_PULL, LARGEST_PULL).mul_(pull)
         slope = net
+        last_split = slope.view(splits, -1, size)[-1:]
+        self.misses.index_copy_(0, self.clock, torch.linalg.vector_norm(last_split, dim=2))
         for layer in range(len(layers), 0, -1):
             net, active = layers[layer - 1]
             torch.sum(slope, 2, keepdim=True, out=self.by_biases[layer])
@@ -194,7 +202,17 @@ class Batch:
             [array(weights) for weights in (first, *self.weights[1:])],
             [array(biases[..., 0]) for biases in self.biases],
             self.recipe.smooth,
+            self._curves(),
         )
+
+    def _curves(self) -> list[Curve]:
+        steps = self.recipe.steps
+        misses = self.misses.cpu().numpy().astype(np.float64).reshape(steps, *self.shape[1:])
+        losses = np.mean(misses**2, axis=2) / (2 * self.pull)
+        spans = np.array_split(losses, min(steps, _CURVE_POINTS))
+        epochs = (np.cumsum([len(span) for span in spans]) / self.steps_an_epoch).round(3).tolist()
+        means = np.array([span.mean(axis=0) for span in spans]).round(5)
+        return [Curve(x=epochs, y=target.tolist()) for target in means.T]
 
 
 def _through_activation(slope: Tensor, net: Tensor, smooth: bool) -> Tensor:

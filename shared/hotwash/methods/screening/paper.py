@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.screening.networks import Recipe, Task, Trained, train
 from hotwash.methods.screening.study import Fit, Study, standardised
@@ -19,7 +20,7 @@ from hotwash.schemas.screening import ScreenParams
 
 EPOCHS = 500
 RECIPE = Recipe((64, 32, 16), smooth=False, adam=False, rate=0.01, steps=0, batch=8, lasso=0.002)
-_MOST_RUNS = 20_000
+_MOST_RUNS, _MOST_VISITS = 20_000, 3_000_000
 # A step costs a fixed amount and a little for each weight. This much is about 40 s on one core.
 _WORK, _FIXED_WORK = 2.2e10, 4e4
 
@@ -35,12 +36,19 @@ def fit(
     runs = np.sort(rng.permutation(len(study.dense))[:_MOST_RUNS])
     dense, folds = study.dense[runs], study.folds[runs]
     epochs = params.epochs or _affordable_epochs(study, len(runs), params.residual_rounds)
+    if epochs * len(runs) > _MOST_VISITS:
+        most = _MOST_VISITS // len(runs)
+        raise InvalidInput(f"For {len(runs):,} runs, set epochs to at most {most}.")
     recipe = replace(RECIPE, steps=-(-epochs * len(runs) // RECIPE.batch))
-    passes = 2 + params.residual_rounds
+    passes = ["first stage", "second stage"]
+    passes += [f"residual round {number + 1}" for number in range(params.residual_rounds)]
+    training = {}
 
     def trainer(task: Task, number: int) -> Trained:
-        part = stage(progress, number / passes, (number + 1) / passes)
-        return train(task, recipe, params.seed + number, device, part)
+        part = stage(progress, number / len(passes), (number + 1) / len(passes))
+        trained = train(task, recipe, params.seed + number, device, part)
+        training[passes[number]] = trained.curves
+        return trained
 
     targets, mean, spread = standardised(study.values[runs])
     first, first_gates, predictions = first_stage(study, dense, targets, folds, trainer)
@@ -59,7 +67,7 @@ def fit(
         ]
         weights = [{"gated network": 1.0} for _ in blends]
         importance = study.by_factor(gates[split]).astype(np.float64)
-        fits.append(Fit(importance, Stack(blends, first[split]), weights))
+        fits.append(Fit(importance, Stack(blends, first[split]), weights, training))
     notes = []
     if len(runs) < len(study.dense):
         notes.append(f"The networks trained on a sample of {len(runs):,} runs.")
@@ -76,9 +84,9 @@ def first_stage(
     A split's predictions for its own training runs are out of fold, and come from networks that
     saw neither those runs nor the split's held-out ones. So every pair of folds is left out once.
     """
-    left_out = [frozenset([split]) for split in study.splits[:-1]] + [frozenset()]
-    if len(left_out) > 3:
-        left_out += map(frozenset, combinations(study.splits[:-1], 2))
+    outer = [frozenset([fold]) for fold in study.splits[:-1]] + [frozenset()]
+    pairs = list(map(frozenset, combinations(study.splits[:-1], 2))) if len(outer) > 3 else []
+    left_out = pairs + outer
     allowed = np.where(study.grouped.any(axis=1, keepdims=True), study.grouped, True)
     splits = [np.flatnonzero(~np.isin(folds, list(out))) for out in left_out]
     trained = trainer(Task(dense, targets, splits, allowed[:, study.owners]), 0)
@@ -89,13 +97,12 @@ def first_stage(
         for at, out in enumerate(left_out)
     }
     predictions = np.empty((len(study.splits), *targets.shape), dtype=np.float32)
-    for split, outer in zip(study.splits, left_out, strict=False):
+    for split, out in enumerate(outer):
         for fold in np.unique(folds):
             rows = folds == fold
-            blends = models.get(outer | {int(fold)}, models[outer])
+            blends = models.get(out | {int(fold)}, models[out])
             predictions[split, rows] = np.column_stack([blend(dense[rows]) for blend in blends])
-    count = len(study.splits)
-    return [models[out] for out in left_out[:count]], trained.gates[:count, :, 0], predictions
+    return [models[out] for out in outer], trained.gates[len(pairs) :, :, 0], predictions
 
 
 def second_stage(

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from hotwash.methods.screening.study import Study, standardised
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
 MOST_POINTS = 700
 """A Gaussian process is cubic in its points, so it takes a sample of a larger table."""
@@ -70,7 +70,7 @@ def run_scores(study: Study) -> FloatArray:
     return scores
 
 
-def point_means(values: FloatArray, points: IntArray) -> tuple[FloatArray, FloatArray]:
+def point_means(values: FloatArray, points: IntArray) -> tuple[FloatArray, Array]:
     """Each column's mean over each point's runs, and how many of them had a value."""
     known = ~np.isnan(values)
     counts = np.column_stack([np.bincount(points, column) for column in known.T])

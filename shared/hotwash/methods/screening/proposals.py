@@ -10,7 +10,8 @@ from hotwash.methods.boosting import boost
 from hotwash.methods.screening.networks import Recipe, Task, train
 from hotwash.methods.screening.points import Points
 from hotwash.methods.screening.study import Study
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
+from hotwash.schemas.screening import Curve
 
 RECIPE = Recipe(
     (32, 32),
@@ -32,8 +33,8 @@ _ALWAYS, _CLEAR_SHARE = 6, 0.02
 class Proposal:
     """Each factor's share of each model's attention."""
 
-    networks: FloatArray
-    trees: FloatArray
+    networks: Array
+    trees: Array
 
     @property
     def scores(self) -> FloatArray:
@@ -66,12 +67,12 @@ def recipe_for(points: int) -> Recipe:
 
 def network_shares(
     study: Study, points: Points, seed: int, device: str, progress: Progress
-) -> FloatArray:
-    """The size of each factor's gated weights, of shape (splits, responses, factors)."""
+) -> tuple[FloatArray, list[Curve]]:
+    """The size of each factor's gated weights for each split and response, and the losses."""
     task = Task(points.tamed, points.scores, points.splits)
-    first = train(task, recipe_for(len(points.dense)), seed, device, progress).weights[0]
-    sizes = study.by_factor(np.linalg.norm(first, axis=3).mean(axis=2)).astype(np.float64)
-    return _shares(sizes)
+    trained = train(task, recipe_for(len(points.dense)), seed, device, progress)
+    sizes = study.by_factor(np.linalg.norm(trained.weights[0], axis=3).mean(axis=2))
+    return _shares(sizes.astype(np.float64)), trained.curves
 
 
 def tree_shares(
@@ -97,5 +98,5 @@ def tree_shares(
     return _shares(np.bincount(study.owners, gains))
 
 
-def _shares(sizes: FloatArray) -> FloatArray:
+def _shares(sizes: Array) -> FloatArray:
     return sizes / np.maximum(sizes.sum(axis=-1, keepdims=True), 1e-300)

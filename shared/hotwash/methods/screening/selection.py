@@ -14,6 +14,7 @@ from hotwash.methods.screening.points import MOST_POINTS, Points
 from hotwash.methods.screening.proposals import Proposal, network_shares, tree_shares
 from hotwash.methods.screening.study import Study
 from hotwash.schemas.arrays import BoolArray, FloatArray
+from hotwash.schemas.screening import Curve
 
 LEVEL = 0.05
 FEWEST_POINTS = 4
@@ -31,12 +32,13 @@ class Findings:
     p_values: FloatArray
     trials: dict[At, Trial]
     """The confirming process of each split and response."""
+    curves: list[Curve]
 
 
 def find_factors(
     study: Study, points: Points, seed: int, device: str, progress: Progress
 ) -> Findings:
-    by_networks = network_shares(study, points, seed, device, stage(progress, 0.0, 0.2))
+    by_networks, curves = network_shares(study, points, seed, device, stage(progress, 0.0, 0.2))
     bars, leaders, eligible = evidence_bars(study), study.layout.leaders, study.layout.leading
     p_values = np.minimum(1.0, change_p_values(study, points.splits) * np.exp(bars) * LEVEL)
     one_at_a_time = study.layout.baseline is not None
@@ -63,7 +65,7 @@ def find_factors(
     trials = for_each(propose_and_confirm, real.shape, confirming, "Confirming the factors")
     for at, trial in trials.items():
         real[at][list(trial.scales)] = True
-    findings = Findings(real, scores, p_values, trials)
+    findings = Findings(real, scores, p_values, trials, curves)
     if points.many:
         _add_weak_factors(study, points, findings, seed, device, stage(progress, 0.7, 1.0))
     return findings

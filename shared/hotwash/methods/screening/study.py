@@ -14,7 +14,7 @@ from hotwash.models.dense import Dense
 from hotwash.models.surrogate import BLOCK, Stack
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
-from hotwash.schemas.screening import ScreenParams
+from hotwash.schemas.screening import Curve, ScreenParams
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.replicates import group_codes
 from hotwash.tables.selection import Selection
@@ -80,6 +80,8 @@ class Fit:
     stack: Stack
     weights: list[dict[str, float]]
     """For each response, the weight of each kind of model in its blend."""
+    training: dict[str, list[Curve]]
+    """For each round of training on all runs, each response's loss."""
     confirmed: BoolArray | None = None
     """None for a method that only ranks."""
     p_values: FloatArray | None = None

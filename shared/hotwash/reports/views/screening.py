@@ -28,7 +28,16 @@ def view(report: ScreenReport) -> list[Block]:
         Scatter(f"Held-out runs: {t.name}", "Actual", "Predicted", t.actual, t.predicted, True)
         for t in report.targets[:_DRAWN_TARGETS]
     ]
-    return blocks
+    return [*blocks, _training(report)]
+
+
+def _training(report: ScreenReport) -> Lines:
+    series = [
+        Series(f"{target.name}: {name}", curve.x, curve.y)
+        for target in report.targets[:_DRAWN_TARGETS]
+        for name, curve in target.training.items()
+    ]
+    return Lines("Training", "Epoch", "Mean squared error, standardised", series)
 
 
 def _factors(report: ScreenReport) -> Grid:
