@@ -133,6 +133,14 @@ def test_an_earlier_models_words_are_matched_by_spelling():
     assert seeded.model.examples[:, 0].tolist() == [1, 2, -1]
 
 
+def test_words_that_look_like_numbers_in_a_small_batch_stay_words(tmp_path):
+    runs = pl.DataFrame(
+        {"unit": ["007", "7", "A1", "B2"] * 3, "ok": [True, False, False, False] * 3}
+    )
+    (tmp_path / "later.csv").write_text("unit\n007\n7\n")
+    assert Labeler(runs, target="ok").predict(tmp_path / "later.csv").tolist() == [True, False]
+
+
 def test_an_audit_measures_the_frozen_model_and_then_teaches_it():
     runs, truth = pool(), verdicts(pool())
     labeler = play(Labeler(runs), truth, 10)

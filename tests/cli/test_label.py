@@ -94,6 +94,11 @@ def test_a_doubted_label_comes_back_for_a_second_look(label):
     assert 0 not in [doubt["row"] for doubt in label("--target label", "d bad q")[0]["doubts"]]
 
 
+def test_the_report_names_a_class_that_no_run_has_been_given(label):
+    report, _ = label("--class won --class drawn --class lost", "1 3")
+    assert "No run is labeled 'drawn'" in report["warnings"][0]
+
+
 def test_numbered_classes_are_typed_as_themselves(label):
     label("--class 0 --class 1", "1 0")
     assert [entry["label"] for entry in entries()] == ["1", "0"]

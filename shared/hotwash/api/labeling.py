@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from hotwash.api.files import read_model, save_model
-from hotwash.api.predictions import model_matrix, unused_name
+from hotwash.api.predictions import model_matrix, reading_for, unused_name
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Result, silent
 from hotwash.methods.labeling.analysis import finish, label_runs
@@ -20,6 +20,7 @@ from hotwash.schemas.analysis import Device
 from hotwash.schemas.arrays import Array
 from hotwash.schemas.base import Label, validated
 from hotwash.schemas.labeling import Audit, Doubt, LabelMethod, LabelParams, LabelReport, PoolParams
+from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.reading import TableSource, load_table
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
@@ -100,7 +101,7 @@ class Labeler:
     def predict_with_confidence(self, runs: TableSource) -> tuple[Array, Array]:
         """The model's label for each run, and the probability that it is right."""
         model = self.model
-        matrix = model_matrix(model, _as_table(runs, self._columns).frame)
+        matrix = model_matrix(model, _as_table(runs, self._columns, reading_for(model)).frame)
         outputs = model.decide(label_runs(model, matrix, "cpu", silent))
         return outputs["label"], outputs["confidence"]
 
@@ -156,10 +157,12 @@ def beside(runs: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
     return runs.rename({n: unused_name(f"{n}_input", taken) for n in clashes}).hstack(labels)
 
 
-def _as_table(source: Any, columns: list[str] | None = None) -> Table:
+def _as_table(
+    source: Any, columns: list[str] | None = None, options: ReadOptions | None = None
+) -> Table:
     """A bare array's columns are `columns`, in order."""
     if isinstance(source, str | PathLike | Table | pl.DataFrame):
-        return load_table(source)
+        return load_table(source, options)
     from hotwash.api.estimator import array_names, as_table
 
     def named(width: int) -> list[str]:
@@ -169,7 +172,7 @@ def _as_table(source: Any, columns: list[str] | None = None) -> Table:
             raise InvalidInput("The pool's columns have names, so give a table that has them too.")
         return array_names(width)
 
-    return as_table(source, named)
+    return as_table(source, named, options)
 
 
 def _array_order(name: str) -> tuple[int, str]:

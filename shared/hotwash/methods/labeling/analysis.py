@@ -1,6 +1,7 @@
 """The `label` analysis: every run of a partly labeled table gets a label."""
 
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +15,7 @@ from hotwash.methods.labeling.labeler import PoolLabeler
 from hotwash.methods.labeling.shares import group_rows, label_shares
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
 from hotwash.tables.selection import Selection
 
@@ -77,7 +79,7 @@ def finish(
         method=params.method,
         device=device,
         scope=selection.scope,
-        warnings=_warnings(model),
+        warnings=_warnings(model, labeler.classes or ()),
         classes=model.classes,
         by_experts=by_expert.sum(),
         by_model=(~by_expert).sum(),
@@ -136,10 +138,15 @@ def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
     )
 
 
-def _warnings(model: LabelingModel) -> list[str]:
+def _warnings(model: LabelingModel, declared: Sequence[Label]) -> list[str]:
     if len(model.classes) == 1:
         return [f"Every label so far is {model.classes[0]!r}, so the model knows no other class."]
+    warnings = []
+    if unseen := [label for label in declared if label not in model.classes]:
+        warnings.append(f"No run is labeled {listed(unseen)} yet, so the model never says so.")
     counts = np.bincount(model.example_codes)
-    few = [c for c, count in zip(model.classes, counts, strict=True) if count < _FEW_LABELS]
-    advice = f"Fewer than {_FEW_LABELS} runs are labeled {listed(few)}; the model may miss others."
-    return [advice] if few else []
+    if few := [c for c, count in zip(model.classes, counts, strict=True) if count < _FEW_LABELS]:
+        warnings.append(
+            f"Fewer than {_FEW_LABELS} runs are labeled {listed(few)}; the model may miss others."
+        )
+    return warnings
