@@ -91,8 +91,14 @@ def test_every_array_that_is_cut_short_or_points_elsewhere_is_refused(model):
             Threat.restore(model.features, model.targets, spec, arrays | fault)
 
 
-def test_serving_imports_no_training_library():
-    code = "import sys, hotwash.models.threat; print(*sys.modules)"
+def test_a_fresh_process_serves_from_the_cache_without_training_libraries(model, matrix, tmp_path):
+    (tmp_path / "threat.hw").write_bytes(to_bytes(model))
+    code = (
+        "import sys; from hotwash.models.file import from_bytes;"
+        f"model = from_bytes(open({str(tmp_path / 'threat.hw')!r}, 'rb').read());"
+        "model.outputs(model.background); coded = model.coding(model.background);"
+        "model.blend(coded); model.blend.trees(coded); print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, check=True, text=True
     )

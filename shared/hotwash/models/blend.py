@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from hotwash.models.dense import BLANK, NUMBER, Dense
-from hotwash.models.kernels import Bound
+from hotwash.models.kernels import Bound, inner_kernel
 from hotwash.models.model import part, prefixed, require
 from hotwash.models.process import Process
 from hotwash.models.trees import Trees
@@ -49,7 +49,7 @@ class Blend:
 
     @cached_property
     def _bound(self) -> Bound:
-        return Bound(blend_rows, len(self.features), self.packed)
+        return Bound(_blended, len(self.features), self.packed)
 
     @cached_property
     def packed(self) -> tuple[Any, ...]:
@@ -85,7 +85,12 @@ class Blend:
         return cls(features, trees, slopes, Process.restore(process, width, 1) if process else None)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True)
+def _blended(matrix: Any, packed: Any) -> Any:
+    return blend_rows(matrix, packed)
+
+
+@inner_kernel
 def blend_rows(matrix: Any, packed: Any) -> Any:
     """Each row goes through the same instructions by itself, so its neighbours can't change it."""
     trees, columns, points = packed

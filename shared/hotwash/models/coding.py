@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from hotwash.models.kernels import Bound
+from hotwash.models.kernels import Bound, inner_kernel
 from hotwash.models.model import require
 from hotwash.schemas.arrays import Array, FloatArray
 
@@ -53,7 +53,7 @@ class Coding:
 
     @cached_property
     def _bound(self) -> Bound:
-        return Bound(code_rows, self.codes[:, 0].max(initial=-1) + 1, self.packed)
+        return Bound(_coded, self.codes[:, 0].max(initial=-1) + 1, self.packed)
 
     @property
     def packed(self) -> tuple[Array, ...]:
@@ -72,7 +72,12 @@ class Coding:
         return cls(codes, levels)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True)
+def _coded(matrix: Any, packed: Any) -> Any:
+    return code_rows(matrix, packed)
+
+
+@inner_kernel
 def code_rows(matrix: Any, packed: Any) -> Any:
     codes, levels = packed
     coded = np.empty((len(matrix), len(codes)))

@@ -3,12 +3,19 @@
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, typeof, types
+from numba import from_dtype, njit, typeof, types
 
 from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+inner_kernel = njit(cache=True, error_model="numpy", no_cpython_wrapper=True)
+"""Compiles a function that only other kernels call.
+
+Python must enter by a separate function. Once Numba has loaded a caller from its disk cache, a call
+from Python reaches the caller's copy of the function, which fails as it returns an array.
+"""
 
 
 class Bound:

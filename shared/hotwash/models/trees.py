@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 
 from hotwash.models.kernels import Bound
 from hotwash.models.model import require
@@ -50,7 +51,7 @@ class Trees:
 
     @cached_property
     def bound(self) -> Bound:
-        return Bound(add_trees, self.feature[self.left >= 0].max(initial=-1) + 1, self.packed)
+        return Bound(_sums, self.feature[self.left >= 0].max(initial=-1) + 1, self.packed)
 
     @cached_property
     def packed(self) -> tuple[Any, ...]:
@@ -113,3 +114,8 @@ _DTYPES: dict[str, type] = {
     "word_counts": np.int32,
     "words": np.int32,
 }
+
+
+@njit(cache=True, nogil=True)
+def _sums(matrix: Any, packed: Any) -> Any:
+    return add_trees(matrix, packed)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numba import njit
 
+from hotwash.models.kernels import inner_kernel
 from hotwash.models.vectors import CUT, FIELDS, NAME, ROWS, TEST, count_reached, prefetch, sweep
 from hotwash.schemas.arrays import Array, IntArray
 
@@ -103,7 +104,7 @@ def _tests(trees: "Trees", splits: IntArray) -> tuple[tuple[Array, ...], IntArra
     return (np.column_stack(columns).astype(np.uint32), cuts, words), test[pair], rank[pair]
 
 
-@njit(cache=True, nogil=True)
+@inner_kernel
 def add_trees(matrix: Any, packed: Any) -> Any:
     """Each row's sum. All three routes add the same float32 leaves in the same order."""
     twigs, leaves, count, tests, cuts, words = packed
@@ -211,14 +212,14 @@ def _walk_rows(twigs: Any, count: int, bins: Any, rows: int, at: Any, totals: An
             totals[row] += np.uint32(at[row]).view(np.float32)
 
 
-@njit(cache=True)
+@inner_kernel
 def _go_on(twigs: Any, at: Any, bins: Any, row: Any) -> Any:
     """One more step, unless the row is at a leaf already. Taking it anyway saves a branch."""
     end = _step(twigs, np.uint32(max(at, _TWIG) - _TWIG), bins, row)
     return end if at >= _TWIG else at
 
 
-@njit(cache=True)
+@inner_kernel
 def _step(twigs: Any, twig: Any, bins: Any, row: Any) -> Any:
     split = 0
     for _ in range(3):
