@@ -80,6 +80,7 @@ SAME = {
     "padded title": "Runs,,,\nExported,today,,\n,,,\n" + TEXT,
     "group names": "Run,Factors,Factors,Factors\n" + TEXT,
     "comments": '# testbed 2, build 7, seed 3, 5" gun\n# ok\n' + TEXT + "# done\n",
+    "many comments": "# setting = 1, 2\n" * 400 + TEXT.replace(",", ";"),
     "commented header": "# a note\n# " + TEXT,
     "separator line": "sep=;\n" + TEXT.replace(",", ";"),
     "empty rows": TEXT.replace("\n008", "\n\n,,,\n  \n008") + "\n\n",
@@ -229,10 +230,13 @@ def test_a_broken_file_is_refused(content, message):
 
 
 def test_what_was_left_out_is_reported():
-    table = read("Runs\n" + TEXT.replace("\n009", f"\n\n{HEADER}009").replace("\n", ",\n"))
+    table = read(
+        "Runs\n" + TEXT.replace("\n009", f"\n\n{HEADER}009").replace("\n", ",\n") + "# end"
+    )
     assert {rows.reason: rows.count for rows in table.rows_left_out} == {
         "they are above the header": 1,
         "they are empty": 1,
+        "they are comments or titles": 1,
         "they repeat the header": 1,
     }
     assert [left.name for left in table.columns_left_out] == ["column 5"]
@@ -289,6 +293,8 @@ def test_limits_refuse_quickly(monkeypatch):
         '{"a":' + "[" * 100_000,
         gzip.compress(b"x\n" + b"1\n" * 2**20),
         stray.getvalue(),
+        "," * 2**24,
+        ",".join(f"c{n}" for n in range(99)) + "\n" + "1," * 98 + "1" + "\n" * 2**22,
     ):
         with pytest.raises(TooLarge):
             read(content)

@@ -121,7 +121,13 @@ def _are_numbered_names(row: Row) -> bool:
 
 def clean_name(name: object) -> str:
     """A column's name on one line, without outer spaces."""
-    text = str(name).encode(errors="replace").decode().replace("\0", "").lstrip("\ufeff")
+    text = (
+        str(name)[: 10 * LONGEST_NAME]
+        .encode(errors="replace")
+        .decode()
+        .replace("\0", "")
+        .lstrip("\ufeff")
+    )
     text = re.sub(r"\s*[\r\n]\s*|[\u00a0\u202f]", " ", unicodedata.normalize("NFC", text)).strip()
     return re.sub(f"^'(?={FORMULA})", "", text)
 

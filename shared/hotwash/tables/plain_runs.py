@@ -53,7 +53,7 @@ def plain_runs(
 
 def _plain(value: Any, form: Form) -> Any:
     kind, given = form.kind, type(value)
-    if value is None or value == "":
+    if value is None or value == "" or (value != value and kind == "float"):
         return None
     if kind == "float":
         if given is str and form.decimal != "," and _FLOAT.fullmatch(value):
@@ -63,8 +63,8 @@ def _plain(value: Any, form: Form) -> Any:
     elif kind == "integer":
         if (given is int and abs(value) < 2**63) or (given is str and _INTEGER.fullmatch(value)):
             return int(value)
-    elif kind == "boolean" and given is bool:
-        return value
+    elif kind == "boolean" and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
     elif kind == "word" and given is str:
         tidy = value.isprintable() and value == value.strip(" '")
         if tidy and unicodedata.is_normalized("NFC", value):

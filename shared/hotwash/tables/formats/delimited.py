@@ -9,28 +9,30 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from hotwash.errors import InvalidInput
-from hotwash.schemas.columns import RowsLeftOut
+from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.limits import MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.layout import HEAD_ROWS, NUMBER, Row, column_names, find_header, trim_table
 
 # On a tie the earlier wins, since a comma may be a decimal mark.
 _SEPARATORS = "\t;,|"
-_HEAD_BYTES = 2**21
+_HEAD_BYTES = 2**20
 _SCAN_BYTES = 2**17
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,17}|0")
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"\.(\d\d?|\d{4,})$|^-?0\.|[eE]")
-_LONGEST_CELL = 2**24
+_LONGEST_ROW = 2**24
+_MOST_HEAD_LINES = 20_000
 
 
 def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set[str]) -> Cells:
     """`data` is UTF-8. The columns in `as_typed` stay text, whatever they hold."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
     separator = options.separator or _find_separator(data)
-    head = _head(data, separator, (options.header_line or 0) + HEAD_ROWS, source)
+    head = _head(data, separator, options.header_line or 0, source)
     header = find_header(head, source, options)
     below = [row for row in head if row.line > header.line]
     # R writes no name above its row names.
@@ -38,8 +40,8 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set
     if separator in " \t" and len(short) > 1 and all(short):
         header = Row(header.line, ["", *header.cells])
     names = column_names(header.cells, f"{source}, line {header.line}", options)
-    lines = data.count(b"\n") if len(names) > 100 or options.pad_rows else 0
-    check_size(source, lines, len(names))
+    if len(data) * len(names) > MOST_CELLS:
+        check_size(source, _count_lines(data), len(names))
 
     def place(row: int) -> str:
         records = (line for line, _ in _records(data, separator, source) if line > header.line)
@@ -49,11 +51,14 @@ def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set
     numbers = _number_columns(data, separator, names, below)
     numbers = {name: dtype for name, dtype in numbers.items() if name not in as_typed}
     frame = _read_regular(data, separator, names, numbers, below[0].line - 1) if below else None
+    comments: list[int] = []
     if frame is None:
-        straight = _straightened(data, separator, header, head, cells, options.pad_rows)
+        straight, comments = _straightened(data, separator, header, head, source, options.pad_rows)
         frame = _parse(straight, ",", names, numbers, 0)
-    check_size(source, frame.height, frame.width)
     cells.frame = frame
+    if comments:
+        rows = pl.int_range(frame.height, eager=True)
+        cells.drop(rows.is_in(comments), "they are comments or titles")
     cells.decimals = {column.name: "." for column in frame if column.dtype.is_float()}
     return trim_table(cells, header, head)
 
@@ -65,7 +70,9 @@ def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, li
 
     def lines() -> Iterator[str]:
         nonlocal line, in_record, ended
-        for number, content in enumerate(text, start=1):
+        for number, content in enumerate(iter(lambda: text.readline(_LONGEST_ROW), ""), start=1):
+            if len(content) == _LONGEST_ROW:
+                raise TooLarge(f"{source}, line {number}: a row holds at most 16 MB; shorten it.")
             if not in_record:
                 line, in_record = number, True
                 # A quote in a comment opens nothing.
@@ -86,14 +93,17 @@ def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, li
         ) from None
 
 
-def _head(data: bytes, separator: str, most: int, source: str) -> list[Row]:
+def _head(data: bytes, separator: str, header_line: int, source: str) -> list[Row]:
+    """The first rows, with enough below any comments to tell what the table is like."""
     rows: list[Row] = []
-    size = 0
+    size, wanted = 0, HEAD_ROWS
     for line, record in _records(data, separator, source):
         check_size(source, 0, len(record) - 1)
         rows.append(Row(line, [cell.strip() for cell in record]))
         size += len(record)
-        if len(rows) >= most or (size > 100_000 and len(rows) > most - HEAD_ROWS + 40):
+        wanted -= line > header_line and any(record) and not rows[-1].is_comment
+        wide = size > 100_000 and wanted < HEAD_ROWS - 20
+        if not wanted or wide or len(rows) >= _MOST_HEAD_LINES or size > 2_000_000:
             break
     return rows
 
@@ -102,9 +112,9 @@ def _find_separator(data: bytes) -> str:
     """The separator that gives the most rows one width."""
     if declared := re.match(rb'"?sep=([\t;,|])"?\s', data):
         return declared[1].decode()
-    lines = data[:_HEAD_BYTES].split(b"\n", HEAD_ROWS)[:HEAD_ROWS]
-    sample = re.sub(rb'(?m)^#[ #].*$|"[^"]*"', b"", b"\n".join(lines)).splitlines()
-    sample = [line for line in sample if line.strip()]
+    lines = [line for line in data[:_HEAD_BYTES].splitlines() if line[:2] not in (b"# ", b"##")]
+    lines = list(islice(filter(bytes.strip, lines), HEAD_ROWS))
+    sample = re.sub(rb'"[^"]*"', b"x", b"\n".join(lines)).splitlines()
     best, most = ",", 0
     for separator in _SEPARATORS:
         widths = Counter(line.count(separator.encode()) for line in sample)
@@ -142,13 +152,22 @@ def _may_hold_padded_codes(data: bytes, separator: str) -> bool:
         b" " in data and any(f"{c} ".encode() in data for c in f'{separator}\n"')
     ):
         return True
-    octets = np.frombuffer(data, np.uint8)
-    for start in range(0, len(data), _SCAN_BYTES):
-        block = octets[start : start + _SCAN_BYTES + 2]
+    for block in _blocks(data, overlap=2):
         opens = (block[:-2] == ord(separator)) | (block[:-2] == 10) | (block[:-2] == 34)
         if (opens & (block[1:-1] == 48) & (block[2:] - 48 < 10)).any():
             return True
     return False
+
+
+def _count_lines(data: bytes) -> int:
+    ends = b"\n\r" if b"\r" in data else b"\n"
+    return max(sum(int(np.count_nonzero(block == end)) for block in _blocks(data)) for end in ends)
+
+
+def _blocks(data: bytes, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """Pieces that fit the processor's cache, where NumPy scans them fastest."""
+    octets = np.frombuffer(data, np.uint8)
+    return (octets[at : at + _SCAN_BYTES + overlap] for at in range(0, len(data), _SCAN_BYTES))
 
 
 def _parse(
@@ -206,17 +225,17 @@ def _read_regular(
 
 
 def _straightened(
-    data: bytes, separator: str, header: Row, head: Sequence[Row], cells: Cells, pad: bool
-) -> bytes:
-    """The body as regular CSV. A comment becomes an empty row, so that rows keep their places."""
+    data: bytes, separator: str, header: Row, head: Sequence[Row], source: str, pad: bool
+) -> tuple[bytes, list[int]]:
+    """The body as regular CSV. Comments stay as empty rows, and their places are listed."""
     width, out = len(header.cells), io.StringIO()
     named = max(header.filled, default=0) + 1
     write = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow
     titles = [row.cells for row in head if row.line < header.line]
     footnote, after_gap = None, False
-    for line, record in _records(data, separator, cells.source):
-        if line <= header.line:
-            continue
+    comments = []
+    body = (item for item in _records(data, separator, source) if item[0] > header.line)
+    for at, (line, record) in enumerate(body):
         if len(record) == width and not footnote and not record[0].startswith(("# ", "##", "```")):
             after_gap = False
             write(record)
@@ -228,17 +247,11 @@ def _straightened(
         elif len(record) == 1 and width > 2 and after_gap:
             footnote, record = footnote or row, []
         elif footnote or any(row.cells[width:]) or (len(record) < named and not pad):
-            raise _ragged(footnote or row, named, cells.source)
+            raise _ragged(footnote or row, named, source)
         if not record and any(row.cells):
-            _count_comment(cells)
+            comments.append(at)
         write([*record, *[""] * width][:width] if record else [])
-    return out.getvalue().encode()
-
-
-def _count_comment(cells: Cells) -> None:
-    if not cells.rows_left_out:
-        cells.rows_left_out.append(RowsLeftOut(count=0, reason="they are comments or titles"))
-    cells.rows_left_out[0].count += 1
+    return out.getvalue().encode(), comments
 
 
 def _ragged(row: Row, width: int, source: str) -> InvalidInput:

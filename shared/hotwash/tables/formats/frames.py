@@ -16,6 +16,7 @@ from hotwash.tables.kinds import DTYPES, as_words, common_kind, kind_of
 from hotwash.tables.layout import column_names
 
 _NO_OPTIONS = ReadOptions()
+_DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
 _SAMPLE_ROWS = 100
 
 
@@ -42,6 +43,11 @@ def frame_cells(frame: pl.DataFrame, source: str, options: ReadOptions) -> Cells
             left_out.append(LeftOut(name=name, reason=f"holds {column.dtype.base_type()} values"))
         else:
             columns.append((name, usable))
+    for name, column in columns:
+        if column.dtype in (pl.Date, pl.Datetime):
+            days = column.cast(pl.Date).to_physical()
+            if not days.is_between(_DAYS[0], _DAYS[1]).all():
+                raise InvalidInput(f"{source} has dates beyond the years 1 to 9999 in {name!r}.")
     names = column_names([name for name, _ in columns], source, options)
     frame = pl.DataFrame({name: column for name, (_, column) in zip(names, columns, strict=True)})
     return Cells(source, frame, typed=True, columns_left_out=left_out)

@@ -4,13 +4,13 @@ import json
 import re
 from array import array
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
 
 from hotwash.errors import InvalidInput, TooLarge
-from hotwash.schemas.limits import MOST_NESTING
+from hotwash.schemas.limits import MOST_COLUMNS, MOST_NESTING
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.formats.frames import column_of, joined
@@ -40,6 +40,15 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each run's flat values, with the offset at which its object starts."""
+    found = _objects(text, source)
+    first = list(islice(found, 2))
+    if len(first) == 1 and "[" not in text[: first[0][0]]:
+        first = [(first[0][0], run) for run in _unwrapped(first[0][1])]
+    return ((start, _flattened(run, source)) for start, run in chain(first, found))
+
+
+def _objects(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with the offset at which it starts. Only one is in memory at a time."""
     at, in_array = 0, False
     while (at := _GAP.match(text, at).end()) < len(text):  # type: ignore[union-attr]
@@ -65,21 +74,16 @@ def records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def read_records(text: str, source: str, options: ReadOptions) -> Cells:
     found = records(text, source)
-    first = list(islice(found, 2))
-    if len(first) == 1 and "[" not in text[: first[0][0]]:
-        first = [(first[0][0], run) for run in _unwrapped(first[0][1])]
     starts, blocks = array("q"), list[tuple[int, dict[str, pl.Series]]]()
     names: dict[str, None] = {}
-    block = first
-    while block:
+    while block := list(islice(found, _BLOCK_CELLS // (len(names) or MOST_COLUMNS))):
         starts.extend(start for start, _ in block)
-        runs = [_flattened(run, source) for _, run in block]
+        runs = [run for _, run in block]
         keys = {key: None for run in runs for key in run}
         names |= keys
         check_size(source, len(starts), len(names))
         columns = {key: column_of([run.get(key) for run in runs]) for key in keys}
         blocks.append((len(runs), columns))
-        block = list(islice(found, _BLOCK_CELLS // max(len(names), 10)))
     if not names:
         raise InvalidInput(f"{source} has no runs; give it one object for each run.")
     frame = pl.DataFrame(
