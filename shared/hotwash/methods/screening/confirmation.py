@@ -35,6 +35,10 @@ class Trial:
     def kernel(self) -> gp.Kernel:
         return gp.Kernel(np.array([self.scales[f] for f in sorted(self.scales)]), self.log_noise)
 
+    def factors(self, count: int) -> set[int]:
+        """Which of the `count` factors it holds, as themselves or as waves."""
+        return {number % count for number in self.scales}
+
     def without(self, factors: Collection[int]) -> "Trial":
         return Trial({f: s for f, s in self.scales.items() if f not in factors}, self.log_noise)
 
@@ -112,14 +116,23 @@ class Evidence:
 
 
 def confirm(
-    evidence: Evidence, candidates: Collection[int], bars: FloatArray, eligible: BoolArray
+    evidence: Evidence,
+    candidates: Collection[int],
+    favourites: Collection[int],
+    bars: FloatArray,
+    eligible: BoolArray,
 ) -> Trial:
-    """Prune the candidates, then try those that the evidence points to, until none is added."""
+    """The real factors, starting from the candidates.
+
+    Pruning can lose one strong factor to several that add up to it. So if it loses any of the
+    proposers' `favourites`, a second search starts from those alone, and the better one wins.
+    """
     count, evidence = len(bars), evidence.with_waves()
     bars = np.concatenate([bars, np.tile(bars + np.log(_HALF_WAVES), _HALF_WAVES - 1)])
     eligible = np.tile(eligible, _HALF_WAVES)
 
     def widened(trial: Trial, start: Trial, steps: int) -> Trial:
+        """Add to `start` the factors that `trial`'s evidence points to, and prune."""
         slopes = evidence.slopes(trial) * eligible
         slopes[list(trial.scales)] = 0.0
         wanted = max(_NEWCOMERS, len(trial.scales) // 2)
@@ -127,17 +140,24 @@ def confirm(
         start = start.with_also(_best(slopes[:count], wanted) + waves)
         return _pruned(evidence, evidence.fitted(start, steps), bars)
 
-    trial = widened(Trial(), Trial().with_also(candidates), 20)
-    for _ in range(_ROUNDS):
-        if not 0 < len(trial.scales) < _MOST_FACTORS:
-            break
-        wider = widened(trial, trial, 15)
-        if _net_evidence(evidence, wider, bars) <= _net_evidence(evidence, trial, bars):
-            break
-        trial, before = wider, trial
-        if {number % count for number in trial.scales} == {n % count for n in before.scales}:
-            break
-    return _without_waves(_sturdy(evidence, trial, bars[:count]), count)
+    def grown(trial: Trial) -> Trial:
+        for _ in range(_ROUNDS):
+            if not 0 < len(trial.scales) < _MOST_FACTORS:
+                break
+            wider = widened(trial, trial, 15)
+            if _net_evidence(evidence, wider, bars) <= _net_evidence(evidence, trial, bars):
+                break
+            trial, before = wider, trial
+            if trial.factors(count) == before.factors(count):
+                break
+        return trial
+
+    trials = [grown(widened(Trial(), Trial().with_also(candidates), 20))]
+    if not {*favourites} <= trials[0].factors(count):
+        alone = evidence.fitted(Trial().with_also(favourites), 15)
+        trials.append(grown(_pruned(evidence, alone, bars)))
+    best = max(trials, key=lambda trial: _net_evidence(evidence, trial, bars))
+    return _without_waves(_sturdy(evidence, best, bars[:count]), count)
 
 
 def _sturdy(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
@@ -149,7 +169,7 @@ def _sturdy(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
     """
     points = len(evidence.scores)
     while trial.scales:
-        factors = sorted({number % len(bars) for number in trial.scales})
+        factors = sorted(trial.factors(len(bars)))
         squares, whole = evidence.errors(trial) ** 2, evidence.of(trial)
         crowding = points / max(points - 2 * len(factors), points / 2)
         if whole - evidence.of(Trial()) < _inflation(evidence.errors(Trial()) ** 2) * bars.min():

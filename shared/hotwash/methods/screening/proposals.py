@@ -26,7 +26,7 @@ RECIPE = Recipe(
 )
 _SMALL = 600
 _TREE_CELLS = 5_000_000
-_ALWAYS, _CLEAR_SHARE = 6, 0.02
+_ALWAYS, _CLEAR_SHARE, _LARGE_SHARE = 6, 0.02, 0.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,9 @@ class Proposal:
     @property
     def scores(self) -> FloatArray:
         return (self.networks + self.trees) / 2
+
+    def favourites(self) -> list[int]:
+        return np.flatnonzero(self.trees > _LARGE_SHARE).tolist()
 
     def candidates(self) -> set[int]:
         """Each model's best few, and any other that it clearly leans on."""

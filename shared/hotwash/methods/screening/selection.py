@@ -59,7 +59,8 @@ def find_factors(
         expected = leaders[study.grouped[response] | study.pinned].tolist()
         dense = points.tamed[rows[:MOST_POINTS]].astype(np.float64)
         evidence = Evidence(dense, study.owners, wanted)
-        return confirm(evidence, proposal.candidates() | {*expected}, bars[response], eligible)
+        candidates = proposal.candidates() | {*expected}
+        return confirm(evidence, candidates, proposal.favourites(), bars[response], eligible)
 
     confirming = stage(progress, 0.2, 0.7 if points.many else 1.0)
     trials = for_each(propose_and_confirm, real.shape, confirming, "Confirming the factors")
