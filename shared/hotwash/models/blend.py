@@ -112,7 +112,7 @@ def blend_rows(matrix: Any, packed: Any) -> Any:
     return sums
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
+@njit(error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
 def _weighted_matern(squares: Any, points: Any) -> float:
     """The library's `exp` takes one number at a time; a series, squared 8 times, takes vectors."""
     total, last = 0.0, len(points) - 1

@@ -10,8 +10,8 @@ from hotwash.schemas.arrays import FloatArray
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
-inner_kernel = njit(cache=True, error_model="numpy", no_cpython_wrapper=True)
-"""Compiles a function that only other kernels call.
+inner_kernel = njit(error_model="numpy", no_cpython_wrapper=True)
+"""Compiles a function that only other kernels call. Their disk cache holds it too.
 
 Python must enter by a separate function. Once Numba has loaded a caller from its disk cache, a call
 from Python reaches the caller's copy of the function, which fails as it returns an array.
