@@ -11,10 +11,10 @@ from hotwash.methods.campaigns.audits import audited_accuracy
 from hotwash.methods.campaigns.ledger import Ledger
 from hotwash.methods.campaigns.pool import Runs, known_label, rows_of
 from hotwash.models.file import from_bytes
-from hotwash.schemas.analysis import AnalysisParams
+from hotwash.schemas.analysis import AnalysisParams, SelectionParams
 from hotwash.schemas.base import Label, Schema
 from hotwash.schemas.campaigns import COLUMN_PREFIX
-from hotwash.schemas.columns import Role
+from hotwash.schemas.columns import ColumnType, Role
 from hotwash.schemas.labeling import LabelParams
 from hotwash.store import campaigns, jobs
 from hotwash.store.database import Database
@@ -46,6 +46,12 @@ def pin_answers(db: Database, dataset: str, params: LabelParams) -> PinnedAnswer
             raise InvalidInput("Name either a campaign or a target column, and not both.")
         return None
     name = _campaign_on(db, dataset, params.campaign)
+    if chosen := params.model_dump(
+        include=set(SelectionParams.model_fields), exclude_defaults=True
+    ):
+        raise InvalidInput(
+            f"Campaign {name!r} has its own roles and filter; drop {listed(chosen)}."
+        )
     with campaigns.reading(db, name) as record:
         return PinnedAnswers(
             campaign_id=record.id,
@@ -59,7 +65,7 @@ def with_answers(
     db: Database, table: Table, pinned: PinnedAnswers, params: AnalysisParams
 ) -> tuple[Table, LabelParams, dict[str, Any]]:
     """The table with the answers as a column, the campaign's parameters, and what else `label`
-    takes. A parameter that the job sets to other than its default replaces the campaign's."""
+    takes. A method or seed that the job sets to other than its default replaces the campaign's."""
     with campaigns.reading(db, pinned.campaign_id) as record:
         settings, start_model = record.settings, record.start_model()
         ledger = Ledger(record.answers_after(0)[: pinned.entries])
@@ -71,8 +77,7 @@ def with_answers(
             f"Campaign {pinned.campaign!r} has no labels yet; label a few runs first."
         )
     accuracy = audited_accuracy(audits, runs, ledger)
-    notes = [f"The labels are those of campaign {pinned.campaign!r}, to entry {pinned.entries:,}."]
-    notes += [accuracy.statement] if accuracy else []
+    notes = [accuracy.statement] if accuracy else []
     own = params.model_dump(exclude_defaults=True) | {"target": target}
     further = {
         "earlier": from_bytes(start_model) if start_model else None,
@@ -137,6 +142,6 @@ def _campaign_on(db: Database, dataset: str, name: str | None) -> str:
 
 
 def _with_column(table: Table, column: pl.Series, notes: list[str]) -> Table:
-    types = table.types | {column.name: "category"}
+    types: dict[str, ColumnType] = {**table.types, column.name: "category"}
     frame = table.frame.with_columns(column)
     return replace(table, frame=frame, types=types, notes=table.notes + notes)

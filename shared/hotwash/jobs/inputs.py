@@ -43,7 +43,8 @@ def pin_input(db: Database, dataset: str, params: AnalysisParams) -> JobInput:
     snapshot = datasets.snapshot(db, dataset)
     if isinstance(params, LabelParams) and (answers := pin_answers(db, dataset, params)):
         return JobInput(snapshot=snapshot, answers=answers)
-    return JobInput(snapshot=snapshot, labels=pin_labels(db, dataset, params.needs().targets))
+    absent = [name for name in params.needs().targets if name not in snapshot.columns]
+    return JobInput(snapshot=snapshot, labels=pin_labels(db, dataset, absent))
 
 
 def load_input(

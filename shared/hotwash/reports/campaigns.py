@@ -19,7 +19,7 @@ def campaign_grid(campaigns: Sequence[CampaignSummary]) -> Grid:
 
 
 def campaign_blocks(campaign: Campaign) -> list[Block]:
-    facts = {name: value for name, value in _facts(campaign).items() if value}
+    facts: dict[str, Cell] = {name: value for name, value in _facts(campaign).items() if value}
     blocks: list[Block] = [Facts(f"Campaign {campaign.name}", facts)]
     if campaign.warnings:
         blocks.append(Text("Needs attention", "\n".join(campaign.warnings)))
@@ -74,9 +74,13 @@ def _facts(campaign: Campaign) -> dict[str, Cell]:
         "Unsure": campaign.unsure,
         "Budget": campaign.budget and f"{campaign.budget:,} runs{used}",
         "Target accuracy": campaign.target_accuracy and f"{100 * campaign.target_accuracy:g}%",
-        "Agreement": agreement and f"{agreement.share:.0%} of {agreement.runs:,} runs{kappa}",
+        "Agreement": f"{agreement.share:.0%} of {agreement.runs:,} runs{kappa}"
+        if agreement
+        else None,
         "Conflicts": campaign.conflicts,
         "Expert time spent": campaign.seconds_spent and duration(campaign.seconds_spent),
         "Expert time saved": duration(campaign.seconds_saved),
-        "Result": result and f"job {result.job}, version {result.model_version} of {result.model}",
+        "Result": f"job {result.job}, version {result.model_version} of {result.model}"
+        if result
+        else None,
     }

@@ -32,7 +32,7 @@ _CAMPAIGNS = sa.select(
 class Record:
     """One campaign's rows, within a transaction."""
 
-    def __init__(self, connection: sa.Connection, row: sa.Row[Any]) -> None:
+    def __init__(self, connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> None:
         self._connection, self._row = connection, row
         self.id: int = row.id
         self.settings = NewCampaign.model_validate(row.settings)

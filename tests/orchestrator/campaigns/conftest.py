@@ -57,7 +57,10 @@ class Opened:
     def work(self, job):
         """Run a submitted job as a worker would, and return it."""
         assert job.status_code == 202, job.text
-        claim = leases.claim(self.db, job.json()["queue"], "worker", job.json()["id"])
+        return self.run(job.json()["id"], job.json()["queue"])
+
+    def run(self, job_id, queue):
+        claim = leases.claim(self.db, queue, "worker", job_id)
         leases.succeed(self.db, claim, _analyse(self.database_url, claim, lambda *_: None))
         return self.api.get(f"/v1/jobs/{claim.id}").json()
 

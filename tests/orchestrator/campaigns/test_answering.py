@@ -220,3 +220,20 @@ def test_an_expert_can_only_label(campaign, experts):
     status = campaign.status(who)
     assert [expert["name"] for expert in status["experts"]] == ["expert-1"]
     assert (status["labeled"], status["criteria"]) == (2, "Satisfied when x + y > 0.")
+
+
+@on_sqlite
+def test_a_testbeds_table_with_dates_flags_and_blanks_can_be_labeled(suite, testbed_runs):
+    suite.push(testbed_runs.with_columns(day=pl.lit("2026-03-01"), late=pl.col("delay_s") > 6))
+    suite.create(ignore=["verdict"], labels=[True, False], where="status = 'ok'")
+    for _ in range(14):
+        run = suite.next()
+        label = run["values"]["losses"] < 6
+        assert suite.post("/labels", row=run["row"], label=label).json()["label"] is label
+    assert (run["values"]["day"], run["columns"][-1]["name"]) == ("2026-03-01", "run_id")
+    assert suite.post("/audits", size=3).json()["audit"]["size"] == 3
+    suite.work(suite.post("/finish"))
+    labels = suite.export()
+    assert labels.height == 192
+    assert (labels["label"] == (labels["losses"] < 6)).mean() > 0.8
+    assert {share["label"] for share in suite.get("/shares", by="jamming").json()} == {True, False}

@@ -50,6 +50,7 @@ def test_a_label_job_reads_the_only_campaign_with_its_settings_and_leaves_it_ope
     assert "no labels yet" in suite.submit("label").json()["detail"]
     for row in range(20):
         suite.answer(row, label=str(int(suite.truth(row) == "satisfied")))
+    assert "drop 'ignore'" in suite.submit("label", ignore=["x"]).json()["detail"]
     assert suite.submit("label", campaign="other").status_code == 422
     assert suite.submit("label", campaign="c", target="plan").status_code == 422
     report = suite.work(suite.submit("label", model="named"))["report"]
@@ -72,11 +73,9 @@ def test_the_report_says_which_model_was_audited(campaign):
 
 @on_sqlite
 def test_finished_labels_are_a_target_and_the_report_counts_the_models(suite, runs):
-    frame = runs()
-    suite.runs = frame
-    known = [suite.truth(row) if row < 40 else None for row in range(200)]
-    suite.runs = pl.DataFrame()
-    suite.push(frame.with_columns(label=pl.Series(known)))
+    good = pl.when(pl.col("x") + pl.col("y") > 0).then(pl.lit("satisfied"))
+    known = pl.when(pl.int_range(200) < 40).then(good.otherwise(pl.lit("unsatisfied")))
+    suite.push(runs().with_columns(label=known))
     assert suite.create(label_column="label").json()["labeled"] == 40
     assert suite.next()["row"] >= 40
     assert "finish it first" in suite.submit("classify", target="campaign:c").json()["detail"]

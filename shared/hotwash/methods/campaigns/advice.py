@@ -25,6 +25,8 @@ def advise(standing: Standing, settled: Callable[[], bool]) -> Advice:
         return _finish(standing, STOPS[limit])
     if accuracy:
         return _after_audit(standing, accuracy)
+    if not len(standing.ledger) and not len(standing.labeled):
+        return Advice(step="label", text="Experts can start labeling.")
     if settled():
         return Advice(step="audit", text="More labels have stopped helping, so audit the model.")
     return Advice(step="label", text="Go on labeling: the model is still learning.")

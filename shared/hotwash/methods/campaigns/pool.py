@@ -92,7 +92,7 @@ class CampaignPool(Runs):
         self.dataset, self.selection = Runs(table, settings), select(table, params)
         super().__init__(self.selection.table, settings)
         self._labeler = PoolLabeler(self.selection, params, settings.labels, earlier)
-        self._taught = np.full(len(self), -1, dtype=np.int8)
+        self._taught: IntArray = np.full(len(self), -1, dtype=np.int8)
 
     def labeler(self, ledger: Ledger) -> "PoolLabeler":
         """The labeler, once it knows exactly the labels that count."""

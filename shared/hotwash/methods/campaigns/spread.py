@@ -1,6 +1,7 @@
 """A run as an expert sees it: each value against the spread of all runs."""
 
 import re
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -66,8 +67,8 @@ class _Column:
             present = sample if sample.count() else whole
             self._sorted = np.sort(present.drop_nulls().cast(pl.Float64).to_numpy())
             inner = np.quantile(self._sorted, _QUANTILES, method="nearest").tolist()
-            numbers = whole.cast(pl.Float64)
-            self.spread.quantiles = [numbers.min(), *inner, numbers.max()]
+            low, high = (cast(float, extreme) for extreme in (whole.min(), whole.max()))
+            self.spread.quantiles = [float(low), *inner, float(high)]
 
     def place(self, value: object) -> Spread:
         share = None
