@@ -45,3 +45,9 @@ def test_replicates_never_straddle_folds_so_a_scenarios_luck_is_not_learned(runs
     assert (report.scope.scenarios, report.selected) == (30, [])
     assert report.error.rrmse > 0.9
     assert "too few scenarios" in report.warnings[0]
+
+
+@pytest.mark.parametrize("replicates", [1, 2])
+def test_one_large_change_among_many_needs_few_replicates(replicates):
+    runs = focus_runs(30 * pl.col("x7"), factors=40, replicates=replicates)
+    assert hotwash.screen(runs, "y", folds=2).selected == ["x7"]

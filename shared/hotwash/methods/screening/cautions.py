@@ -44,7 +44,7 @@ def _design(study: Study) -> list[str]:
         found.append(
             "The design changes one factor at a time from a baseline, so it shows no interactions, "
             "and the errors are those of predicting a change that was never run."
-            + ("" if replicated else " Replicates would let each change be tested directly.")
+            + ("" if replicated else " With no replicates, the noise is guessed from the changes.")
         )
     return found
 

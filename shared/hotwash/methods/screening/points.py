@@ -60,12 +60,16 @@ def points_of(study: Study, seed: int) -> Points:
     )
 
 
-def run_scores(study: Study) -> FloatArray:
-    """Each run's responses. Ranks replace a skewed one, lest a few extremes decide the tests."""
+def run_scores(study: Study, noise: FloatArray | None = None) -> FloatArray:
+    """Each run's responses, standardised.
+
+    Where a response, or its `noise` if that is given, is skewed, ranks replace it, lest a few
+    extremes decide the tests.
+    """
     scores = standardised(study.values)[0]
-    for column in scores.T:
+    for column, judged in zip(scores.T, (scores if noise is None else noise).T, strict=True):
         known = ~np.isnan(column)
-        if _lopsided(column[known]):
+        if _lopsided(judged[known]):
             column[known] = normal_scores(column[known])
     return scores
 

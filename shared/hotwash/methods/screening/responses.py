@@ -58,8 +58,8 @@ def _response(table: Table, name: str) -> Response:
         raise InvalidInput(f"The target {name!r} never varies; choose a column that does.")
     if table.type_of(name) == "number":
         values = column.cast(pl.Float64).to_numpy()
-        if np.nanmax(np.abs(values)) > np.finfo(np.float32).max:
-            raise InvalidInput(f"The target {name!r} holds a number beyond ±3.4e38; rescale it.")
+        if not 1e-100 < np.nanmax(np.abs(values)) < 1e100:
+            raise InvalidInput(f"The target {name!r} is too large or small to square; rescale it.")
         return Response(name, "number", values)
     words = column.cast(pl.String)
     first, last = words.drop_nulls().unique().sort()
