@@ -210,6 +210,7 @@ def test_an_ambiguous_file_names_the_place_and_the_option_that_settles_it(
     ("content", "message"),
     [
         ("", "is empty"),
+        ("^a$,b\n1,2\n", "can't be named"),
         ('k,x\na,1\n"b,2\nc,3\n', "line 3: a quote opens"),
         ("k,x\na,1\nb,2,3\nc,3\n", "line 3: the row has 3"),
         ("k,x\na,1\nx,k\n2,b\n", "line 3: the header comes again"),

@@ -12,6 +12,7 @@ from hotwash.schemas.datasets import (
     Batch,
     Change,
     Changed,
+    ColumnName,
     Dataset,
     DatasetSummary,
     Declaration,
@@ -86,7 +87,7 @@ def get_runs(
     db: Db,
     _: Analyst,
     where: Annotated[str | None, Query(max_length=2000)] = None,
-    row_column: Annotated[str | None, Query(min_length=1, max_length=100)] = None,
+    row_column: ColumnName | None = None,
 ) -> Response:
     """The runs in use, in order. `row_column` names a first column to hold each one's `row`."""
     table = datasets.load(db, datasets.snapshot(db, name))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from hotwash.errors import InvalidInput
 from hotwash.schemas.base import Schema
 
 ColumnType = Literal["number", "category", "time", "text"]
@@ -12,6 +13,13 @@ Kind = Literal["integer", "float", "boolean", "word", "date", "datetime", "clock
 """How a column's values are held."""
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy"]
+
+
+def usable_name(name: str) -> str:
+    """Polars takes a name between ^ and $ for a pattern, wherever it is used."""
+    if name.startswith("^") and name.endswith("$"):
+        raise InvalidInput(f"A column can't be named {name!r}; drop its ^ or its $.")
+    return name
 
 
 class LeftOut(Schema):

@@ -2,15 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hotwash.schemas.analysis import option
 from hotwash.schemas.base import Schema
-from hotwash.schemas.columns import ColumnType, Description, Form, Role
+from hotwash.schemas.columns import ColumnType, Description, Form, Role, usable_name
 from hotwash.schemas.limits import LONGEST_NAME, MOST_COLUMNS
 from hotwash.schemas.reading import ReadOptions
 
-ColumnName = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00]+$")]
+ColumnName = Annotated[
+    str,
+    Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00]+$"),
+    AfterValidator(usable_name),
+]
 Unit = Annotated[str, Field(max_length=40, pattern=r"^[^\x00]*$")]
 
 

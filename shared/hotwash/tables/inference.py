@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -30,6 +31,7 @@ _OPEN_ENDED = r"(?i)^([<>≤≥]=? ?\d+|\d+ ?(\+|more|plus|or more|or less|-\d+)
 _FEW_LEVELS = 12
 _RARE = 0.05
 _SAMPLE = 200
+_TALL = 50_000
 _UNDECLARED = StoredColumn()
 
 Read = tuple[pl.Series, Form]
@@ -51,20 +53,18 @@ def type_cells(
         if name not in given:
             raise UnknownColumn(name, given)
     reader = _Reader(cells, options, stored, key)
-    read: dict[str, Read] = {}
-    for name, column in given.items():
-        try:
-            read[name] = reader.read(column)
-        except _Undecided:
-            continue
-    reader.others = [form for _, form in read.values()]
-    read = {name: read.get(name) or reader.read(column) for name, column in given.items()}
+    if cells.frame.height < _TALL:
+        alone = [reader.read_alone(column) for column in given.values()]
+    else:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            alone = list(pool.map(reader.read_alone, given.values()))
+    reader.others = [form for _, form in filter(None, alone)]
+    pairs = zip(given, alone, strict=True)
+    read = {name: found or reader.read(given[name]) for name, found in pairs}
     forms = {name: form for name, (_, form) in read.items()}
     suffixes = {name: f.suffix for name, f in forms.items() if f.suffix and f.suffix != "%"}
-    if reader.like_numbers:
-        cells.notes.append(
-            f"Read as words, though they look like numbers: {listed(reader.like_numbers)}."
-        )
+    if like_numbers := [name for name in given if name in reader.like_numbers]:
+        cells.notes.append(f"Read as words, though they look like numbers: {listed(like_numbers)}.")
     if serials := [name for name, (column, _) in read.items() if _like_serial_dates(column)]:
         cells.notes.append(
             f"Read as numbers, though they look like a spreadsheet's dates: {listed(serials)}."
@@ -104,7 +104,13 @@ class _Reader:
     key: str | None
     others: list[Form] | None = None
     """The forms of the columns that needed no help, once they are known."""
-    like_numbers: list[str] = field(default_factory=list)
+    like_numbers: set[str] = field(default_factory=set)
+
+    def read_alone(self, column: pl.Series) -> Read | None:
+        try:
+            return self.read(column)
+        except _Undecided:
+            return None
 
     def read(self, column: pl.Series) -> Read:
         old = self._old(column.name)
@@ -190,13 +196,13 @@ class _Reader:
             if wanted:
                 raise self._stray(text, text.str.contains(r"^0\d|^\d{18}"), wanted)
             if not strays.any() and not recognised_role(text):
-                self.like_numbers.append(text.name)
+                self.like_numbers.add(text.name)
             return None
         if not wanted and (strays.any() or suffix) and _are_levels(text, values, strays):
             return None
         # A table with types had its reason to keep these as text, unless NA got in the way.
         if not wanted and self.cells.typed and (strays.any() or not had_marks):
-            self.like_numbers.append(text.name)
+            self.like_numbers.add(text.name)
             return None
         if strays.any():
             raise self._stray(text, strays, "number")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from hotwash.errors import InvalidInput
-from hotwash.schemas.columns import LeftOut, RowsLeftOut
+from hotwash.schemas.columns import LeftOut, RowsLeftOut, usable_name
 from hotwash.schemas.limits import LONGEST_NAME
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size, shown
@@ -135,7 +135,7 @@ def clean_name(name: object) -> str:
 def column_names(written: Sequence[object], where: str, options: ReadOptions) -> list[str]:
     """A name for each column. `where` is the header's place, for a message."""
     check_size(where, 0, len(written))
-    names = [clean_name(name) or f"unnamed_{at}" for at, name in enumerate(written)]
+    names = [usable_name(clean_name(name)) or f"unnamed_{at}" for at, name in enumerate(written)]
     taken, first, copies = set(names), dict[str, int](), dict[str, int]()
     for at, name in enumerate(names):
         if len(name) > LONGEST_NAME:
