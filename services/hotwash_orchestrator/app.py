@@ -15,12 +15,13 @@ from hotwash.store.database import Database
 from hotwash_orchestrator import backup, health, metrics
 from hotwash_orchestrator.campaigns import routes as campaigns
 from hotwash_orchestrator.campaigns.desks import Desks
-from hotwash_orchestrator.console import overview, sign_in
 from hotwash_orchestrator.console.rendering import (
     error_page,
     mount_static_files,
     show_errors_as_pages,
 )
+from hotwash_orchestrator.console.routes import PAGES
+from hotwash_orchestrator.console.scorer import ScorerLink
 from hotwash_orchestrator.datasets import routes as datasets
 from hotwash_orchestrator.datasets.intake import Intake
 from hotwash_orchestrator.gate import Callers, Gate
@@ -28,7 +29,7 @@ from hotwash_orchestrator.jobs import routes as jobs
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
-_FEATURES = [health, metrics, backup, sign_in, overview, datasets, campaigns, jobs, models, tokens]
+_FEATURES = [health, metrics, backup, datasets, campaigns, jobs, models, tokens, *PAGES]
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -56,7 +57,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.settings, app.state.db, app.state.broker = settings, db, broker
-    app.state.intake = Intake(db)
+    app.state.intake, app.state.scorer = Intake(db), ScorerLink(db, settings)
     app.state.callers, app.state.desks = Callers(db), desks
     app.add_middleware(Gate, callers=app.state.callers, error_page=error_page)
     handle_errors(app)

@@ -4,9 +4,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hotwash.jobs.inputs import staleness
+from hotwash.schemas.tokens import NewToken
 from hotwash.store import campaigns, datasets, jobs, models, tokens
+from hotwash_orchestrator.console.forms import fields_of
 from hotwash_orchestrator.console.rendering import page
-from hotwash_orchestrator.dependencies import Anyone, Db
+from hotwash_orchestrator.dependencies import Admin, Anyone, Db
 
 router = APIRouter(include_in_schema=False)
 
@@ -29,3 +31,8 @@ def overview(request: Request, db: Db, caller: Anyone) -> Response:
         models=models.list_models(db, staleness(db)),
         tokens=tokens.list_tokens(db) if caller.may_act_as() else None,
     )
+
+
+@router.get("/admin")
+def admin(request: Request, db: Db, _: Admin) -> Response:
+    return page(request, "admin.html", tokens=tokens.list_tokens(db), fields=fields_of(NewToken))

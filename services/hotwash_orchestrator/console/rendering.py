@@ -2,23 +2,30 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import PackageLoader
 
+from hotwash.reports.campaigns import state_text
 from hotwash.reports.html import STATIC, plotly_script, templates
 from hotwash.reports.operations import duration
 from hotwash_orchestrator.console import cells, listings
 from hotwash_orchestrator.gate import SESSION_COOKIE, csrf_token, is_page
+
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 _TEMPLATES = templates(PackageLoader(__package__))
 _TEMPLATES.filters |= {
     "duration": duration,
     "moment": cells.moment,
     "badge": cells.badge,
+    "state_text": state_text,
+    "plain": lambda value: (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    ),
     "count": "{:,}".format,
     "percent": "{:.1%}".format,
 }

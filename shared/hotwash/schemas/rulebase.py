@@ -131,7 +131,9 @@ class ClassifyParams(ModelParams):
     target: str
     """The column that holds each row's class."""
     class_weight: dict[str, Annotated[float, Field(gt=0, le=1e6)]] = Field(
-        default_factory=dict, max_length=100, json_schema_extra=option("class-weight")
+        default_factory=dict,
+        max_length=100,
+        json_schema_extra=option("class-weight") | {"columns": False},
     )
     """How much a mistake on a class counts, such as High=5. Other classes count 1."""
     balanced: bool = False

@@ -7,7 +7,7 @@ import secrets
 import sqlalchemy as sa
 
 from hotwash.errors import Conflict, InvalidInput, NotFound
-from hotwash.schemas.tokens import Caller, IssuedToken, NewToken, Token
+from hotwash.schemas.tokens import AccessRole, Caller, IssuedToken, NewToken, Token
 from hotwash.store.database import Database, Now
 from hotwash.store.tables import sessions, tokens
 
@@ -19,6 +19,9 @@ VALID = sa.and_(
     tokens.c.revoked_at.is_(None),
     sa.or_(tokens.c.expires_at.is_(None), tokens.c.expires_at > Now()),
 )
+# No name that a user gives can start like this.
+_INTERNAL = "(internal) "
+_IS_INTERNAL = tokens.c.name.startswith(_INTERNAL)
 _PUBLIC_COLUMNS = [tokens.c[name] for name in Token.model_fields]
 
 
@@ -43,6 +46,16 @@ def issue(db: Database, new: NewToken) -> IssuedToken:
     return IssuedToken(**row, token=secret)
 
 
+def issue_internal(db: Database, role: AccessRole, life_s: float) -> str:
+    """A token for one service to call another. It is never listed, and goes once it has expired."""
+    secret, name = new_secret(), _INTERNAL + secrets.token_hex(8)
+    values = {"name": name, "role": role, "created_at": Now(), "expires_at": Now() + life_s}
+    with db.writing() as connection:
+        connection.execute(tokens.delete().where(_IS_INTERNAL, ~VALID))
+        connection.execute(tokens.insert().values(hash=hash_secret(secret), **values))
+    return secret
+
+
 def set_first_admin(db: Database, secret: str) -> None:
     """Make a server's token the one named `admin`. One that was revoked stays revoked."""
     if not re.fullmatch(r"[!-~]+", secret):
@@ -58,7 +71,8 @@ def set_first_admin(db: Database, secret: str) -> None:
 
 def list_tokens(db: Database) -> list[Token]:
     with db.reading() as connection:
-        rows = connection.execute(sa.select(*_PUBLIC_COLUMNS).order_by(tokens.c.created_at))
+        query = sa.select(*_PUBLIC_COLUMNS).where(~_IS_INTERNAL).order_by(tokens.c.created_at)
+        rows = connection.execute(query)
         return [Token(**row) for row in rows.mappings()]
 
 

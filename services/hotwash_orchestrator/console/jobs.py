@@ -1,0 +1,97 @@
+"""The list of jobs, each job with its report, and the form that starts one."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from hotwash.errors import NotFound
+from hotwash.jobs.inputs import staleness
+from hotwash.reports.html import standalone_page
+from hotwash.reports.page import report_blocks
+from hotwash.schemas.analysis import Report
+from hotwash.schemas.base import Name
+from hotwash.schemas.campaigns import COLUMN_PREFIX
+from hotwash.schemas.jobs import UNFINISHED, Job, JobState
+from hotwash.schemas.registry import ANALYSES, analysis_of
+from hotwash.store import campaigns, jobs, models
+from hotwash.store.database import Database
+from hotwash_orchestrator.console.forms import column_choices, sections
+from hotwash_orchestrator.console.rendering import Offset, page
+from hotwash_orchestrator.dependencies import Analyst, Db, Watcher
+
+router = APIRouter(include_in_schema=False)
+
+_PAGE = 50
+
+
+@router.get("/jobs")
+def job_list(
+    request: Request,
+    db: Db,
+    _: Watcher,
+    state: str = "",
+    kind: str = "",
+    dataset: str = "",
+    offset: Offset = 0,
+) -> Response:
+    chosen = {"state": state, "kind": kind, "dataset": dataset.strip()}
+    found = jobs.list_jobs(db, _PAGE + 1, offset, **{k: v for k, v in chosen.items() if v})
+    choices = {"state": get_args(JobState), "kind": ANALYSES}
+    return page(
+        request, "jobs.html", jobs=found, size=_PAGE, offset=offset, chosen=chosen, choices=choices
+    )
+
+
+@router.get("/jobs/{job_id}")
+def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
+    job = jobs.get(db, job_id, staleness(db))
+    analysis = analysis_of(job.kind)
+    usual = analysis.params_schema.model_construct().model_dump(mode="json")
+    return page(
+        request,
+        "job.html",
+        job=job,
+        analysis=analysis,
+        unfinished=job.state in UNFINISHED,
+        scored=_has_model(db, job),
+        given={name: value for name, value in job.params.items() if value != usual.get(name)},
+        blocks=job.report and report_blocks(analysis, _report(job)),
+    )
+
+
+@router.get("/jobs/{job_id}/report.html")
+def report_file(job_id: str, db: Db, _: Watcher) -> Response:
+    job = jobs.get(db, job_id, staleness(db))
+    download = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.html"'}
+    return HTMLResponse(standalone_page(analysis_of(job.kind), _report(job)), headers=download)
+
+
+@router.get("/datasets/{name}/analyse/{kind}")
+def job_form(
+    name: Name, kind: str, request: Request, db: Db, _: Analyst, like: str | None = None
+) -> Response:
+    """`like` is a job whose parameters fill the form."""
+    analysis = analysis_of(kind)
+    labels = [COLUMN_PREFIX + campaign.name for campaign in campaigns.list_campaigns(db, name)]
+    return page(
+        request,
+        "job_form.html",
+        dataset=name,
+        analysis=analysis,
+        sections=sections(analysis.params_schema),
+        columns=column_choices(db, name) | dict.fromkeys(labels, "a finished campaign's labels"),
+        values=jobs.get(db, like, staleness(db)).params if like else {},
+    )
+
+
+def _has_model(db: Database, job: Job) -> bool:
+    """Whether the version that the job stored is still there."""
+    stored = models.list_models(db, lambda _: False) if job.model_version else []
+    return any(version.job == job.id for model in stored for version in model.versions)
+
+
+def _report(job: Job) -> Report:
+    if job.report is None:
+        raise NotFound(f"Job {job.id} has no report, as it is {job.state}.")
+    return analysis_of(job.kind).report_schema.model_validate(job.report)

@@ -1,0 +1,180 @@
+"""Models: the list, versions side by side, and the form that scores a track."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Query, Request, Response
+from markupsafe import Markup
+
+from hotwash.errors import InvalidInput, Unavailable
+from hotwash.jobs.inputs import staleness
+from hotwash.models.file import from_bytes
+from hotwash.reports.blocks import Bars, Cell, Grid
+from hotwash.reports.page import format_cell
+from hotwash.schemas.jobs import Job
+from hotwash.schemas.models import ModelVersion, StoredModel
+from hotwash.schemas.scoring import RowResult
+from hotwash.store import jobs, models
+from hotwash_orchestrator.console.cells import actions, badge, button, link, moment
+from hotwash_orchestrator.console.rendering import page
+from hotwash_orchestrator.console.scorer import Scorer
+from hotwash_orchestrator.dependencies import Analyst, Db
+from hotwash_orchestrator.models.routes import Version
+
+router = APIRouter(prefix="/models", include_in_schema=False)
+
+_SIDE_BY_SIDE = 4
+_MOST_BARS = 15
+_EXPLAINED = ("threat", "rulebase")
+_ACRONYMS = ("mae", "mape", "rmse", "rrmse", "r2")
+
+
+@router.get("")
+def model_list(request: Request, db: Db, _: Analyst) -> Response:
+    return page(request, "models.html", models=models.list_models(db, staleness(db)))
+
+
+@router.get("/{name}")
+def model_page(
+    name: str,
+    request: Request,
+    db: Db,
+    _: Analyst,
+    compare: Annotated[list[int] | None, Query(max_length=20)] = None,
+) -> Response:
+    """`compare` picks the versions to set beside the live one. By default, the newest."""
+    model = models.list_models(db, staleness(db), name)[0]
+    newest = model.versions[::-1]
+    wanted = {model.live, *(compare or [version.version for version in newest[:_SIDE_BY_SIDE]])}
+    compared = [version for version in newest if version.version in wanted]
+    facts = [_facts(v, jobs.get(db, v.job, staleness(db)) if v.job else None) for v in compared]
+    return page(
+        request,
+        "model.html",
+        model=model,
+        comparison=_comparison(model, compared, facts),
+        versions=_version_grid(model),
+    )
+
+
+@router.get("/{name}/versions/{version}/form")
+def score_form(
+    name: str, version: Version, request: Request, scorer: Scorer, _: Analyst
+) -> Response:
+    try:
+        served = scorer.call("client", lambda client: client.served_model(name, version))
+    except Unavailable as error:
+        return page(request, "score_form.html", problem=error)
+    return page(request, "score_form.html", model=served, problem=None)
+
+
+@router.post("/{name}/versions/{version}/score")
+def score(
+    name: str,
+    version: Version,
+    request: Request,
+    scorer: Scorer,
+    _: Analyst,
+    row: Annotated[dict[str, float | str] | None, Body(embed=True)] = None,
+) -> Response:
+    served = scorer.call("client", lambda client: client.served_model(name, version))
+    track = dict.fromkeys(field.name for field in served.fields) | (row or {})
+    explain = served.kind in _EXPLAINED
+    scores = scorer.call("client", lambda client: client.score(name, [track], explain, version))
+    result = scores.results[0]
+    return page(request, "score.html", model=served, result=result, bars=_grounds(result, track))
+
+
+@router.get("/{name}/versions/{version}/rules.{form}")
+def rules_file(
+    name: str, version: Version, form: Literal["txt", "json", "sql"], db: Db, _: Analyst
+) -> Response:
+    """A rule base to read, to edit and upload again, or to run in a database."""
+    from hotwash.models.rulebase import RuleBase
+    from hotwash.models.ruleforms import to_json, to_text
+    from hotwash.models.rulesql import to_sql
+
+    model = from_bytes(models.read_file(db, name, version))
+    if not isinstance(model, RuleBase):
+        raise InvalidInput(f"Version {version} of {name!r} is a {model.kind} model, with no rules.")
+    text = to_sql(model) if form == "sql" else to_json(model) if form == "json" else to_text(model)
+    return Response(text, media_type="text/plain")
+
+
+def _grounds(result: RowResult, track: Mapping[str, Any]) -> list[Bars]:
+    if not result.contributions:
+        return []
+    shares = {name: share or 0.0 for name, share in result.contributions.items()}
+    top = sorted(shares, key=lambda name: -abs(shares[name]))[:_MOST_BARS]
+    names = [f"{name} = {format_cell(track[name]) or 'blank'}" for name in top]
+    values = [shares.pop(name) for name in top]
+    if shares:
+        names, values = [*names, f"{len(shares)} others"], [*values, sum(shares.values())]
+    axis = f"Change from the base score of {format_cell(result.base)}"
+    return [Bars("What each attribute adds", axis, names, values)]
+
+
+def _facts(version: ModelVersion, job: Job | None) -> dict[str, Cell]:
+    facts: dict[str, Cell] = {"Kind": version.kind, "Fields": len(version.fields)}
+    if job is None or job.report is None:
+        return facts | {"Source": f"stored by {version.created_by}"}
+    return facts | {
+        "Source": link(f"{job.kind} {job.id}", f"/jobs/{job.id}"),
+        "Dataset": job.dataset,
+        "Method": job.report["method"],
+        "Rows": job.report["scope"]["rows"],
+        **dict(_figures(job.report)),
+        "Summary": version.summary,
+    }
+
+
+def _figures(report: Mapping[str, Any]) -> Iterator[tuple[str, Cell]]:
+    """A report's own numbers, and those of its error, whatever kind it is."""
+    for name, value in {**report.get("error", {}), **report, **report.get("error", {})}.items():
+        if isinstance(value, int | float):
+            yield name.upper() if name in _ACRONYMS else name.replace("_", " ").capitalize(), value
+
+
+def _comparison(
+    model: StoredModel, versions: Sequence[ModelVersion], facts: Sequence[Mapping[str, Cell]]
+) -> Grid:
+    names = sorted({name: 0 for each in facts for name in each}, key="Summary".__eq__)
+    columns = [f"Version {v.version}" + " (live)" * (v.version == model.live) for v in versions]
+    rows = [[name, *(each.get(name) for each in facts)] for name in names]
+    return Grid("Side by side", ["Measure", *columns], rows)
+
+
+def _version_grid(model: StoredModel) -> Grid:
+    tick = Markup('<input type="checkbox" name="compare" value="{0}" aria-label="Compare {0}">')
+    file = Markup('<a class="button" href="{}" download="{}">{}</a>')
+    rows: list[list[Cell]] = []
+    for version in reversed(model.versions):
+        number, path = version.version, f"/models/{model.name}/versions/{version.version}"
+        stem, idle = f"{model.name}-{number}", number != model.live
+        forms = ("txt", "json", "sql") if version.kind == "rulebase" else ()
+        promote = button(
+            "Promote",
+            f"POST /v1/models/{model.name}/promote",
+            {"version": number},
+            force="Promote it all the same?",
+            done="Version {live} is live.",
+        )
+        delete = button("Delete", f"DELETE /v1{path}", confirm=f"Delete version {number} for good?")
+        rows.append(
+            [
+                actions(tick.format(number)),
+                number,
+                None if idle else badge("live"),
+                version.kind,
+                version.created_by,
+                moment(version.created_at),
+                "Runs that it was fitted on have been withdrawn or replaced." * version.stale,
+                actions(
+                    idle and promote,
+                    file.format(f"/v1{path}", f"{stem}.hw", "Download"),
+                    *(file.format(f"{path}/rules.{f}", f"{stem}.{f}", f.upper()) for f in forms),
+                    idle and delete,
+                ),
+            ]
+        )
+    return Grid("Versions", ["", "Version", "State", "Kind", "By", "Stored", "Note", ""], rows)
