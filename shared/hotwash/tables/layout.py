@@ -63,8 +63,8 @@ def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
     body = [row for row in rows if not row.is_comment] or rows
     body = body[len(body) // 2 :][:20]
     used = set[int]().union(*(row.filled for row in body))
-    counts = [at for row in body for at in row.numeric]
-    numeric = {at for at in set(counts) if len(body) <= 2 * counts.count(at)} if counts else set()
+    counts = Counter(at for row in body for at in row.numeric)
+    numeric = {at for at, count in counts.items() if 2 * count >= len(body)}
 
     def width(row: Row) -> int:
         return len(row.filled & used)

@@ -19,9 +19,9 @@ def declare(db: Database, name: str, declaration: Declaration) -> None:
         state = catalog.snapshot_of(record)
         key = declaration.key if "key" in declaration.model_fields_set else state.key
         columns = _declared_columns(state, declaration)
+        stored = loading.runs_of(db, connection, state).frame
         for column, wanted in declaration.types.items():
             if wanted is not None:
-                stored = loading.runs_of(db, connection, state).frame
                 values = stored.get_column(column, default=None)
                 columns[column].form = declared_form(values, columns[column].form, wanted)
         changes = catalog.with_columns(record, columns) | {"key": key}
