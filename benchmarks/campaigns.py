@@ -29,17 +29,17 @@ def synthetic_runs(count):
     return pl.concat(batches).head(count).with_columns(run_id=pl.int_range(count))
 
 
-def clicks(client, name, verdicts, count, push=None):
-    """Each click's milliseconds."""
+def clicks(client, server, name, verdicts, count, push=None):
+    """Each click's milliseconds: on the clock, and of the server's CPU, which counts in tens."""
     row, times = client.next_run(name).row, []
     for click in range(count):
         if push and click % CLICKS_PER_PUSH == 0:
             push()
-        start = time.perf_counter()
+        cpu, start = sum(server.cpu_times()[:2]), time.perf_counter()
         client.answer(name, row, verdicts[row % len(verdicts)])
         row = client.next_run(name).row
-        times.append(1000 * (time.perf_counter() - start))
-    return times
+        times.append((time.perf_counter() - start, sum(server.cpu_times()[:2]) - cpu))
+    return 1000 * np.array(times).T
 
 
 def measure(client, server, runs, count):
@@ -51,13 +51,12 @@ def measure(client, server, runs, count):
         start = time.perf_counter()
         client.create_campaign(name, "runs")
         client.next_run(name)
-        opening, cpu = time.perf_counter() - start, sum(server.cpu_times()[:2])
-        times = clicks(client, name, verdicts, count, push)
-        cpu = 1000 * (sum(server.cpu_times()[:2]) - cpu) / count
+        opening = time.perf_counter() - start
+        times, cpu = clicks(client, server, name, verdicts, count, push)
         start = time.perf_counter()
         client.campaign(name)
         status = 1000 * (time.perf_counter() - start)
-        figures = [*np.percentile(times, [50, 95, 100]), cpu, status]
+        figures = [*np.percentile(times, [50, 95, 100]), cpu.mean(), np.percentile(cpu, 95), status]
         yield f"{len(runs):,}", name, *(round(figure) for figure in figures), opening
 
 
@@ -73,8 +72,8 @@ def main():
         try:
             server = services.start("orchestrator")
             eventually(lambda: is_ready(services.url))
-            columns = ["Runs", "Dataset", "p50 ms", "p95 ms", "Slowest ms", "Server CPU ms a click"]
-            columns += ["Status ms", "Create and first run, s"]
+            columns = ["Runs", "Dataset", "p50 ms", "p95 ms", "Slowest ms", "CPU mean ms"]
+            columns += ["CPU p95 ms", "Status ms", "Create and first run, s"]
             with services.client() as client:
                 print_table(columns, measure(client, server, runs, options.clicks))
         finally:
