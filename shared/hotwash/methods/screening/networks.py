@@ -85,7 +85,8 @@ def train(
     graph: bool = True,
 ) -> Trained:
     threads = torch.get_num_threads()
-    with torch.inference_mode():
+    # A capture in inference mode would leave CUDA's generator unusable for later ones outside it.
+    with torch.inference_mode(device == "cpu"), torch.no_grad():
         batch = Batch(task, recipe, np.random.default_rng(seed), device)
         if len(batch.parameters) * recipe.batch < _WORTH_THREADS:
             torch.set_num_threads(1)

@@ -30,6 +30,9 @@ def repeat(
         if number % _REPORT_EVERY == 0:
             progress(number / times, "Training the networks")
         step()
+    if device == "cuda":
+        # The graph's memory is freed on return, so its replays must be over.
+        torch.cuda.synchronize()
 
 
 def _captured(step: Callable[[], None]) -> Callable[[], None]:
