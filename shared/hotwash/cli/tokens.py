@@ -34,7 +34,7 @@ def list_tokens() -> None:
                 token.name,
                 token.role,
                 *(
-                    moment and f"{moment:%Y-%m-%d %H:%M}"
+                    None if moment is None else f"{moment:%Y-%m-%d %H:%M}"
                     for moment in (token.created_at, token.expires_at, token.revoked_at)
                 ),
             ]

@@ -54,7 +54,8 @@ class Connection:
         settings = Settings.from_environment()
         local = settings.url_file.read_text().strip() if settings.url_file.exists() else None
         self.url = (url or settings.url or local or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/")
-        token = token or (settings.token and settings.token.get_secret_value())
+        if not token and settings.token is not None:
+            token = settings.token.get_secret_value()
         # The token on disk belongs to the local suite, and is sent nowhere else.
         if not token and self.url == local and settings.token_file.exists():
             token = settings.token_file.read_text().strip()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from hotwash.reports.blocks import Block, Grid, Text
+from hotwash.reports.blocks import Block, Cell, Grid, Text
 from hotwash.schemas.jobs import JobSummary, Queues
 
 
@@ -25,7 +25,7 @@ def queue_blocks(status: Queues) -> list[Block]:
         [q.name, q.queued, q.running, duration(q.oldest_wait_s), sum(w.alive for w in q.workers)]
         for q in status.queues
     ]
-    workers = [
+    workers: list[list[Cell]] = [
         [
             worker.name,
             worker.device,
@@ -44,7 +44,7 @@ def queue_blocks(status: Queues) -> list[Block]:
 
 def job_grid(jobs: Sequence[JobSummary]) -> Grid:
     columns = ["Job", "Kind", "Dataset", "State", "Tries", "By", "Submitted", "Note"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             job.id,
             job.kind,

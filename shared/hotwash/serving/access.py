@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Request
+from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
 
 from hotwash.errors import Forbidden, listed
@@ -16,7 +16,7 @@ class Allow(HTTPBearer):
         super().__init__(scheme_name="token")
         self.roles = roles
 
-    async def __call__(self, request: Request) -> Any:
+    async def __call__(self, request: HTTPConnection) -> Any:
         caller: Caller = request.state.caller
         if not caller.may_act_as(*self.roles):
             allowed = listed([*self.roles, "admin"])
