@@ -99,8 +99,10 @@ def shares(
 
 @router.get("/campaigns/{name}/answers")
 def answers(name: str, request: Request, db: Db, expert: Expert, offset: Offset = 0) -> Response:
-    found = answering.history(db, name, expert, _PAGE + 1, offset)
-    table, more = _answer_grid(name, found[:_PAGE]), len(found) > _PAGE
+    # The newer pages are read too, since they say which of this page's answers were undone.
+    found = answering.history(db, name, expert, offset + _PAGE + 1, 0)
+    table = _answer_grid(name, found[offset:][:_PAGE], {entry.undoes for entry in found})
+    more = len(found) > offset + _PAGE
     return page(
         request, "answers.html", name=name, table=table, offset=offset, size=_PAGE, more=more
     )
@@ -126,8 +128,8 @@ def one_run(
         return page(request, "label.html", campaign=record.summary(), row=row, ruling=ruling)
 
 
-def _answer_grid(name: str, entries: Sequence[Answer]) -> Grid:
-    undone, path = {entry.undoes for entry in entries}, f"POST /v1/campaigns/{name}/undo"
+def _answer_grid(name: str, entries: Sequence[Answer], undone: set[int | None]) -> Grid:
+    path = f"POST /v1/campaigns/{name}/undo"
     rows: list[list[Cell]] = []
     for entry in entries:
         stands = entry.kind not in ("undo", "again") and entry.number not in undone

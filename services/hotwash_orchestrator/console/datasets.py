@@ -113,7 +113,7 @@ def _columns(
     dataset: str | None,
 ) -> Response:
     """How each column was read, with the controls that correct it."""
-    unit = '<input name="units" data-key="{1}" value="{0}" size="8" aria-label="Unit of {1}">'
+    unit = '<input name="units" data-key="{1}" value="{0}" size="4" aria-label="Unit of {1}">'
     rows: list[list[Cell]] = []
     for column in description.columns:
         said = declared.get(column.name, StoredColumn())

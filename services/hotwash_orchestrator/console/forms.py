@@ -105,6 +105,7 @@ def _without_null(described: JsonSchema) -> JsonSchema:
 
 
 def _control(value: JsonSchema) -> Control:
+    usual_length = 0 if "pattern" in value else LONGEST_NAME
     match value:
         case {"enum": choices}:
             return Control("choice", tuple(choices))
@@ -117,6 +118,6 @@ def _control(value: JsonSchema) -> Control:
         case {"maxLength": longest} if longest > _LONGEST_LINE:
             return Control("prose")
         # A string that is free to be any column's name, and no longer, is taken to name one.
-        case {"type": "string"} if value.get("maxLength", LONGEST_NAME) == LONGEST_NAME:
+        case {"type": "string"} if value.get("maxLength", usual_length) == LONGEST_NAME:
             return Control("column")
     return Control("text")

@@ -4,8 +4,9 @@ from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import ValidationError
 
-from hotwash.errors import NotFound
+from hotwash.errors import Conflict, NotFound
 from hotwash.jobs.inputs import staleness
 from hotwash.reports.html import standalone_page
 from hotwash.reports.page import report_blocks
@@ -16,6 +17,7 @@ from hotwash.schemas.jobs import UNFINISHED, Job, JobState
 from hotwash.schemas.registry import ANALYSES, analysis_of
 from hotwash.store import campaigns, jobs, models
 from hotwash.store.database import Database
+from hotwash.store.queues import queue_statuses
 from hotwash_orchestrator.console.forms import column_choices, sections
 from hotwash_orchestrator.console.rendering import Offset, page
 from hotwash_orchestrator.dependencies import Analyst, Db, Watcher
@@ -47,6 +49,11 @@ def job_list(
 def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
     job = jobs.get(db, job_id, staleness(db))
     analysis = analysis_of(job.kind)
+    blocks, unreadable = [], None
+    try:
+        blocks = report_blocks(analysis, _report(job)) if job.report else []
+    except Conflict as error:
+        unreadable = error
     usual = analysis.params_schema.model_construct().model_dump(mode="json")
     return page(
         request,
@@ -54,9 +61,11 @@ def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
         job=job,
         analysis=analysis,
         unfinished=job.state in UNFINISHED,
+        unserved=job.state == "queued" and not _has_worker(db, job.queue),
         scored=_has_model(db, job),
         given={name: value for name, value in job.params.items() if value != usual.get(name)},
-        blocks=job.report and report_blocks(analysis, _report(job)),
+        blocks=blocks,
+        unreadable=unreadable,
     )
 
 
@@ -73,6 +82,7 @@ def job_form(
 ) -> Response:
     """`like` is a job whose parameters fill the form."""
     analysis = analysis_of(kind)
+    earlier = jobs.get(db, like, staleness(db)) if like else None
     labels = [COLUMN_PREFIX + campaign.name for campaign in campaigns.list_campaigns(db, name)]
     return page(
         request,
@@ -81,8 +91,13 @@ def job_form(
         analysis=analysis,
         sections=sections(analysis.params_schema),
         columns=column_choices(db, name) | dict.fromkeys(labels, "a finished campaign's labels"),
-        values=jobs.get(db, like, staleness(db)).params if like else {},
+        values=earlier.params if earlier and earlier.kind == kind else {},
     )
+
+
+def _has_worker(db: Database, queue: str) -> bool:
+    crews = (status.workers for status in queue_statuses(db) if status.name == queue)
+    return any(worker.alive for crew in crews for worker in crew)
 
 
 def _has_model(db: Database, job: Job) -> bool:
@@ -94,4 +109,9 @@ def _has_model(db: Database, job: Job) -> bool:
 def _report(job: Job) -> Report:
     if job.report is None:
         raise NotFound(f"Job {job.id} has no report, as it is {job.state}.")
-    return analysis_of(job.kind).report_schema.model_validate(job.report)
+    try:
+        return analysis_of(job.kind).report_schema.model_validate(job.report)
+    except ValidationError:
+        raise Conflict(
+            "Another version of Hotwash wrote this report; download it as JSON, or run it again."
+        ) from None

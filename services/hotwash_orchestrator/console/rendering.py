@@ -15,7 +15,7 @@ from hotwash.reports.operations import duration
 from hotwash_orchestrator.console import cells, listings
 from hotwash_orchestrator.gate import SESSION_COOKIE, csrf_token, is_page
 
-Offset = Annotated[int, Query(ge=0, lt=2**31)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 _TEMPLATES = templates(PackageLoader(__package__))
 _TEMPLATES.filters |= {
@@ -54,7 +54,7 @@ def error_page(request: Request, answer: Response) -> Response:
 
 
 def show_errors_as_pages(app: FastAPI) -> None:
-    def as_page(handler: Callable[..., Awaitable[Response]]) -> Callable[..., Awaitable[Response]]:
+    def as_page(handler: Callable[..., Any]) -> Callable[..., Awaitable[Response]]:
         async def handle(request: Request, error: Exception) -> Response:
             return error_page(request, await handler(request, error))
 

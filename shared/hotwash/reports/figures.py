@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import singledispatch
 from html import escape
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from hotwash.schemas.arrays import FloatArray
 
 Spec = dict[str, Any]
 
+_BLUE, _ORANGE = "#2f7fd1", "#d1603d"
+_MOST_WRITTEN_CELLS = 120
 _HEIGHT = 260
 _LONGEST_TICK = 32
 _MOST_TICKS = 60
@@ -34,11 +37,17 @@ def _bars(figure: Bars) -> Spec:
         "y": list(range(len(figure.names))),
         "hovertext": [_plain(name) for name in figure.names],
         "hovertemplate": "%{hovertext}: %{x:.4g}<extra></extra>",
-        "marker": {"opacity": [1.0 if mark else 0.3 for mark in marked]},
+        "marker": {
+            "color": [_ORANGE if value < 0 else _BLUE for value in figure.values],
+            "opacity": [1.0 if mark else 0.3 for mark in marked],
+        },
     }
-    height = 80 + 22 * min(len(figure.names), _MOST_TICKS)
-    axes = {"xaxis": _axis(figure.axis), "yaxis": _named_axis(figure.names, autorange="reversed")}
-    return {"data": [trace], "layout": {"height": height, **axes}}
+    bold = [name for name, mark in zip(figure.names, figure.marked or (), strict=False) if mark]
+    axes = {
+        "xaxis": _axis(figure.axis),
+        "yaxis": _named_axis(figure.names, bold, autorange="reversed"),
+    }
+    return {"data": [trace], "layout": {"height": _height(figure.names), **axes}}
 
 
 @plotly_spec.register
@@ -76,24 +85,37 @@ def _scatter(figure: Scatter) -> Spec:
 
 @plotly_spec.register
 def _heat_map(figure: HeatMap) -> Spec:
-    low = "#d1603d" if figure.signed else "rgba(128,128,128,0.1)"
-    middle = [[0.5, "rgba(128,128,128,0.1)"]] if figure.signed else []
-    trace = {
+    # Colours fade to nothing at zero, so one scale suits both themes.
+    faint = "rgba(47,127,209,0.06)"
+    below = [[0, _ORANGE], [0.499, "rgba(209,96,61,0.06)"], [0.501, faint]]
+    values = [value for row in figure.values for value in row if value is not None]
+    roomy = len(values) <= _MOST_WRITTEN_CELLS and len(figure.columns) <= 12
+    trace: Spec = {
         "type": "heatmap",
         "z": [list(row) for row in figure.values],
         "x": [_plain(name) for name in figure.columns],
         "y": [_plain(name) for name in figure.rows],
         "hovertemplate": "%{y}<br>%{x}<br>%{z:.3g}<extra></extra>",
-        "colorscale": [[0, low], *middle, [1, "#2f7fd1"]],
+        "colorscale": [*(below if figure.signed else [[0, faint]]), [1, _BLUE]],
+        "zmin": -1 if figure.signed else min([0, *values]),
+        "zmax": 1 if figure.signed else max(values, default=1),
         "colorbar": {"thickness": 12, "outlinewidth": 0},
-        **({"zmin": -1, "zmax": 1} if figure.signed else {}),
+        **({"texttemplate": "%{z:.2f}"} if roomy else {}),
     }
-    layout = {
-        "height": 200 + 18 * min(len(figure.rows), _MOST_TICKS),
+    layout: Spec = {
+        "height": _height(figure.rows) + (120 if len(figure.columns) > 12 else 0),
         "xaxis": _named_axis(figure.columns, figure.marked, type="category"),
         "yaxis": _named_axis(figure.rows, figure.marked, type="category", autorange="reversed"),
     }
-    return {"data": [trace], "layout": layout}
+    traces = [trace]
+    if len(figure.rows) > _MOST_TICKS:
+        # Only some rows have a tick, so the marks go on the diagonal.
+        marks = [_plain(name) for name in {*figure.rows} & {*figure.columns} & {*figure.marked}]
+        dots = {"mode": "markers", "marker": {"color": "#e8a21a", "size": 6}, "hoverinfo": "skip"}
+        traces.append({"type": "scatter", "x": sorted(marks), "y": sorted(marks), **dots})
+        layout["xaxis"]["range"] = [-0.5, len(figure.columns) - 0.5]
+        layout["yaxis"] |= {"range": [len(figure.rows) - 0.5, -0.5], "autorange": False}
+    return {"data": traces, "layout": layout}
 
 
 @plotly_spec.register
@@ -114,14 +136,15 @@ def _network(figure: Network) -> Spec:
         "mode": "markers+text" if len(names) <= _MOST_TICKS else "markers",
         "x": places[:, 0].tolist(),
         "y": places[:, 1].tolist(),
-        "text": [_plain(name) for name in names],
+        "text": [_plain(_shortened(name)) for name in names],
+        "hovertext": [_plain(name) for name in names],
         "textposition": "top center",
         "textfont": {"size": 11},
-        "marker": {"size": 10, "color": "#2f7fd1"},
+        "marker": {"size": 10, "color": _BLUE},
         "hoverinfo": "text",
         "cliponaxis": False,
     }
-    hidden = {"visible": False, "range": [-1.25, 1.25]}
+    hidden = {"visible": False, "range": [-1.15, 1.15]}
     layout = {"height": 600, "showlegend": False, "xaxis": hidden, "yaxis": hidden}
     return {"data": [{"type": "scatter", **links}, {"type": "scatter", **nodes}], "layout": layout}
 
@@ -152,15 +175,39 @@ def _plain(text: str) -> str:
     return escape(text, quote=False)
 
 
+def _height(names: Sequence[str]) -> int:
+    return max(220, 70 + 18 * min(len(names), _MOST_TICKS))
+
+
+def _shortened(name: str) -> str:
+    """Its start and its end, where similar names tend to differ. A Chinese character counts two."""
+    width = sum(2 if east_asian_width(letter) in "WF" else 1 for letter in name)
+    if width <= _LONGEST_TICK:
+        return name
+    half = len(name) * _LONGEST_TICK // width // 2
+    return f"{name[:half]}…{name[1 - half :]}"
+
+
 def _axis(title: str) -> Spec:
-    return {"title": {"text": _plain(title)}, "automargin": True}
+    return {
+        "title": {"text": _plain(title if title.isascii() else _shortened(title))},
+        "automargin": True,
+    }
 
 
 def _named_axis(names: Sequence[str], marked: Sequence[str] = (), **more: Any) -> Spec:
     def tick(name: str) -> str:
-        short = _plain(name if len(name) <= _LONGEST_TICK else name[: _LONGEST_TICK - 1] + "…")
+        short = _plain(_shortened(name))
         return f"<b>● {short}</b>" if name in marked else short
 
     shown = range(0, len(names), math.ceil(len(names) / _MOST_TICKS) or 1)
     ticks = {"tickvals": list(shown), "ticktext": [tick(names[i]) for i in shown]}
-    return {**ticks, "automargin": True, "showgrid": False, "zeroline": False, **more}
+    return {
+        **ticks,
+        "ticks": "",
+        "ticklabelstandoff": 5,
+        "automargin": True,
+        "showgrid": False,
+        "zeroline": False,
+        **more,
+    }

@@ -88,7 +88,8 @@ def _width(block: Block) -> str:
         case Facts() if all(len(str(value)) <= 60 for value in block.facts.values()):
             return "medium"
         case Grid() if len(block.columns) <= 5:
-            longest = max((sum(len(_shown(cell)) for cell in row) for row in block.rows), default=0)
+            rows = block.rows[:_MOST_ROWS]
+            longest = max((sum(len(_shown(cell)) for cell in row) for row in rows), default=0)
             return "medium" if longest <= 60 else ""
     return ""
 
@@ -97,7 +98,7 @@ def _shown(cell: Cell) -> str:
     """A cell that brings its own markup keeps it."""
     if isinstance(cell, str):
         return cell
-    return f"{cell:,}" if isinstance(cell, int) and abs(cell) >= 10_000 else format_cell(cell)
+    return f"{cell:,}" if type(cell) is int else format_cell(cell)
 
 
 def _number(cell: Cell) -> float | None:

@@ -23,9 +23,11 @@ export function tell(message, failed = false) {
   noticeTimer = setTimeout(() => notice.replaceChildren(), failed ? 12000 : 5000);
 }
 
+/** It stays pending while the next page loads, so that a second click sends nothing. */
 export function goTo(path, message) {
   if (message) sessionStorage.setItem("notice", message);
   location.assign(path);
+  return new Promise((resume) => setTimeout(resume, 10000));
 }
 
 /** Do a control's work, once at a time. A form keeps its values, and shows a refusal at its end. */

@@ -129,6 +129,7 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   // A key that is held down must not answer runs that nobody has read.
+  if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = { "/": "?", backspace: "u" }[event.key.toLowerCase()] ?? event.key.toLowerCase();
   const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key && !each.hidden);

@@ -21,14 +21,13 @@ export function groupsOf(run) {
 
 function valueLine(column, value) {
   const name = element("span", "name", column.name);
-  name.title = column.name;
   const shown = element("b", "", text(value, column), element("small", "", value !== null && column.unit ? ` ${column.unit}` : ""));
   shown.title = value ?? "";
   if (column.share === null) return element("div", "value unplaced", name, shown);
   const isPlaced = column.quantiles && typeof value === "number";
   const isRare = column.share < RARE || (isPlaced && column.share > 1 - RARE);
   const where = isPlaced
-    ? [strip(column.quantiles, value), element("small", "share", `above ${percent(column.share)}`)]
+    ? [strip(column.quantiles, value), element("small", "share", rank(column.share))]
     : [element("small", "like", `like ${percent(column.share)} of runs`)];
   return element("div", `value ${isRare ? "rare" : ""}`, name, shown, ...where);
 }
@@ -41,8 +40,13 @@ function text(value, column) {
   return Math.abs(value) >= 1e4 ? Math.round(value).toLocaleString("en") : digits.format(value);
 }
 
+function rank(share) {
+  if (Math.abs(share - 0.5) < 0.005) return "middle";
+  return share < 0.5 ? `bottom ${percent(share)}` : `top ${percent(1 - share)}`;
+}
+
 function percent(share) {
-  return share > 0 && share < 0.01 ? "<1%" : `${Math.min(Math.round(100 * share), share < 1 ? 99 : 100)}%`;
+  return share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
 /** The middle 90% of runs take most of the strip, so that an outlier can't squeeze them. */

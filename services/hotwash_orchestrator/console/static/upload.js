@@ -42,7 +42,12 @@ function takeFile() {
     const stem = chooser.files[0]?.name.split(".")[0] ?? "";
     dataset.value = suggestedName = stem.replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-|-$/g, "");
   }
+  noteExisting();
   previewInTurn();
+}
+
+function noteExisting() {
+  document.getElementById("existing").hidden = ![...dataset.list.options].some(({ value }) => value === dataset.value);
 }
 
 async function push() {
@@ -51,9 +56,10 @@ async function push() {
   const receipt = await (await send("POST", `/v1/datasets/${name}/runs${pushQuery(values)}`, values.file, pushOnce)).json();
   if (types || roles || units) await send("PUT", `/v1/datasets/${name}`, { types, roles, units });
   const known = receipt.rows_unchanged ? `, and ${receipt.rows_unchanged} were there already` : "";
-  goTo(`/datasets/${name}`, `${receipt.rows_added} runs were added${known}.`);
+  await goTo(`/datasets/${name}`, `${receipt.rows_added} runs were added${known}.`);
 }
 
+dataset.addEventListener("input", noteExisting);
 form.addEventListener("change", ({ target }) => {
   if (target === chooser) takeFile();
   else if (target.name === "types" || target.closest("details")) previewInTurn();

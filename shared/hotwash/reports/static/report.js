@@ -22,6 +22,7 @@ async function draw(figure, ink) {
   const { data, layout } = JSON.parse(figure.querySelector("script").textContent);
   const axis = { gridcolor: RULE, zerolinecolor: RULE, title: { standoff: 8, font: { size: 12 } } };
   layout.template = {
+    data: { heatmap: [{ textfont: { color: ink } }] },
     layout: {
       font: { color: ink, family: "system-ui, sans-serif" },
       paper_bgcolor: "rgba(0,0,0,0)",

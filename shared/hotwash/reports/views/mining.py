@@ -15,12 +15,12 @@ def view(report: MineReport) -> list[Block]:
             [[str(r), r.support, r.confidence, r.lift, r.p_value] for r in report.rules],
             terminal_rows=15,
         ),
+        Network("Associations", [(link.one, link.other, link.strength) for link in report.links]),
         Grid(
             "Associated sets",
             ["Size", "Columns"],
             [[len(names), ", ".join(names)] for names in report.associated_sets],
         ),
-        Network("Associations", [(link.one, link.other, link.strength) for link in report.links]),
         _search(report),
     ]
 

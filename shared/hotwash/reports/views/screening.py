@@ -1,16 +1,15 @@
 """The page of a screening report."""
 
 from hotwash.reports.blocks import Bars, Block, Cell, Grid, HeatMap, Lines, Scatter, Series
-from hotwash.schemas.screening import Effect, ScreenReport, TargetReport
+from hotwash.schemas.screening import Effect, Factor, ScreenReport, TargetReport
 
 _DRAWN_FACTORS, _DRAWN_CURVES, _DRAWN_TARGETS, _RUNNERS_UP = 40, 12, 6, 5
 _EFFECT_COLUMNS = ["Share of variance", "Strongest interaction"]
 
 
 def view(report: ScreenReport) -> list[Block]:
-    top = report.factors[:_DRAWN_FACTORS]
+    top = _drawn(report)
     blocks: list[Block] = [
-        _factors(report),
         Bars(
             "Importance",
             "Gate" if report.method == "paper" else "Mean share of a target's variance",
@@ -18,8 +17,9 @@ def view(report: ScreenReport) -> list[Block]:
             [factor.importance for factor in top],
             [factor.selected for factor in top],
         ),
-        _errors(report),
         _heat_map(report),
+        _factors(report),
+        _errors(report),
     ]
     if len(report.targets) > 1 or report.one_at_a_time:
         blocks += filter(None, map(_selected_for, report.targets))
@@ -29,6 +29,11 @@ def view(report: ScreenReport) -> list[Block]:
         for t in report.targets[:_DRAWN_TARGETS]
     ]
     return [*blocks, _training(report)]
+
+
+def _drawn(report: ScreenReport) -> list[Factor]:
+    """The top of the ranking, with enough of the rest to show the drop."""
+    return report.factors[: min(len(report.selected) + 2 * _RUNNERS_UP, _DRAWN_FACTORS)]
 
 
 def _training(report: ScreenReport) -> Lines:
@@ -69,13 +74,13 @@ def _errors(report: ScreenReport) -> Grid:
 
 
 def _heat_map(report: ScreenReport) -> HeatMap:
-    names = [factor.name for factor in report.factors[:_DRAWN_FACTORS]]
+    names = [factor.name for factor in _drawn(report)]
     by_target = [{f.name: f.importance for f in target.factors} for target in report.targets]
     return HeatMap(
         "Gates" if report.method == "paper" else "Importance for each target",
-        [target.name for target in report.targets],
         names,
-        [[importance[name] for name in names] for importance in by_target],
+        [target.name for target in report.targets],
+        [[importance[name] for importance in by_target] for name in names],
         marked=report.selected,
     )
 

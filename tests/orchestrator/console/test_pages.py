@@ -1,0 +1,103 @@
+"""The pages over plain HTTP, from an orchestrator that holds nothing and has no scorer."""
+
+import re
+from typing import get_args
+
+import pytest
+
+from hotwash.schemas.tokens import AccessRole
+from hotwash.store import tables, tokens
+from hotwash_orchestrator.console import sign_in
+from hotwash_orchestrator.console.routes import PAGES
+from tests.orchestrator.conftest import ADMIN_TOKEN
+
+ROUTES = {
+    (method, route.path)
+    for pages in PAGES
+    for route in pages.router.routes
+    for method in route.methods
+    if pages is not sign_in
+}
+LABELING = re.compile(r"/campaigns(/{name}(/(standing|answers|label|runs/{row}))?)?")
+OPERATING = re.compile(r"/(jobs|operations).*")
+NOBODY = {"Authorization": ""}
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
+
+def walk(client, headers):
+    return {
+        path: client.request(
+            method, re.sub(r"{\w+}", "1", path), headers=headers, follow_redirects=False
+        )
+        for method, path in ROUTES
+    }
+
+
+@pytest.mark.parametrize("role", get_args(AccessRole))
+def test_a_role_reaches_its_own_pages_and_no_others(api, bearer, role):
+    answers = walk(api, bearer(role))
+    own = {
+        "admin": set(answers),
+        "analyst": set(answers) - {"/admin"},
+        "expert": set(filter(LABELING.fullmatch, answers)),
+        "operator": set(filter(OPERATING.fullmatch, answers)),
+    }.get(role, set())
+    assert {path for path, answer in answers.items() if answer.status_code != 403} == own | {"/"}
+    for path, answer in answers.items():
+        if answer.request.method == "GET" and not answer.is_redirect:
+            assert answer.status_code < 500, path
+            assert answer.headers["content-type"].startswith("text/html"), path
+
+
+def test_a_stranger_is_sent_to_sign_in(api):
+    for answer in walk(api, NOBODY).values():
+        if answer.request.method == "GET":
+            assert answer.headers["location"].startswith("/sign-in")
+        else:
+            assert answer.status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("then", "target"),
+    [("/campaigns/a.b/label", "/campaigns/a.b/label"), ("//a.example", "/"), ("/\\a", "/")],
+)
+def test_signing_in_leads_to_the_page_asked_for_if_it_is_ours(api, then, target):
+    form = {"token": ADMIN_TOKEN, "then": then}
+    answer = api.post("/sign-in", data=form, headers=NOBODY, follow_redirects=False)
+    assert answer.headers["location"] == target
+
+
+def test_an_error_is_a_page_for_a_page_and_json_for_the_api(api):
+    page = api.get("/jobs/<b>")
+    assert page.status_code == 404
+    assert "There is no job &#39;&lt;b&gt;&#39;." in page.text
+    assert api.get("/v1/jobs/<b>").json() == {"detail": "There is no job '<b>'."}
+    assert "no page at this address" in api.get("/nowhere").text
+
+
+def test_a_missing_scorer_address_is_said_plainly(api):
+    assert "Set HOTWASH_SCORER_URL" in api.get("/operations/scorer").text
+
+
+def test_a_job_says_when_no_worker_will_run_it_and_when_its_report_is_unreadable(api, db):
+    api.post("/v1/datasets/runs/runs", json=[{"x": n % 5, "y": n % 7} for n in range(30)])
+    job = api.post("/v1/jobs", json={"kind": "mine", "dataset": "runs"}).json()["id"]
+    assert "The mining queue has no worker" in api.get(f"/jobs/{job}").text
+
+    with db.writing() as connection:
+        connection.execute(tables.jobs.update().values(state="succeeded"))
+        report = '{"summary": "In an older form."}'
+        connection.execute(tables.job_results.insert().values(job_id=job, report=report))
+    page = api.get(f"/jobs/{job}").text
+    assert "In an older form." in page
+    assert "Another version of Hotwash wrote this report" in page
+
+
+def test_the_consoles_own_tokens_hold_one_role_expire_and_are_not_listed(api, db):
+    expired = tokens.issue_internal(db, "client", life_s=-1)
+    assert tokens.holder(db, expired) is None
+    assert tokens.holder(db, tokens.issue_internal(db, "client", life_s=60)).role == "client"
+    assert [token["name"] for token in api.get("/v1/tokens").json()] == ["admin"]
+    with db.reading() as connection:
+        assert len(connection.execute(tables.tokens.select()).all()) == 2
