@@ -15,7 +15,7 @@ _COMMANDS = {
     "serve": ("serve:serve", "Run one service, as a container does."),
     "describe": ("describe:describe", "Show how a table was read."),
     **{kind: (None, analysis.purpose) for kind, analysis in ANALYSES.items()},
-    "label": ("label:label", "Label runs in the terminal, and let a model label the rest."),
+    "label": ("label.command:label", "Label runs in the terminal, and let a model label the rest."),
     "design": ("design:design", "Write a run plan for a pre-experiment."),
     "predict": ("predict:predict", "Apply a saved model to a table."),
     "evaluate": ("predict:evaluate", "Measure a saved model's error on labeled rows."),

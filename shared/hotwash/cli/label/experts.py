@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.console import Console
 
-from hotwash.cli.label_session import Question, Reply
+from hotwash.cli.label.session import Question, Reply
 from hotwash.reports.blocks import Cell, Facts, Text
 from hotwash.reports.page import format_cell
 from hotwash.reports.terminal import printable, renderable

@@ -9,9 +9,9 @@ import polars as pl
 
 from hotwash.api.files import read_model
 from hotwash.api.labeling import beside
-from hotwash.cli.label_experts import Oracle, Person
-from hotwash.cli.label_journal import Journal
-from hotwash.cli.label_session import Session
+from hotwash.cli.label.experts import Oracle, Person
+from hotwash.cli.label.journal import Journal
+from hotwash.cli.label.session import Session
 from hotwash.cli.output import progress_bar
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Result

@@ -1,4 +1,4 @@
-"""`hotwash label`: a campaign for one expert in a terminal, or a job on the suite."""
+"""The options of `hotwash label`, and where its results go."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,7 +56,7 @@ def label(
 
     if file is not None:
         from hotwash.api.files import save_model as write_model
-        from hotwash.cli.label_file import label_file
+        from hotwash.cli.label.file import label_file
         from hotwash.tables.reading import load_table
         from hotwash.tables.writing import write_table
 

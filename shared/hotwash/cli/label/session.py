@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
-from hotwash.cli.label_journal import Entry, Journal
+from hotwash.cli.label.journal import Entry, Journal
 from hotwash.errors import InvalidInput
 from hotwash.methods.labeling.audit import audit
 from hotwash.methods.labeling.labeler import PoolLabeler

@@ -1,0 +1,1 @@
+"""`hotwash label`: a campaign for one expert in a terminal, or a job on the suite."""
