@@ -55,7 +55,9 @@ def client_of(number, **options):
 
 def cut_a_workers_link(services, client):
     """The seconds until another worker has its job."""
-    job_id = client.submit("screen", "fixed", BRIEF).id
+    job_id = client.submit("screen", "fixed", BRIEF | {"epochs": 100}).id
+    # By now the job has read its runs, so it can finish without the network.
+    eventually(lambda: client.job(job_id).progress > 0)
     [name] = eventually(lambda: [n for n in NAMES[4:6] if services.job_processes(n)])
     ip(f"link set {LINKS[name]} down")
     start = time.monotonic()
