@@ -16,6 +16,8 @@ from hotwash.schemas.campaigns import Finish, NewCampaign, Rules, SecondLook
 from hotwash.schemas.jobs import UNFINISHED, NewJob
 from hotwash.store import campaigns, datasets, jobs, models
 from hotwash.store.database import Database
+from hotwash.tables.roles import given_roles
+from hotwash.tables.targets import filled_with
 from hotwash_orchestrator.campaigns.desks import Desk, Desks, Loaded
 
 _MOST_DOUBTS = 50
@@ -29,7 +31,11 @@ def create(desks: Desks, new: NewCampaign, by: str, key: str | None = None) -> D
         table.column(column)
     start_model, inherited = _start_model(desks.db, new.start_from)
     labels = starting_labels(table, new, inherited)
-    settings = validated(NewCampaign, new.model_dump() | {"labels": labels})
+    ignore = list(new.ignore)
+    if new.label_column is not None:
+        given = given_roles(table, new)
+        ignore += [name for name in filled_with(table, new.label_column) if name not in given]
+    settings = validated(NewCampaign, new.model_dump() | {"labels": labels, "ignore": ignore})
     loaded = Loaded.of(snapshot, table, settings, start_model)
     campaigns.add(desks.db, settings, by, key, start_model)
     desks.warm_up()

@@ -12,10 +12,16 @@ from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.columns import LeftOut, Role, RowsLeftOut
 from hotwash.schemas.features import Feature
 from hotwash.tables.matrix import describe_features, to_matrix
-from hotwash.tables.replicates import replicate_groups, results_among, varies_within
+from hotwash.tables.replicates import (
+    counted_groups,
+    replicate_groups,
+    results_among,
+    unnamed_settings,
+    varies_within,
+)
 from hotwash.tables.roles import given_roles, recognised_role
 from hotwash.tables.table import Table
-from hotwash.tables.targets import check_target
+from hotwash.tables.targets import check_target, filled_with
 from hotwash.tables.where import matches
 
 _NEVER_INPUTS = {"id": "an id", "scenario": "a scenario", "seed": "a seed", "ignore": "ignored"}
@@ -66,10 +72,15 @@ def select(table: Table, params: SelectionParams) -> Selection:
         for column in table.frame.get_columns()
         if column.name not in needs.targets
     }
+    if needs.keep_blank_targets and needs.target_type == "class":
+        for name in filled_with(table, needs.targets[0]):
+            reasons[name] = reasons[name] or "blank wherever the label is"
     notes = list(table.notes)
     if needs.inputs == "factors" and not table.plain:
         _leave_out_unnamed_results(unfiltered, roles, reasons)
     groups = None if table.plain else _groups(table.frame, roles, reasons, needs)
+    if needs.inputs != "factors" and groups is None and not table.plain:
+        groups = _unnamed_groups(unfiltered, table.frame, roles, reasons, notes)
     if needs.inputs == "factors" and groups is not None:
         notes += _leave_out_results(table.frame, groups, roles, reasons)
     inputs = [name for name, reason in reasons.items() if reason is None]
@@ -171,6 +182,28 @@ def _groups(
     if not by and (needs.inputs == "factors" or (needs.targets and "seed" in roles.values())):
         by = [name for name, reason in reasons.items() if reason is None]
     return replicate_groups(frame, by)
+
+
+def _unnamed_groups(
+    unfiltered: pl.DataFrame,
+    frame: pl.DataFrame,
+    roles: dict[str, Role],
+    reasons: dict[str, str | None],
+    notes: list[str],
+) -> IntArray | None:
+    """The replicates that the design shows, with a note. A filter would hide its balance."""
+    if not {"scenario", "factor"}.isdisjoint(roles.values()):
+        return None
+    seeds = [name for name, role in roles.items() if role == "seed"]
+    names = [n for n, why in reasons.items() if n not in seeds and why != CONSTANT]
+    settings = unnamed_settings(unfiltered, names, seeds)
+    groups, how = replicate_groups(frame, settings), f"share {listed(settings)}"
+    for seed in seeds:
+        if groups is None and not settings:
+            groups, how = counted_groups(frame.get_column(seed)), f"count up through {seed!r}"
+    if groups is not None:
+        notes.append(f"Runs that {how} are taken for replicates; name a scenario to change that.")
+    return groups
 
 
 def _leave_out_results(

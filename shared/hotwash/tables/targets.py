@@ -9,6 +9,7 @@ from hotwash.schemas.base import Label
 from hotwash.tables.table import Table
 
 MOST_CLASSES = 100
+_MANY_UNLABELED = 20
 
 
 def check_target(table: Table, name: str, wanted: str) -> None:
@@ -37,3 +38,19 @@ def class_codes(column: pl.Series) -> tuple[list[Label], IntArray]:
     classes = column.drop_nulls().unique().sort()
     ranks = (column.rank("dense").cast(pl.Int64) - 1).fill_null(-1)
     return classes.to_list(), ranks.to_numpy().astype(np.int64)
+
+
+def filled_with(table: Table, name: str) -> list[str]:
+    """The columns that came with a target's labels, such as an expert's reason or score.
+
+    They are filled for most labeled rows and blank for all others, so a model that leans on them
+    has nothing to go on where it is needed.
+    """
+    labeled = table.column(name).is_not_null()
+    if not labeled.any() or (~labeled).sum() < _MANY_UNLABELED:
+        return []
+    return [
+        column.name
+        for column in table.frame.drop(name)
+        if labeled.sum() <= 2 * column.count() and column.count() == column.filter(labeled).count()
+    ]
