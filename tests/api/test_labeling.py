@@ -179,3 +179,25 @@ def test_a_mistake_says_what_to_fix_and_records_nothing(call, message):
     with pytest.raises(HotwashError, match=message):
         call(labeler)
     assert not labeler.labels
+
+
+def test_an_audit_that_breaks_off_keeps_the_answers_given():
+    labeler, truth = play(Labeler(pool()), verdicts(pool()), 12), verdicts(pool())
+    with pytest.raises(HotwashError, match="is a function"):
+        labeler.audit(truth)
+    with pytest.raises(HotwashError, match="A label is"):
+        labeler.audit(lambda row: truth[row] if len(labeler.labels) < 19 else "")
+    assert len(labeler.labels) == 19
+    assert labeler.audit(truth.__getitem__, size=5).number == 2
+
+
+def test_a_column_that_came_with_the_labels_is_no_input():
+    truth, judged = pl.Series(verdicts(pool())), pl.int_range(600) < 60
+    runs = pool().with_columns(
+        verdict=pl.when(judged).then(truth),
+        score=pl.when(judged).then((truth == "good").cast(int) * 5 + 1),
+        seldom=pl.when(pl.int_range(600) < 3).then("a"),
+    )
+    result = Labeler(runs, target="verdict").finish()
+    assert result.report.scope.inputs == [*"abcde", "seldom"]
+    assert (result.table["label"] == truth).mean() > 0.9

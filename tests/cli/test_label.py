@@ -85,6 +85,12 @@ def test_an_audit_survives_a_break_and_then_cannot_be_undone(label):
     assert [entry["row"] for entry in entries()[3:]] == entries()[2]["rows"]
 
 
+def test_an_audit_begun_by_a_slip_can_be_taken_back(label):
+    label("", "1 2 a u")
+    audit = label("--audit 2", "1 a 1 2 q")[0]["audit"]
+    assert (audit["number"], audit["accuracy"]["runs"]) == (1, 2)
+
+
 def test_a_doubted_label_comes_back_for_a_second_look(label):
     runs = pl.read_csv("runs.csv").sort(pl.col("x") + pl.col("y"))
     runs[0, "label"] = "good"

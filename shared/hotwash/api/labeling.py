@@ -118,13 +118,15 @@ class Labeler:
 
         `expert` takes a row and returns its label, or None if unsure.
         """
+        if not callable(expert):
+            raise InvalidInput("The expert is a function that takes a row and returns its label.")
         labeler, number = self._labeler, len(self._audits) + 1
         rows, guesses = labeler.draw_audit(_counted(size), number)
         # An audit that is abandoned has still spent its share of the risk.
         self._audits.append(None)
-        answers = {row: expert(row) for row in dict.fromkeys(rows)}
-        sure = {row: label for row, label in answers.items() if label is not None}
-        self.tell(sure, sure.values())
+        for row in dict.fromkeys(rows):
+            if (label := expert(row)) is not None:
+                self.tell([row], [label])
         told = labeler.answers
         self._audits[-1] = found = audit(guesses, [told.get(row) for row in rows], number)
         return found

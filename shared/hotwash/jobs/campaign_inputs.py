@@ -76,14 +76,17 @@ def with_answers(
         raise InvalidInput(
             f"Campaign {pinned.campaign!r} has no labels yet; label a few runs first."
         )
-    accuracy = audited_accuracy(audits, runs, ledger)
-    notes = [accuracy.statement] if accuracy else []
     own = params.model_dump(exclude_defaults=True) | {"target": target}
+    merged = LabelParams(**settings.pool_params() | own)
+    # An audit says nothing of a model that another method learns from the same answers.
+    audited = (merged.method, merged.tri_training) == (settings.method, settings.tri_training)
+    accuracy = audited_accuracy(audits, runs, ledger) if audited else None
+    notes = [accuracy.statement] if accuracy else []
     further = {
         "earlier": from_bytes(start_model) if start_model else None,
         "audit": accuracy and accuracy.audit,
     }
-    return _with_column(table, column, notes), LabelParams(**settings.pool_params() | own), further
+    return _with_column(table, column, notes), merged, further
 
 
 def pin_labels(db: Database, dataset: str, targets: Sequence[str]) -> list[PinnedLabels]:

@@ -1,5 +1,6 @@
 """Labeling's parameters, its report and its audits."""
 
+import math
 from typing import Literal
 
 from pydantic import Field
@@ -79,6 +80,12 @@ class Rate(Schema):
     """The share among the runs that got an answer, if any did."""
     low: float
     high: float
+
+    @property
+    def interval(self) -> str:
+        """Rounded outwards, so that the words never claim more than the interval does."""
+        low, high = math.floor(1000 * self.low), math.ceil(1000 * self.high)
+        return f"{low / 10:g}% to {high / 10:g}%"
 
 
 class ClassAccuracy(Schema):

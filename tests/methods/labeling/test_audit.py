@@ -4,6 +4,7 @@ from scipy.stats import binom, binomtest
 from sklearn.metrics import cohen_kappa_score
 
 from hotwash.methods.labeling.audit import audit, clopper_pearson, cohen_kappa, risk_of
+from hotwash.schemas.labeling import Rate
 
 
 @pytest.mark.parametrize("hits", [0, 1, 46, 50])
@@ -46,3 +47,7 @@ def test_kappa_is_scikit_learns():
     first, second = list("aabbbcab"), list("abbbccab")
     assert cohen_kappa(first, second) == pytest.approx(cohen_kappa_score(first, second))
     assert cohen_kappa(["a"], ["a"]) is None
+
+
+def test_an_interval_in_words_is_rounded_outwards():
+    assert Rate(runs=50, value=0.96, low=0.8996, high=0.9901).interval == "89.9% to 99.1%"

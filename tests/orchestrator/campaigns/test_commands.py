@@ -32,9 +32,9 @@ def campaigns(suite, runs, monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "200")
     suite.push(runs())
 
-    def run(*arguments, status=0):
+    def run(*arguments, status=0, command="campaigns"):
         with pytest.raises(SystemExit) as ended:
-            main(["campaigns", *map(str, arguments)])
+            main([command, *map(str, arguments)])
         printed = capsys.readouterr()
         assert ended.value.code == status, printed.err
         return printed.err if status else printed.out
@@ -80,3 +80,15 @@ def test_an_analyst_runs_a_campaign_from_the_command_line(campaigns, suite, tmp_
     assert "delete it with force" in campaigns("delete", "c", status=2)
     campaigns("delete", "c", "--force")
     assert campaigns("--json") == "[]\n"
+
+
+def test_a_label_job_writes_each_label_beside_its_own_run(campaigns, suite, runs, tmp_path):
+    later = runs(30, seed=1)
+    suite.push(later.with_columns(label=later["plan"]))
+    options = "--dataset", "d", "--target", "label", "--where", "y > 0"
+    campaigns(*options, "--out", tmp_path / "out.csv", command="label")
+    out = pl.read_csv(tmp_path / "out.csv")
+    kept = suite.runs.with_row_index().filter(pl.col("y") > 0)
+    assert out.columns == ["x", "y", "plan", "label_input", "row", "label", "confidence", "source"]
+    assert out.select("row", "x", "label").rows() == kept.select("index", "x", "plan").rows()
+    assert out["source"].to_list() == ["model" if row < 200 else "expert" for row in out["row"]]

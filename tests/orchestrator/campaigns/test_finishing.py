@@ -69,6 +69,14 @@ def test_the_report_says_which_model_was_audited(campaign):
     assert report["audit"]["accuracy"]["runs"] == 10
     assert "before those answers" in report["summary"]
     assert any("have not themselves been audited" in note for note in report["scope"]["notes"])
+    assert campaign.work(campaign.submit("label", method="paper"))["report"]["audit"] is None
+
+
+@on_sqlite
+def test_a_column_that_came_with_the_first_labels_is_ignored(suite, runs):
+    judged = pl.when(pl.int_range(200) < 10)
+    suite.push(runs().with_columns(good=judged.then(pl.col("x") > 0), score=judged.then("x")))
+    assert suite.create(label_column="good").json()["settings"]["ignore"] == ["score"]
 
 
 @on_sqlite

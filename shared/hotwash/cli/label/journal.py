@@ -15,6 +15,7 @@ class Entry(Schema):
     kind: Literal["answer", "undo", "audit"]
     at: datetime
     row: int = -1
+    """An undo without one takes back the audit that has just begun."""
     label: Label | None = None
     """None in an answer means unsure."""
     note: str | None = None

@@ -126,12 +126,14 @@ class Session:
         self._record("answer", expert, row=question.row, values=question.values, **fields)
         self._again = [row for row in self._again if row != question.row]
         if auditing and not self._unaudited() and (found := self.latest_audit):
-            rate = found.accuracy
-            expert.hear(f"The audit puts the accuracy between {rate.low:.1%} and {rate.high:.1%}.")
+            expert.hear(f"The audit puts the accuracy at {found.accuracy.interval}.")
 
     def _undo(self, expert: Expert) -> None:
-        # Once an audit's result is known, changing its answers would bend it.
         floor = self._audits[-1][1] if self._audits else 0
+        if self._audits and self._journal.entries[-1].kind == "audit":
+            self._record("undo", expert)
+            return
+        # Once an audit's result is known, changing its answers would bend it.
         if len(self._answers) <= floor or (self._since_audit() == 0 and not self._unaudited()):
             expert.hear("There is nothing to undo.")
             return
@@ -160,6 +162,8 @@ class Session:
             return
         if entry.kind == "answer":
             self._answers.append(entry)
+        elif entry.row < 0:
+            del self._audits[-1:]
         elif mine := [index for index, old in enumerate(self._answers) if old.row == entry.row]:
             del self._answers[mine[-1]]
         if len(self._labeler.pool.positions([entry.row], strict=False)):

@@ -78,17 +78,15 @@ def _accuracy(
     later = ledger.entries[sample.answers :]
     since = len({entry.row for entry in later if entry.kind in ("label", "ruling", "undo")})
     rate = found.accuracy
-    # Rounding outwards keeps the sentence from claiming more than the interval does.
-    interval = f"{np.floor(1000 * rate.low) / 10:g}% to {np.ceil(1000 * rate.high) / 10:g}%"
     agreed = (
         "could not be judged" if rate.value is None else f"agreed with experts {rate.value:.1%}"
     )
     statement = (
         f"The model frozen for audit {sample.number} {agreed}"
         f"{'' if rate.value is None else ' of the time'} on {rate.runs:,} runs drawn at random "
-        f"from the {sample.population:,} that had no label, so its accuracy on those is {interval} "
-        f"with 95% confidence. Later models also learn from the {since:,} labels given since it "
-        "was frozen, and have not themselves been audited."
+        f"from the {sample.population:,} that had no label, so its accuracy on those is "
+        f"{rate.interval} with 95% confidence. Later models also learn from the {since:,} labels "
+        "given since it was frozen, and have not themselves been audited."
     )
     if pushed := len(runs) - int(np.searchsorted(runs.rows, sample.last_row, side="right")):
         statement += f" The audit does not cover the {pushed:,} runs pushed after it began."

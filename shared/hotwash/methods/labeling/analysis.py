@@ -134,7 +134,7 @@ def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
     rate = audit.accuracy
     return (
         f"An audit of {rate.runs} runs found the model, as it stood before those answers, "
-        f"{rate.value:.0%} accurate ({rate.low:.0%} to {rate.high:.0%})."
+        f"{rate.value:.1%} accurate ({rate.interval})."
     )
 
 

@@ -53,11 +53,11 @@ def audit_blocks(audit: Audit) -> list[Block]:
 def _rate(rate: Rate) -> str | None:
     if rate.value is None:
         return None
-    return f"{rate.value:.1%} of {rate.runs} ({rate.low:.1%} to {rate.high:.1%})"
+    return f"{rate.value:.1%} of {rate.runs} ({rate.interval})"
 
 
 def _share_grid(title: str, shares: list[Share]) -> Grid:
-    columns = [*shares[0].group, "Label", "Share", "95% interval", "Runs", "By experts"]
+    columns = [*shares[0].group, "Label", "Share", "95% interval", "Out of", "Judged by experts"]
     rows = [
         (
             *s.group.values(),
