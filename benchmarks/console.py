@@ -68,16 +68,18 @@ def fill(client, database_url):
     return {job.kind: job.id for job in demo}
 
 
-def timings(page, path):
+def timings(page, path, orchestrator):
     times = []
     for _ in range(VISITS + 1):
+        before = sum(orchestrator.cpu_times()[:2])
         page.goto(path, wait_until="commit")
-        times.append([page.wait_for_function(check).json_value() for check in (OPEN, COMPLETE)])
+        waits = [page.wait_for_function(check).json_value() for check in (OPEN, COMPLETE)]
+        times.append([*waits, 1000 * (sum(orchestrator.cpu_times()[:2]) - before)])
     later = [statistics.median(column) for column in zip(*times[1:], strict=True)]
-    return [round(ms) for pair in zip(times[0], later, strict=True) for ms in pair]
+    return [f"{usual:.0f} ({first:.0f})" for usual, first in zip(later, times[0], strict=True)]
 
 
-def measure(page, reports):
+def measure(page, reports, orchestrator):
     paths = [
         *("/", "/datasets", "/upload", "/datasets/million", "/datasets/million/analyse/screen"),
         *("/jobs", "/jobs?offset=9900", "/jobs?state=failed&dataset=million", "/operations"),
@@ -87,8 +89,8 @@ def measure(page, reports):
     pages = {f"{kind} report": f"/jobs/{job}" for kind, job in reports.items()}
     pages |= {path: path for path in paths}
     print_table(
-        ["Page", "Open, first (ms)", "Open (ms)", "Complete, first (ms)", "Complete (ms)"],
-        ([name, *timings(page, path)] for name, path in pages.items()),
+        ["Page: median ms (first visit)", "Open", "Complete", "Orchestrator's CPU"],
+        ([name, *timings(page, path, orchestrator)] for name, path in pages.items()),
     )
     waits = []
     for number in range(ANSWERS):
@@ -114,7 +116,7 @@ def pages():
                 visit = Visit(browser, suite.url)
                 visit.context.request.post("/sign-in", form={"token": TOKEN}, max_redirects=0)
                 visit.open("/sign-in")
-                measure(visit.page, reports)
+                measure(visit.page, reports, suite.running["orchestrator"])
                 assert not visit.faults, visit.faults
         finally:
             suite.close()

@@ -7,7 +7,7 @@ from tests.console.browser import Visit, find_chromium, launch
 from tests.servers import missing
 from tests.suite.processes import Services
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture(scope="package")

@@ -18,6 +18,7 @@ _BLUE, _ORANGE = "#2f7fd1", "#d1603d"
 _MOST_WRITTEN_CELLS = 120
 _HEIGHT = 260
 _LONGEST_TICK = 32
+_LONGEST_TITLE = 48
 _MOST_TICKS = 60
 
 
@@ -179,18 +180,18 @@ def _height(names: Sequence[str]) -> int:
     return max(220, 70 + 18 * min(len(names), _MOST_TICKS))
 
 
-def _shortened(name: str) -> str:
+def _shortened(name: str, longest: int = _LONGEST_TICK) -> str:
     """Its start and its end, where similar names tend to differ. A Chinese character counts two."""
     width = sum(2 if east_asian_width(letter) in "WF" else 1 for letter in name)
-    if width <= _LONGEST_TICK:
+    if width <= longest:
         return name
-    half = len(name) * _LONGEST_TICK // width // 2
+    half = len(name) * longest // width // 2
     return f"{name[:half]}…{name[1 - half :]}"
 
 
 def _axis(title: str) -> Spec:
     return {
-        "title": {"text": _plain(title if title.isascii() else _shortened(title))},
+        "title": {"text": _plain(_shortened(title, _LONGEST_TITLE))},
         "automargin": True,
     }
 

@@ -24,6 +24,11 @@ export function swap(old, fresh) {
     return [table.ariaLabel, table.scrollLeft, table.scrollTop, header?.cellIndex, header?.ariaSort];
   });
   const opened = [...old.querySelectorAll("details[open] > summary")].map(identity);
+  // A slow part keeps what it showed until it is drawn again, so that the page does not jump.
+  for (const placeholder of fresh.querySelectorAll("[aria-busy][data-source]")) {
+    const shown = document.getElementById(placeholder.id);
+    if (shown) placeholder.replaceChildren(...shown.childNodes);
+  }
   old.replaceWith(fresh);
   for (const summary of fresh.querySelectorAll("summary")) summary.parentElement.open ||= opened.includes(identity(summary));
   for (const [name, left, top, column, order] of tables) {
