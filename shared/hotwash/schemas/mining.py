@@ -19,7 +19,7 @@ MAX_ITEMSETS = 2_000_000
 
 _CONDITION = re.compile(
     r'\s*(?:"(?P<quoted>[^"]+)"|(?P<column>.*?))\s*'
-    r"(?:(?P<operator><=|>=|[<>=]|(?<=\s)is blank$)\s*(?P<value>.*?))?\s*",
+    r"(?:(?P<operator>[<>=!]=|<>|[<>=]|(?<=\s)is blank$)\s*(?P<value>.*?))?\s*",
     re.DOTALL,
 )
 
@@ -35,7 +35,8 @@ class Condition(NamedTuple):
     def parse(cls, text: str) -> "Condition":
         parts = _CONDITION.fullmatch(text)
         assert parts is not None, "any text matches, as a column's name at least"
-        return cls(parts["quoted"] or parts["column"], parts["operator"], parts["value"] or "")
+        operator = {"==": "=", "<>": "!="}.get(parts["operator"], parts["operator"])
+        return cls(parts["quoted"] or parts["column"], operator, parts["value"] or "")
 
 
 class ItemsetParams(Schema):
@@ -123,6 +124,8 @@ class RuleCounts(Schema):
     rejected_by_test: int = 0
     rejected_as_restating: int = 0
     """One of its conditions adds nothing significant to the others."""
+    below_thresholds: int = 0
+    """Significant pairs that were added because blanks or many values made them rare."""
     found: int = 0
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from hotwash.schemas.arrays import IntArray
 
 _FEWEST_SCENARIOS = 8
+_MOST_LEVELS = 10
 _BY_CHANCE = math.log(200)
 
 
@@ -40,10 +41,53 @@ def results_among(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str
     Leaving out a real factor does more harm than keeping a result, so this finds none unless the
     settings repeat as only a replicated design would.
     """
+    settings = _settings(frame, names, seeds)
+    return [name for name in names if name not in settings] if settings else []
+
+
+def unnamed_settings(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
+    """In a table that names no scenario or factor, the columns that a run's replicates share."""
+    # With no seed to show a design, two columns that repeat together are just an association.
+    fewest, wanted = 1 if seeds else 3, {*names}
+    recurring = [c.name for c in frame.get_columns() if c.name in wanted and _first_recurs(c)]
+    settings = _settings(frame, recurring, seeds) if len(recurring) >= fewest else []
+    return settings if len(settings) >= fewest else []
+
+
+def counted_groups(seed: pl.Series) -> IntArray | None:
+    """Each row's scenario, where the same rising seeds were run for one scenario after another."""
+    counts = _counts(seed) if seed.dtype.is_numeric() and not seed.has_nulls() else None
+    if counts is None or len(counts) < 2:
+        return None
+    values = seed.to_numpy()
+    groups = np.concatenate([[0], np.cumsum(values[1:] <= values[:-1])])
+    return groups if _FEWEST_SCENARIOS <= groups[-1] + 1 < 1.4 * counts.max() else None
+
+
+def crossed_settings(frame: pl.DataFrame, names: Sequence[str], groups: IntArray) -> list[str]:
+    """The factors of a full factorial: columns whose every combination is one scenario."""
+    shared = [name for name in sorted(names) if not varies_within(frame.get_column(name), groups)]
+    scenarios = frame[np.unique(groups, return_index=True)[1]]
+    settings: list[str] = []
+    cells = 1
+    for levels, name in sorted((scenarios.get_column(name).n_unique(), name) for name in shared):
+        if levels <= _MOST_LEVELS and scenarios.n_unique([*settings, name]) == cells * levels:
+            settings, cells = [*settings, name], cells * levels
+    return settings if cells == groups.max() + 1 else []
+
+
+def _settings(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
     counts = {name: _counts(frame.get_column(name)) for name in sorted(names)}
     repeating = {name: count for name, count in counts.items() if count is not None}
-    settings = _balanced(frame, repeating, seeds) or (_led(frame, repeating) if seeds else [])
-    return [name for name in names if name not in settings] if settings else []
+    return _balanced(frame, repeating, seeds) or (_led(frame, repeating) if seeds else [])
+
+
+def _first_recurs(column: pl.Series) -> bool:
+    """A test that spares counting the values of a measurement."""
+    if column.dtype == pl.Float64 and not column.has_nulls():
+        values = column.to_numpy()
+        return bool((values[1:] == values[0]).any())
+    return True
 
 
 def _counts(column: pl.Series) -> IntArray | None:

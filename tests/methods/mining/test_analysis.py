@@ -71,6 +71,33 @@ def test_a_consequent_can_be_a_threshold_or_a_blank():
     assert hotwash.mine(table, consequent="delay is blank").rules[0].antecedent[0][:6] == "x001 >"
 
 
+@pytest.mark.parametrize(
+    ("written", "read"), [("status == failed", "status = failed"), ("status <> ok", "status != ok")]
+)
+def test_a_consequent_takes_the_signs_that_a_filter_does(failures, written, read):
+    best = hotwash.mine(failures, consequent=written, cuts={"range_km": 120}).rules[0]
+    assert str(best) == f"range_km > 120 and weather = storm → {read}"
+
+
+def test_blanks_and_many_values_hide_no_link():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(10, size=3000)
+    table = related(3000, 6, groups=3).with_columns(
+        pl.when(pl.Series(rng.random(3000) < 0.5)).then(name).alias(name)
+        for name in ("x000", "x003")
+    )
+    table = table.with_columns(
+        unit=np.char.add("u", kind.astype(str)), base=np.char.add("b", kind.astype(str))
+    )
+    report = hotwash.mine(table)
+    pairs = [["base", "unit"], ["x000", "x003"], ["x001", "x004"], ["x002", "x005"]]
+    assert sorted(report.associated_sets) == pairs
+    rule = next(rule for rule in report.rules if str(rule) == "unit = u3 → base = b3")
+    assert (rule.rows, rule.confidence, rule.p_value < 1e-9) == ((kind == 3).sum(), 1, True)
+    assert report.counts.below_thresholds == 24
+    assert sorted(hotwash.mine(table, min_support=0.2).associated_sets) == pairs[2:]
+
+
 def test_a_crowd_of_strong_links_does_not_push_a_weak_one_off_the_list():
     table = related(1000, 25, groups=1).hstack(independent(1000, 2, 5).rename(str.upper))
     report = hotwash.mine(table.with_columns(X001=pl.sum_horizontal("X000", "X001")), max_rules=60)
@@ -98,12 +125,12 @@ def test_too_many_plain_rules_are_refused():
     [
         (independent(2000, 5), "Lower min_support"),
         (independent(30, 8), "with 30 rows each could be chance"),
-        (pl.DataFrame({"a": [*"abcdefghij"] * 3, "b": [*"abcdefghij"] * 3}), "Lower min_support"),
+        (pl.DataFrame({"a": [*"abcdefghij"] * 2, "b": [*"abcdefghij"] * 2}), "Lower min_support"),
         (pl.DataFrame({name: [*"abcdefghij"] * 20 for name in "ab"}), "with support 0.10"),
     ],
 )
 def test_finding_nothing_is_explained(table, why):
-    report = hotwash.mine(table)
+    report = hotwash.mine(table, min_support=0.2)
     assert report.summary.startswith("No rules were found")
     assert why in report.summary
     assert view(report)

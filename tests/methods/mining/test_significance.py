@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import hotwash
-from benchmarks.indicator_tables import independent, planted_links
+from benchmarks.indicator_tables import independent, named, planted_links
 from hotwash.methods.mining.significance import fisher, log_factorials
 
 
@@ -46,7 +46,44 @@ def test_unrelated_columns_seldom_give_any_rule(make):
 
 
 def test_replicates_taken_for_independent_runs_would_give_false_rules():
-    assert hotwash.mine(independent(600, 20, scenarios=30, between=1).drop("scenario")).rules
+    assert hotwash.mine(independent(600, 20, scenarios=30, between=0.9).drop("scenario")).rules
+
+
+def unnamed_runs(seed):
+    """Thirty unnamed scenarios of twenty runs, with unrelated settings and results."""
+    settings = independent(600, 4, seed, scenarios=30, between=1)
+    results = independent(600, 6, seed + 100, scenarios=30, between=0.9).drop("scenario")
+    runs = settings.hstack(results.rename(str.upper)).with_columns(seed=np.arange(600) // 30)
+    return runs.sort("scenario", "seed").drop("scenario")
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda runs: runs,
+        lambda runs: runs.drop("seed").sample(fraction=1, shuffle=True, seed=0),
+        lambda runs: runs.with_columns(seed=np.arange(600) * 7 + 1000),
+        lambda runs: runs.sample(fraction=0.9, seed=0),
+        lambda runs: runs.drop("^x.*$"),
+    ],
+    ids=["counted", "shuffled and unseeded", "own seeds", "runs missing", "results alone"],
+)
+def test_scenarios_that_no_column_names_give_no_false_rules(prepare):
+    reports = [hotwash.mine(prepare(unnamed_runs(seed))) for seed in range(5)]
+    assert [(report.scope.scenarios, report.rules) for report in reports] == [(30, [])] * 5
+    assert "taken for replicates" in reports[0].scope.notes[0]
+
+
+@pytest.mark.parametrize("shape", [(2, 2, 100), (2, 3, 2, 30)])
+def test_a_small_full_factorial_shows_its_factors_effect(shape):
+    *factors, seed = np.indices(shape).reshape(len(shape), -1)
+    rng = np.random.default_rng(0)
+    runs = named(factors).with_columns(
+        scenario=np.arange(len(seed)) // shape[-1],
+        failed=rng.random(len(seed)) < np.where(factors[0], 0.8, 0.2),
+        noise=rng.normal(size=len(seed)),
+    )
+    assert hotwash.mine(runs).associated_sets == [["failed", "x000"]]
 
 
 @pytest.mark.parametrize("seed", range(5))

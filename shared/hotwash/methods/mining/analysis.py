@@ -95,9 +95,7 @@ def _near_miss(
     found: Findings, selection: Selection, params: MineParams, progress: Progress
 ) -> str:
     """The best significant pair below the thresholds, where blanks or many values can hide one."""
-    items, columns = found.items, len(found.items.names)
-    in_halves = len(items.texts) == 2 * columns and items.counts.sum() == items.rows * columns
-    if found.limits.alpha is None or in_halves:
+    if found.limits.alpha is None or found.items.in_halves:
         return ""
     loose = {"min_support": 0.01, "min_confidence": 0, "min_lift": 1, "max_items": 2}
     try:

@@ -3,19 +3,20 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput, TooLarge, listed
-from hotwash.methods.analysis import Progress
+from hotwash.methods.analysis import Progress, silent
 from hotwash.methods.packing import pack
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import fold_word
-from hotwash.schemas.mining import Condition, Split
+from hotwash.schemas.mining import Condition, MineParams, Split
 from hotwash.tables.matrix import describe_features, to_matrix
+from hotwash.tables.selection import Selection
 from hotwash.tables.table import Table
 
 Item = tuple[str, BoolArray]
@@ -23,8 +24,9 @@ Item = tuple[str, BoolArray]
 
 MOST_BYTES = 500_000_000
 _MOST_ENDS = 50
-_COMPARISONS = {
+_COMPARISONS: dict[str, Callable[[FloatArray, float], BoolArray]] = {
     "=": operator.eq,
+    "!=": lambda values, other: (values < other) | (values > other),
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -43,6 +45,22 @@ class Items:
     rows: int
     fixed: IntArray
     """The items that rules must end in."""
+
+    @property
+    def in_halves(self) -> bool:
+        """Whether each column is two common items and no blank, so that support hides nothing."""
+        columns = len(self.names)
+        whole = len(self.texts) == 2 * columns and self.counts.sum() == self.rows * columns
+        return bool(whole and self.counts.min() >= 0.4 * self.rows)
+
+    def followed_by(self, other: "Items") -> "Items":
+        return replace(
+            self,
+            texts=self.texts + other.texts,
+            columns=np.concatenate([self.columns, other.columns]),
+            bits=np.concatenate([self.bits, other.bits]),
+            counts=np.concatenate([self.counts, other.counts]),
+        )
 
 
 def midrange(values: FloatArray) -> list[float]:
@@ -168,10 +186,10 @@ class Discretiser:
             words, codes = self._words(name)
             folded = [fold_word(word) for word in words]
             wanted = [word for word in (value, value.strip("'\"")) if fold_word(word) in folded]
-            if sign != "=" or not wanted:
+            if sign not in ("=", "!=") or not wanted:
                 raise InvalidInput(f"Write the consequent as {name} = one of {listed(words)}.")
             code = folded.index(fold_word(wanted[0]))
-            return f"{name} = {words[code]}", codes == code
+            return f"{name} {sign} {words[code]}", _COMPARISONS[sign](codes, code)
         try:
             limit = float(value.removesuffix(self.table.units.get(name, "")))
         except ValueError:
@@ -195,6 +213,14 @@ class Discretiser:
     def _amount(self, name: str, value: float) -> str:
         number = repr(float(value) + 0.0).removesuffix(".0")
         return f"{number} {self.table.units.get(name, '')}".rstrip()
+
+
+def check_options(selection: Selection, params: MineParams) -> None:
+    """Refuse consequents and cut points that don't suit their columns, without a search."""
+    conditions = params.conditions()
+    named = {*params.cuts, *(condition.column for condition in conditions)}
+    if named:
+        Discretiser(selection.table, "median", params.cuts).items([*named], conditions, 1, silent)
 
 
 def least_count(support: float, rows: int) -> int:

@@ -1,21 +1,29 @@
 """The whole search, from a selection to its rules, under the paper's limits or ours."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from hotwash.errors import TooLarge
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.mining.apriori import Explosion, Level, Search
 from hotwash.methods.mining.items import Discretiser, Items, least_count
+from hotwash.methods.mining.ranking import Associations
 from hotwash.methods.mining.rules import Rules, Sieve
 from hotwash.methods.mining.significance import RuleTest
 from hotwash.schemas.mining import MineParams, RuleCounts, Thresholds
+from hotwash.tables.replicates import crossed_settings
 from hotwash.tables.selection import Selection
 
 MOST_LISTED_RULES = 200_000
 _MOST_RULES = 5_000_000
+_ENOUGH_SCENARIOS = 30
+"""Fewer can seldom pass a corrected test, however many replicates each has."""
+_RARE_SUPPORT = 0.01
+_RARE_LIFT = 1.2
+"""What a confidence of 0.6 asks of a column in halves."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +61,65 @@ METHODS = {"default": default_limits, "paper": paper_limits}
 
 
 def find_rules(selection: Selection, params: MineParams, progress: Progress) -> Findings:
-    """Search length by length. A length that the user didn't ask for is given up at the cap."""
+    """The rules above the thresholds and, unless the user set those, the pairs that they hide."""
     limits = _limits(params)
+    found = _search(selection, params, limits, limits.max_items, stage(progress, 0, 0.9))
+    chosen = params.consequent or params.min_support or params.min_confidence is not None
+    if chosen or limits.alpha is None or found.items.in_halves:
+        return found
+    loose = {"support": _RARE_SUPPORT, "confidence": 0, "lift": max(limits.lift, _RARE_LIFT)}
+    try:
+        rare = _search(
+            selection, params, limits.model_copy(update=loose), 2, stage(progress, 0.9, 1)
+        )
+    except TooLarge:
+        return found
+    return _with_rare_pairs(found, rare, selection)
+
+
+def _with_rare_pairs(found: Findings, rare: Findings, selection: Selection) -> Findings:
+    """Add the pairs on columns that no rule joins: blanks or many values can hide any link.
+
+    A pair's test is corrected for both of its directions, so two searches still fit within alpha.
+    """
+    items, pairs = found.items, rare.rules
+    joined = np.zeros((len(items.names),) * 2, dtype=np.bool_)
+    joined[*Associations(found.rules, items).pairs.T] = True
+    ends = (rare.items.columns[side[:, 0]] for side in (pairs.antecedents, pairs.consequents))
+    pairs = pairs[~(joined | joined.T)[*ends]]
+    if not len(pairs):
+        return found
+    shift, items = len(items.texts), items.followed_by(rare.items)
+    pairs = replace(
+        pairs, antecedents=pairs.antecedents + shift, consequents=pairs.consequents + shift
+    )
+    found.counts.below_thresholds = len(pairs)
+    found.counts.found += len(pairs)
+    rules = Rules.joined([found.rules, pairs])
+    return replace(found, items=items, test=_test(items, selection), rules=rules)
+
+
+def _test(items: Items, selection: Selection) -> RuleTest:
+    groups = selection.groups
+    if groups is None or groups.max() + 1 >= _ENOUGH_SCENARIOS:
+        return RuleTest(items, groups)
+    return RuleTest(items, groups, crossed_settings(selection.frame, selection.inputs, groups))
+
+
+def _search(
+    selection: Selection, params: MineParams, limits: Thresholds, longest: int, progress: Progress
+) -> Findings:
+    """Search length by length. A length that the user didn't ask for is given up at the cap."""
     items = Discretiser(selection.table, limits.split, params.cuts).items(
         selection.inputs, params.conditions(), limits.support, stage(progress, 0, 0.2)
     )
     most = MOST_LISTED_RULES if params.all_rules else _MOST_RULES
-    sieve = Sieve(limits, RuleTest(items, selection.groups), most)
+    sieve = Sieve(limits, _test(items, selection), most)
     search = Search(params.max_itemsets)
     streams = list(_streams(search, sieve))
-    searched = limits.max_items
-    for length in range(2, limits.max_items + 1):
-        share = 0.75 / (limits.max_items - 1)
+    searched = longest
+    for length in range(2, longest + 1):
+        share = 0.75 / (longest - 1)
         search.progress = stage(progress, 0.2 + (length - 2) * share, 0.2 + (length - 1) * share)
         counts, batches = sieve.counts.model_copy(), len(sieve.kept)
         try:

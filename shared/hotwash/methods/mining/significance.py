@@ -1,5 +1,6 @@
 """Whether a rule is more than chance: Fisher's exact test, allowing for replicates and search."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +19,12 @@ _TAILWARD = np.array([1, -1, -1, 1])[:, None, None]
 
 
 class RuleTest:
-    def __init__(self, items: Items, groups: IntArray | None) -> None:
-        self.items = items
+    def __init__(self, items: Items, groups: IntArray | None, crossed: Sequence[str] = ()) -> None:
+        """`crossed` names the factors of a design that ran their every combination.
+
+        Its scenarios are then no sample, and a factor's effect stands against run-to-run noise.
+        """
+        self.items, self._crossed = items, crossed
         self._replicates = None if groups is None else Replicates(groups)
 
     def p_values(self, table: Counts, sides: Sides, tests: FloatArray) -> FloatArray:
@@ -54,8 +59,10 @@ class RuleTest:
     def _likeness(self) -> FloatArray:
         assert self._replicates is not None
         flags = (unpack(bits, self.items.rows) for bits in self.items.bits)
+        likeness = np.array([*map(self._replicates.likeness, flags)])
+        likeness[np.isin(self.items.names, self._crossed)[self.items.columns]] = 0
         # The last is for the -1 that pads a short side.
-        return np.array([*map(self._replicates.likeness, flags), 0.0])
+        return np.append(likeness, 0.0)
 
     @cached_property
     def _log_factorials(self) -> FloatArray:

@@ -39,4 +39,6 @@ def _search(report: MineReport) -> Facts:
     if limits.alpha is not None:
         facts["Rejected as chance"] = counts.rejected_by_test
         facts["Rejected as restating a shorter rule"] = counts.rejected_as_restating
+    if counts.below_thresholds:
+        facts["Pairs added from below the thresholds"] = counts.below_thresholds
     return Facts("The search", facts | {"Found": counts.found})
