@@ -22,6 +22,14 @@ def test_a_job_waits_in_its_queue_and_the_missing_worker_is_named(api):
     [
         ({"kind": "guess"}, 422, "There is no analysis 'guess'"),
         ({"dataset": "nothing"}, 404, "no dataset 'nothing'"),
+        ({"kind": "mine", "params": {"consequent": "status = lost"}}, 422, "status = one of"),
+        ({"kind": "mine", "params": {"cuts": {"jamming": 1}}}, 422, "takes no cut points"),
+        ({"kind": "reduce", "params": {"protect": "q*"}}, 422, "no column 'q*'"),
+        (
+            {"kind": "classify", "params": {"target": "verdict", "class_weight": {"z": 2}}},
+            422,
+            "no class 'z'",
+        ),
         ({"params": {}}, 422, "'target' is required"),
         ({"params": {"target": "losses", "colour": 1}}, 422, "'colour' is not a known option"),
         ({"params": {"target": "loses"}}, 422, "did you mean 'losses'"),

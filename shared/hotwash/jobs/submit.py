@@ -1,5 +1,7 @@
 """Accepting a job: check it, commit its row, and only then wake a worker."""
 
+from pkgutil import resolve_name
+
 from hotwash.errors import Conflict
 from hotwash.jobs.broker import Broker
 from hotwash.jobs.inputs import load_input, pin_input
@@ -22,7 +24,9 @@ def submit(db: Database, broker: Broker, new: NewJob, by: str, key: str | None =
         return earlier.id
 
     job_input = pin_input(db, new.dataset, params)
-    select(*load_input(db, job_input, params)[:2])
+    selection = select(*load_input(db, job_input, params)[:2])
+    if analysis.check:
+        resolve_name(analysis.check)(selection, params)
     job_id = jobs.add(
         db,
         **request,

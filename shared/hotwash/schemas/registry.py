@@ -30,6 +30,8 @@ class Analysis:
     """A function of the report that returns its blocks."""
     writes: Literal["model", "table"] | None = None
     """What `--out` saves."""
+    check: str | None = None
+    """A quick function of `(Selection, params)` that refuses a job for what `needs` can't say."""
 
     @property
     def params_schema(self) -> "type[AnalysisParams]":
@@ -81,6 +83,7 @@ ANALYSES = {
             report="hotwash.schemas.mining:MineReport",
             method="hotwash.methods.mining.analysis:mine",
             view="hotwash.reports.views.mining:view",
+            check="hotwash.methods.mining.items:check_options",
         ),
         Analysis(
             "reduce",
@@ -90,6 +93,7 @@ ANALYSES = {
             report="hotwash.schemas.reduction:ReduceReport",
             method="hotwash.methods.reduction.analysis:reduce",
             view="hotwash.reports.views.reduction:view",
+            check="hotwash.methods.reduction.analysis:check_options",
             writes="table",
         ),
         Analysis(
@@ -100,6 +104,7 @@ ANALYSES = {
             report="hotwash.schemas.rulebase:ClassifyReport",
             method="hotwash.methods.rulebase.analysis:classify",
             view="hotwash.reports.views.rulebase:view",
+            check="hotwash.methods.rulebase.examples:weighted_classes",
             writes="model",
         ),
     )

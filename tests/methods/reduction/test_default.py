@@ -109,8 +109,22 @@ def test_a_relation_that_holds_within_three_scenarios_is_enough():
     assert {"x000", "x001"} & {*dropped(hotwash.reduce(table))}
 
 
-def test_one_crashed_run_does_not_make_copies_of_everything():
-    crashed = named(np.full((6, 1), 9999.0))
+def test_a_printed_formula_holds_where_large_terms_cancel():
+    table = independent(300, 2).select(a=a + 1.7e9, b=a + 0.1 * b + 1e12)
+    (indicator,) = hotwash.reduce(table).dropped
+    columns = {name: table[name].to_numpy() for name in table.columns}
+    rebuilt = eval(indicator.formula.split("≈")[1].replace("×", "*"), columns)
+    assert np.abs(rebuilt - columns[indicator.name]).max() < 0.5
+
+
+def test_copies_of_a_rare_flag_are_dropped():
+    flag = (a > 2).cast(pl.Int64)
+    assert len(hotwash.reduce(independent(1000, 2).with_columns(y=flag, z=3 * flag)).dropped) == 1
+
+
+@pytest.mark.parametrize(("runs", "value"), [(1, 9999.0), (1, 1e9), (15, -999.0), (30, 1e6)])
+def test_crashed_runs_do_not_make_copies_of_everything(runs, value):
+    crashed = named(np.full((6, runs), value))
     report = hotwash.reduce(pl.concat([independent(300, 6), crashed]).with_columns(z=a + 1))
     assert len(report.dropped) == 1
     assert "a few extreme rows" in report.warnings[0]

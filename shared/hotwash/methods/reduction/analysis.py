@@ -21,14 +21,21 @@ METHODS = {"default": reduce_all, "paper": reduce_sets}
 MOST_INDICATORS = 3000
 
 
-def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
+def check_options(
+    selection: Selection, params: ReduceParams
+) -> tuple[set[str], dict[str, float] | None]:
+    """The protected indicators, and the leaves' weights."""
     if len(selection.inputs) > MOST_INDICATORS:
         raise InvalidInput(
             f"Reduction takes at most {MOST_INDICATORS:,} indicators, and the table has "
             f"{len(selection.inputs):,}; ignore some, or reduce them in groups."
         )
     protected = {*expand(params.protect, selection.inputs)}
-    weights = leaf_weights(params) if params.leaves() else None
+    return protected, leaf_weights(params) if params.leaves() else None
+
+
+def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
+    protected, weights = check_options(selection, params)
     indicators = standardise(selection, params.seed, stage(progress, 0, 0.3))
     parents = derived_parents(indicators, params.hierarchy)
     derived = np.zeros(len(indicators.names), dtype=np.bool_)
@@ -71,7 +78,7 @@ def _constants(selection: Selection, indicators: Indicators, protected: set[str]
             r2=1,
             adjusted_r2=1,
             explained_by=[],
-            formula=spelled(name, [], [], value, exact=True),
+            formula=spelled(name, [], [], value, exact=True, digits=15),
             formula_r2=1,
             coefficients=[],
             intercept=value,
@@ -100,7 +107,7 @@ def _explained(problem: Problem, outcome: Outcome) -> list[Dropped]:
                 r2=r2,
                 adjusted_r2=1 - (1 - r2) * (formula.rows - 1) / max(1, formula.rows - used - 1),
                 explained_by=terms,
-                formula=spelled(name, terms, coefficients, intercept, exact),
+                formula=formula.text(indicators),
                 formula_r2=formula.r2,
                 coefficients=coefficients,
                 intercept=intercept,
@@ -113,8 +120,7 @@ def _explained(problem: Problem, outcome: Outcome) -> list[Dropped]:
 
 def _derived(indicators: Indicators, parent: Fit) -> Derived:
     name, children = indicators.names[parent.target], [indicators.names[t] for t in parent.terms]
-    formula = spelled(name, children, *parent.in_units(indicators), exact=parent.r2 == 1)
-    return Derived(name=name, children=children, formula=formula)
+    return Derived(name=name, children=children, formula=parent.text(indicators))
 
 
 def _summary(kept: list[str], dropped: list[Dropped], outcome: Outcome) -> str:

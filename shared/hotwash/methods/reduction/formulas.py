@@ -15,6 +15,9 @@ ALPHA = 0.002
 """The chance that any of a table's unrelated indicators gets a formula."""
 _MARGIN = 0.8
 """A formula aims this far inside its allowance, since correlations around blanks are estimates."""
+_FAR = 2.5
+"""In standard scores. A far-off value lies beyond it even when an eighth of the rows have it."""
+_ROUNDING = 1e-18
 FEW_ROWS = "there are too few rows or scenarios to rule out chance"
 FEW_EXTREMES = "the fit rests on a few extreme rows"
 MANY_BLANKS = "the fit can't be confirmed around the blanks"
@@ -39,6 +42,15 @@ class Fit:
         intercept = mean + scale * self.offset - coefficients @ indicators.means[self.terms]
         rounding = abs(intercept) < 1e-7 * scale
         return coefficients.tolist(), 0.0 if rounding else float(intercept)
+
+    def text(self, indicators: Indicators) -> str:
+        """The formula, with digits enough that large terms which cancel still give the answer."""
+        coefficients, intercept = self.in_units(indicators)
+        sizes = np.abs(indicators.means[self.terms]) + indicators.scales[self.terms]
+        largest = (np.abs(coefficients) @ sizes + abs(intercept)) / indicators.scales[self.target]
+        digits = min(17, 4 + math.ceil(math.log10(max(largest, 100))))
+        name, *terms = (indicators.names[member] for member in (self.target, *self.terms))
+        return spelled(name, terms, coefficients, intercept, self.r2 == 1, digits)
 
 
 def short_formula(indicators: Indicators, target: int, kept: BoolArray, enough: FloatArray) -> Fit:
@@ -129,7 +141,7 @@ def doubt(
     searched = math.log(math.comb(kept, terms) * len(indicators.names))
     if min(log_chance(left, rows, terms) for left, rows in evidence) + searched > math.log(ALPHA):
         return FEW_ROWS
-    return FEW_EXTREMES if formula.r2 < 1 and _rests_on_extremes(actual, errors) else None
+    return FEW_EXTREMES if _rests_on_extremes(actual, errors) else None
 
 
 def log_chance(unexplained: float, rows: float, terms: int) -> float:
@@ -146,15 +158,20 @@ def log_chance(unexplained: float, rows: float, terms: int) -> float:
 
 
 def spelled(
-    name: str, terms: Sequence[str], coefficients: Sequence[float], intercept: float, exact: bool
+    name: str,
+    terms: Sequence[str],
+    coefficients: Sequence[float],
+    intercept: float,
+    exact: bool,
+    digits: int,
 ) -> str:
     """A formula such as `total = 0.4 × speed + 0.6 × range - 2`."""
     parts = [
-        (value, f"{abs(value):.6g} × {term}".removeprefix("1 × "))
+        (value, f"{abs(value):.{digits}g} × {term}".removeprefix("1 × "))
         for value, term in zip(coefficients, terms, strict=True)
     ]
     if intercept or not parts:
-        parts.append((intercept, f"{abs(intercept):.6g}"))
+        parts.append((intercept, f"{abs(intercept):.{digits}g}"))
     right = " ".join(f"{'-' if value < 0 else '+'} {text}" for value, text in parts)
     right = right[2:] if right[0] == "+" else f"-{right[2:]}"
     return f"{name} {'=' if exact else '≈'} {right}"
@@ -177,12 +194,13 @@ def _evidence(
 
 
 def _rests_on_extremes(actual: FloatArray, errors: FloatArray) -> bool:
-    """Whether the fit explains little once the most extreme hundredth of the rows is set aside.
+    """Whether the fit explains little without the most extreme 1% of the rows and their ties.
 
-    A few crashed runs that wrote 9999 everywhere make any two indicators look like copies.
+    Crashed runs that wrote 9999 everywhere make any two indicators look like copies.
     """
-    bulk = len(actual) - 1 - len(actual) // 100
-    rows = np.argpartition(np.abs(actual), bulk)[:bulk]
-    actual, errors = actual[rows], errors[rows]
-    spread, missed = (values @ values - values.sum() ** 2 / bulk for values in (actual, errors))
-    return bool(missed > 0.75 * spread)
+    sizes, bulk = np.abs(actual), len(actual) - 1 - len(actual) // 100
+    order = np.argpartition(sizes, bulk)
+    edge = sizes[order[bulk]]
+    rows = np.flatnonzero(sizes < edge) if edge > _FAR else order[:bulk]
+    actual, errors = (kept - kept.sum() / len(rows) for kept in (actual[rows], errors[rows]))
+    return bool(errors @ errors > 0.75 * (actual @ actual) + _ROUNDING * len(actual))

@@ -6,10 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hotwash.errors import InvalidInput, listed
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
-from hotwash.schemas.features import Feature
-from hotwash.schemas.rulebase import CoarseLayer, FirstLayer, Rule
+from hotwash.schemas.features import Feature, fold_word
+from hotwash.schemas.rulebase import ClassifyParams, CoarseLayer, FirstLayer, Rule
+from hotwash.tables.selection import Selection
+from hotwash.tables.targets import class_codes
 
 
 @dataclass(frozen=True)
@@ -66,3 +69,20 @@ class Learned(NamedTuple):
     rules: list[Rule]
     coarse: CoarseLayer | None = None
     first_layer: FirstLayer | None = None
+
+
+def weighted_classes(
+    selection: Selection, params: ClassifyParams
+) -> tuple[list[Label], IntArray, FloatArray]:
+    """The target's classes, each row's position among them, and each class's weight."""
+    classes, truth = class_codes(selection.table.column(params.target))
+    weights = 1 / np.bincount(truth) if params.balanced else np.ones(len(classes))
+    for name, weight in params.class_weight.items():
+        spellings = {fold_word(name), fold_word(name.removesuffix(".0"))}
+        named = [fold_word(label) in spellings for label in classes]
+        if not any(named):
+            raise InvalidInput(
+                f"There is no class {name!r} to weight; the classes are {listed(classes)}."
+            )
+        weights[named] *= weight
+    return classes, truth, weights
