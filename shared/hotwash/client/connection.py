@@ -48,9 +48,13 @@ class Connection:
         token: str | None = None,
         *,
         scorer_url: str | None = None,
-        patience_s: float = 30,
+        patience_s: float | None = None,
     ) -> None:
-        """`patience_s` is how long to keep trying while the suite is unavailable."""
+        """`patience_s` is how long to keep trying while the suite is unavailable.
+
+        By default it is 30 s, or 5 s for a suite that has never answered, which is more likely to
+        be stopped than restarting.
+        """
         settings = Settings.from_environment()
         local = settings.url_file.read_text().strip() if settings.url_file.exists() else None
         self.url = (url or settings.url or local or f"http://127.0.0.1:{DEFAULT_PORT}").rstrip("/")
@@ -89,7 +93,6 @@ class Connection:
         base = self.scorer_url if scorer else self.url
         repeatable = scorer or method in ("GET", "PUT")
         repeatable |= "Idempotency-Key" in options.get("headers", {})
-        # A suite that has never answered is more likely to be stopped than restarting.
         start, pause = time.monotonic(), 0.05
         while True:
             try:
@@ -103,7 +106,8 @@ class Connection:
                     return response
                 error = _error_of(response)
                 again = repeatable and response.status_code in (502, 503, 504)
-            patience = self.patience_s if self._answered else min(self.patience_s, 5)
+            usual = 30 if self._answered else 5
+            patience = usual if self.patience_s is None else self.patience_s
             if not again or time.monotonic() - start + pause > patience:
                 raise error
             time.sleep(pause)
