@@ -16,6 +16,8 @@ from polars.testing import assert_frame_equal
 
 import hotwash
 from hotwash.errors import InvalidInput, TooLarge
+from hotwash.schemas.columns import Form
+from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import reading
 from hotwash.tables.description import describe
@@ -65,6 +67,7 @@ SAME = {
     "CR": TEXT.replace("\n", "\r"),
     "mark": "\ufeff" + TEXT,
     "UTF-16": TEXT.encode("utf-16"),
+    "UTF-16 with no mark": TEXT.encode("utf-16-be"),
     "gzip": gzip.compress(TEXT.encode()),
     "decimal commas": TEXT.replace(",", ";").replace(".", ","),
     "thousands points": "id;jamming;range;decoys\n007;None;1.234,5;2\n008;weak;0,25;\n"
@@ -87,6 +90,8 @@ SAME = {
     "empty columns": "".join(f",{line}\n" for line in TEXT.splitlines()),
     "joined files": TEXT.replace("\n009", f"\n\ufeff{HEADER}009"),
     "joined files with titles": "Runs\n" + TEXT.replace("\n009", f"\nRuns\n{HEADER}009"),
+    "joined files with their own titles": "March\n"
+    + TEXT.replace("\n009", f"\nApril\n\n{HEADER}009"),
     "units": HEADER + ",,[km],\n" + BODY,
     "totals": TEXT + "Total,,1227.75,1202\n",
     "footnote": TEXT + "\nMade by the testbed\n",
@@ -97,6 +102,9 @@ SAME = {
     "JSON with NaN": json.dumps(CLEAN.to_dicts(), indent=1).replace("null", '"NaN"'),
     "wrapped JSON": json.dumps({"runs": CLEAN.to_dicts()}),
     "JSON columns": json.dumps(CLEAN.to_dict(as_series=False)),
+    "JSON names and rows": json.dumps(
+        {"columns": CLEAN.columns, "index": [0, 1, 2], "data": CLEAN.rows()}
+    ),
     "sheet at B4": workbook(runs=((3, 1), ROWS)),
     "sheet with a title": workbook(notes=((0, 0), [["Read me"]]), runs=((0, 0), [["Runs"], *ROWS])),
 }
@@ -108,20 +116,29 @@ def test_a_file_as_people_save_it_gives_the_clean_table(name):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "word"),
-    [("utf-8", "强干扰"), ("gb18030", "强干扰"), ("utf-16", "强干扰"), ("cp1252", "élevé")],
+    ("encoding", "words"),
+    [
+        *((encoding, ["强干扰"]) for encoding in ("utf-8", "utf-16", "gb18030")),
+        ("gb18030", ["强", "弱"]),
+        ("gb18030", ["㐀𠀀雷达"]),
+        ("gb18030", [f"目标{number}" for number in range(20)]),
+        ("gb18030", [f"方案{letter}" for letter in "ABCDEF"]),
+        ("cp1252", ["élevé"]),
+        ("cp1252", ["Größe"]),
+    ],
 )
-@pytest.mark.parametrize("rows", [3, 20_000])
-def test_a_mostly_numeric_file_is_decoded_and_its_encoding_named(encoding, word, rows):
-    table = read(("x,jamming\n" + "1.25,weak\n" * rows + f"2.5,{word}\n").encode(encoding))
-    assert table.frame["jamming"][-1] == word
+@pytest.mark.parametrize(("before", "repeats"), [(3, 1), (3, 100), (30_000, 1)])
+def test_words_are_decoded_however_late_or_repeated(encoding, words, before, repeats):
+    rows = "1.25,weak\n" * before + "".join(f"2.5,{word}\n" for word in words) * repeats
+    table = read(f"x,jamming\n{rows}".encode(encoding))
+    assert table.frame["jamming"][before:].to_list() == words * repeats
     assert describe(table).encoding == encoding
 
 
-def test_an_encoding_that_could_not_be_told_is_pointed_out():
-    table = read(("x,jamming\n" + "1.25,weak\n" * 30_000 + "2.5,élevé\n").encode("cp1252"))
-    assert table.frame["jamming"][-1] == "élevé"
-    assert "--encoding" in table.notes[0]
+@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
+def test_a_large_file_with_words_all_along_is_decoded(encoding):
+    frame = read(("x,jamming\n" + "1.25,强干扰\n" * 150_000).encode(encoding)).frame
+    assert frame["jamming"].unique().to_list() == ["强干扰"]
 
 
 def test_a_named_encoding_overrides_detection():
@@ -190,6 +207,7 @@ AMBIGUOUS = [
         {"missing": "inf"},
     ),
     ("k,x\na,01/02/2024\n", "line 2, column 'x': .* --date-order", {"date_order": "mdy"}),
+    ("k,x\na,24/01/31\nb,24/02/15\n", "line 2, .* its year .* ymd", {"date_order": "dmy"}),
     ("k;x\na;12\nb;1,234\n", "line 3, column 'x': '1,234' .* --decimal", {"decimal": ","}),
     ("k,x,y\na,1,2\nb,3\n", "line 3: the row has 2 value.* --pad-rows", {"pad_rows": True}),
     ("1.5,2.5\n3.5,4.5\n", "line 1: values start .* --header-line", {"header_line": 1}),
@@ -213,6 +231,9 @@ def test_an_ambiguous_file_names_the_place_and_the_option_that_settles_it(
         ("^a$,b\n1,2\n", "can't be named"),
         ('k,x\na,1\n"b,2\nc,3\n', "line 3: a quote opens"),
         ("k,x\na,1\nb,2,3\nc,3\n", "line 3: the row has 3"),
+        ("Runs\nk,x\na,1\nb\nc,3\n", "line 4: the row has 1"),
+        ("Runs\nk,x\na,1\nc,3\nb\n", "line 5: the row has 1"),
+        ("k,x\n1,强\n2,强".encode()[:-1], "line 3: this is not"),
         ("k,x\na,1\nx,k\n2,b\n", "line 3: the header comes again"),
         ("k,x\na,10%\nb,20%\nc,30.5\nd,40.5%\n", "line 4, column 'x'"),
         ("k,x\na,1.5 km\nb,2.5 km\nc,300 m\n", "line 4, column 'x'"),
@@ -273,6 +294,36 @@ def test_a_sheet_keeps_every_digit_and_names_the_row_at_fault():
 def test_a_sheets_own_numbers_are_never_taken_for_thousands():
     rows = [["x", "y"], [1.234, "2,5"], [2.125, "3,5"]]
     assert read(workbook(a=((0, 0), rows))).frame.rows() == [(1.234, 2.5), (2.125, 3.5)]
+
+
+def test_a_sheets_numbers_and_text_share_a_column():
+    rows = [["x", "y", "z"], [1.234, 2.125, 1.125], ["2,5", "1.000", "-"], [0.5, 7, 3]]
+    frame = read(workbook(a=((0, 0), rows)), missing="-").frame
+    assert frame.rows() == [(1.234, 2.125, 1.125), (2.5, 1000, None), (0.5, 7, 3)]
+
+
+@pytest.mark.parametrize("title", ["Runs\n", "Runs\n\n", "Runs,\n,\n", "Runs\nMarch\n\n"])
+def test_a_title_is_no_header_above_a_mostly_blank_column(title):
+    frame = read(title + "run,x\na,7\n" + "b,\n" * 9).frame
+    assert frame.columns == ["run", "x"]
+    assert frame["x"].to_list() == [7] + [None] * 9
+
+
+@pytest.mark.parametrize("mark", "/-.")
+def test_dates_may_start_with_a_short_year(mark):
+    cells = [text.replace("/", mark) for text in ("24/01/31", "24/02/15")]
+    assert column(*cells, date_order="ymd") == [date(2024, 1, 31), date(2024, 2, 15)]
+
+
+def test_a_later_push_follows_stored_spellings_unless_its_separator_casts_doubt():
+    stored = {
+        "day": StoredColumn(form=Form(kind="date", date_order="ymd")),
+        "x": StoredColumn(form=Form(kind="float", decimal=".")),
+    }
+    frame = read_bytes(b'day,x\n24/02/16,"1,234"\n', "t", stored=stored).frame
+    assert frame.rows() == [(date(2024, 2, 16), 1234)]
+    with pytest.raises(InvalidInput, match="--decimal"):
+        read_bytes(b"day;x\n24/02/16;1,234\n", "t", stored=stored)
 
 
 def test_nested_objects_become_columns():

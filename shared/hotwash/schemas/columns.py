@@ -12,7 +12,7 @@ Role = Literal["id", "scenario", "seed", "factor", "outcome", "ignore"]
 Kind = Literal["integer", "float", "boolean", "word", "date", "datetime", "clock"]
 """How a column's values are held."""
 DecimalMark = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 def usable_name(name: str) -> str:

@@ -37,7 +37,7 @@ class ReadOptions(Schema):
     decimal: DecimalMark | None = None
     """The mark before a number's fraction."""
     date_order: DateOrder | None = None
-    """Whether 01/02/2024 starts with its day or its month."""
+    """Whether 01/02/24 starts with its day, its month or its year."""
     types: dict[str, ColumnType] = Field(
         default_factory=dict, max_length=MOST_COLUMNS, json_schema_extra=option("type")
     )

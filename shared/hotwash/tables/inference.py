@@ -225,8 +225,10 @@ class _Reader:
         if self.others is None:
             raise _Undecided
         marks = {form.decimal for form in self.others} - {None}
-        marks = marks or {self._old(text.name).form.decimal} - {None}
         separator, has_comma = self.cells.origin.get("separator"), "," in marked[0]
+        # Semicolons come with decimal commas, so they cast doubt on a dataset's earlier points.
+        doubted = "." if separator == ";" and has_comma else None
+        marks = marks or {self._old(text.name).form.decimal} - {None, doubted}
         if separator == ",":
             marks.add(".")
         if not marks and not has_comma and separator != ";":
@@ -271,15 +273,27 @@ class _Reader:
         return None
 
     def _date_order(self, text: pl.Series) -> DateOrder | None:
-        orders = times.date_orders(text.drop_nulls().unique())
+        words, stored = text.drop_nulls().unique(), self._old(text.name).form.date_order
+        known, short = self.options.date_order or stored, times.short_dates(words)
+        if known == "ymd" and short.height:
+            return known
+        if not known and times.may_start_with_years(short):
+            row = text.str.contains(r"^\d\d\D").arg_true()[0]
+            problem = (
+                f"{shown(text[row])} could start with its year or its day; say which with "
+                "--date-order ymd or --date-order dmy"
+            )
+            raise self.cells.fault(row, text.name, problem)
+        orders = times.date_orders(words)
+        given = None if self.options.date_order == "ymd" else self.options.date_order
         if orders is None or len(orders) == 2:
-            return None if orders is None else self.options.date_order or "dmy"
-        if order := next(iter(orders), self.options.date_order):
+            return None if orders is None else given or "dmy"
+        if order := next(iter(orders), given):
             return order
         if self.others is None:
             raise _Undecided
-        found = {form.date_order for form in self.others} - {None}
-        found = found or {self._old(text.name).form.date_order} - {None}
+        found = {form.date_order for form in self.others} - {None, "ymd"}
+        found = found or {stored} - {None, "ymd"}
         if len(found) == 1:
             return found.pop()
         row = next(

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -19,6 +20,7 @@ from hotwash.tables.words import MISSING, trimmed
 from hotwash.tables.writing import FORMULA
 
 HEAD_ROWS = 300
+_TITLE_ROWS = 4
 NUMBER = re.compile(r"[-+(−$€£]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?[-)]? ?%?")
 _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|合计|总计|(?P<mean>mean|average|平均值?)):?", re.I
@@ -74,7 +76,12 @@ def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
         return not row.is_comment and 2 * found > len(numeric) and 2 * width(row) > len(used)
 
     if not numeric:
-        named = (row for row in rows if not re.match("# |##|```", row.cells[0]))
+        named = [row for row in rows if not re.match("# |##|```", row.cells[0])]
+        # A title is as wide as the last rows when they fill only one column.
+        for title, row in pairwise(named[:_TITLE_ROWS] if len(used) == 1 else []):
+            is_apart = row.line > title.line + 1 or len(title.cells) < len(row.cells)
+            if is_apart and len(named[0].filled) == len(title.filled) == 1 < len(row.filled):
+                return row
         enough = len(used) - (len(used) > 3) * max(1, len(used) // 4)
         # The names of a table with an index start in its second column.
         return next((r for r in named if width(r) + (not r.cells[0]) >= enough), rows[0])
@@ -115,7 +122,7 @@ def _are_numbered_names(row: Row) -> bool:
     cells = [row.cells[at] for at in sorted(row.numeric)]
     if not all(cell.isascii() and cell.isdigit() and len(cell) < 9 for cell in cells):
         return False
-    steps = {int(b) - int(a) for a, b in zip(cells, cells[1:], strict=False)}  # noqa: RUF007
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
     return len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or steps == {1})
 
 

@@ -16,6 +16,7 @@ from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.limits import MOST_BYTES
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells
+from hotwash.tables.decoding import as_utf8
 from hotwash.tables.formats.delimited import read_delimited
 from hotwash.tables.formats.frames import frame_cells, read_parquet, to_polars
 from hotwash.tables.formats.records import read_records
@@ -27,11 +28,8 @@ TableSource: TypeAlias = "Table | pl.DataFrame | str | PathLike[str] | Any"
 Format = Literal["csv", "json"]
 """The kinds of text. Workbooks, Parquet and gzip are known by their first bytes."""
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030", "cp1252")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'\s*(?:(?://|```)[^\n]*\n\s*)*(?:\[\s*[{\[\]]|\{\s*["}])')
-# chardet tells UTF-8 by the whole file, but the older encodings apart by this much of it.
-_EVIDENCE_BYTES = 2**18
 _NO_OPTIONS = ReadOptions()
 
 
@@ -92,40 +90,10 @@ def _unzipped(data: bytes, source: str) -> bytes:
 def _read_text(
     data: bytes, source: str, options: ReadOptions, format: Format | None, as_typed: set[str]
 ) -> Cells:
-    text, encoding = _as_utf8(data, source, options.encoding)
+    text, encoding = as_utf8(data, source, options.encoding)
     if format == "json" or _JSON.match(text):
         cells = read_records(text.decode(), source, options)
     else:
         cells = read_delimited(text, source, options, as_typed | set(options.types))
     cells.origin["encoding"] = encoding
-    if not options.encoding and encoding == "cp1252" and data[:_EVIDENCE_BYTES].isascii():
-        cells.notes.append(
-            "The file's first letters beyond ASCII come too late to tell its encoding, so it was "
-            "read as cp1252; if they look wrong, use --encoding gb18030."
-        )
     return cells
-
-
-def _as_utf8(data: bytes, source: str, named: str | None) -> tuple[bytes, str]:
-    import chardet
-
-    encoding = (
-        named
-        or chardet.detect(
-            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
-        )["encoding"]
-    )
-    if encoding is None:
-        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
-    if not named and encoding in ("ascii", "utf-8"):
-        return data, "utf-8"
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
-    except LookupError:
-        raise InvalidInput(f"There is no encoding {encoding!r}; try utf-8 or cp1252.") from None
-    except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InvalidInput(
-            f"{source}, line {line}: this is not {encoding} text; save it as UTF-8, or name its "
-            "encoding with --encoding."
-        ) from None

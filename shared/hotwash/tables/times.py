@@ -63,6 +63,19 @@ def date_orders(texts: Iterable[str]) -> set[DateOrder] | None:
     return orders
 
 
+def short_dates(text: pl.Series) -> pl.DataFrame:
+    """The `first` and `last` numbers of the dates like 24/01/31, where either may be the year."""
+    pattern = r"^(?<first>[0-9]{2})[-/.](?:0?[1-9]|1[0-2])[-/.](?<last>[0-9]{2})(?:\D|$)"
+    return text.str.extract_groups(pattern).struct.unnest().drop_nulls()
+
+
+def may_start_with_years(dates: pl.DataFrame) -> bool:
+    """Whether short dates keep to a few first numbers while their last ones change, as days do."""
+    first, last = (column.cast(pl.Int8) for column in dates)
+    fit = (first > 12).all() and last.is_between(1, 31).all()
+    return fit and first.n_unique() < last.n_unique()
+
+
 def iso_times(text: pl.Series) -> pl.Series | None:
     """The column, if it is all written in one of the ways that programs write times."""
     head = text.drop_nulls().head(1)
@@ -92,8 +105,10 @@ def parse_times(text: pl.Series, order: DateOrder) -> pl.Series:
 def _moment(parts: dict[str, str], order: DateOrder) -> date:
     if "one" in parts:
         parts["day"], parts["month"] = (parts["one"], parts["other"])[
-            :: 1 if order == "dmy" else -1
+            :: -1 if order == "mdy" else 1
         ]
+    if order == "ymd" and len(parts["year"]) == 2 and parts["month"].isdigit():
+        parts["year"], parts["day"] = parts["day"].zfill(2), parts["year"]
     year, month = int(parts["year"]), parts["month"].lower()
     if len(parts["year"]) == 2:
         year += 2000 if year < 69 else 1900

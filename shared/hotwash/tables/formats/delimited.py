@@ -232,11 +232,12 @@ def _straightened(
     named = max(header.filled, default=0) + 1
     write = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_ALL).writerow
     titles = [row.cells for row in head if row.line < header.line]
-    footnote, after_gap = None, False
+    # A lone cell is a title if the header follows it, or a footnote if it stands apart at the end.
+    lone, is_footnote, after_gap = None, False, False
     comments = []
     body = (item for item in _records(data, separator, source) if item[0] > header.line)
     for at, (line, record) in enumerate(body):
-        if len(record) == width and not footnote and not record[0].startswith(("# ", "##", "```")):
+        if len(record) == width and not lone and not record[0].startswith(("# ", "##", "```")):
             after_gap = False
             write(record)
             continue
@@ -244,13 +245,18 @@ def _straightened(
         if not any(row.cells) or row.is_comment or row.cells in titles:
             after_gap |= not any(row.cells)
             record = []
-        elif len(record) == 1 and width > 2 and after_gap:
-            footnote, record = footnote or row, []
-        elif footnote or any(row.cells[width:]) or (len(record) < named and not pad):
-            raise _ragged(footnote or row, named, source)
+        elif lone and titles and row.cells == header.cells:
+            lone, is_footnote, after_gap = None, False, False
+        elif len(record) == 1 and ((width > 2 and after_gap) or (named > 1 and not pad)):
+            is_footnote |= not lone and width > 2 and after_gap
+            lone, record = lone or row, []
+        elif lone or any(row.cells[width:]) or (len(record) < named and not pad):
+            raise _ragged(lone or row, named, source)
         if not record and any(row.cells):
             comments.append(at)
         write([*record, *[""] * width][:width] if record else [])
+    if lone and not is_footnote:
+        raise _ragged(lone, named, source)
     return out.getvalue().encode(), comments
 
 

@@ -44,7 +44,7 @@ def records(text: str, source: str) -> Iterator[tuple[int, dict[str, Any]]]:
     found = _objects(text, source)
     first = list(islice(found, 2))
     if len(first) == 1 and "[" not in text[: first[0][0]]:
-        first = [(first[0][0], run) for run in _unwrapped(first[0][1])]
+        first = [(first[0][0], run) for run in _unwrapped(first[0][1], source)]
     return ((start, _flattened(run, source)) for start, run in chain(first, found))
 
 
@@ -99,17 +99,23 @@ def read_records(text: str, source: str, options: ReadOptions) -> Cells:
     return Cells(source, frame, place, origin={"format": "json"})
 
 
-def _unwrapped(record: dict[str, Any]) -> list[dict[str, Any]]:
-    """The runs in a lone object: `{"runs": [...]}`, an object of columns, or the object itself."""
+def _unwrapped(record: dict[str, Any], source: str) -> list[dict[str, Any]]:
+    """The runs in a lone object: names beside rows, `{"runs": [...]}`, columns, or one run."""
     values = list(record.values())
+    names, rows = record.get("columns"), record.get("data")
+    if type(names) is type(rows) is list and all(
+        type(row) is list and len(row) == len(names) for row in rows
+    ):
+        unique = column_names(names, source, ReadOptions())
+        return [dict(zip(unique, row, strict=True)) for row in rows]
     named = [value for key, value in record.items() if key in _WRAPPERS or len(record) == 1]
     lists = [v for v in named if type(v) is list and all(type(run) is dict for run in v)]
     if len(lists) == 1:
         shared = {key: value for key, value in record.items() if value is not lists[0]}
         return [shared | run for run in lists[0]]
     if values and all(type(v) is dict and all(map(str.isdigit, v)) for v in values):
-        rows = {row: None for column in values for row in column}
-        return [{name: column.get(row) for name, column in record.items()} for row in rows]
+        index = {row: None for column in values for row in column}
+        return [{name: column.get(row) for name, column in record.items()} for row in index]
     if values and all(type(v) is list and len(v) == len(values[0]) for v in values):
         return [dict(zip(record, row, strict=True)) for row in zip(*values, strict=True)]
     return [record]

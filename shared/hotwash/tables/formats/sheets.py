@@ -8,11 +8,13 @@ import fastexcel
 import polars as pl
 
 from hotwash.errors import InvalidInput, TooLarge, listed
+from hotwash.schemas.columns import DecimalMark
 from hotwash.schemas.limits import MOST_BYTES, MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.kinds import as_words
 from hotwash.tables.layout import HEAD_ROWS, Row, column_names, find_header, trim_table
+from hotwash.tables.numbers import decimal_marks, like_numbers
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})"')
 # A sheet is held as a full rectangle, at about 32 bytes a cell.
@@ -68,15 +70,28 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions) -> Cel
         body = pl.DataFrame([_column(text, numbers) for text, numbers in pairs])
     body.columns = names
     cells = Cells(source, body, lambda row: f"row {header.line + row + 1}", notes=notes)
-    if options.decimal or any(column.str.contains(r"\d,\d").any() for column in body):
-        # Beside text with decimal commas, a true number such as 1.234 must not pass for thousands.
-        typed = book.load_sheet(
-            name, header_row=None, skip_rows=header.line, schema_sample_rows=None
-        )
-        kinds = zip(names, typed.selected_columns, strict=False)
-        cells.decimals = {column: "." for column, info in kinds if info.dtype == "float"}
+    commas = any(column.str.contains(r"\d,\d").any() for column in body)
+    if body.height and (options.decimal or commas):
+        # Only a true number has a truth value, so this tells them from numbers typed as text.
+        truths = book.load_sheet(name, header_row=None, skip_rows=header.line, dtypes="boolean")
+        _settle_decimals(cells, truths.to_polars(), options.decimal)
     cells.origin = {"format": "xlsx", "sheet": name}
     return trim_table(cells, header, head)
+
+
+def _settle_decimals(cells: Cells, truths: pl.DataFrame, given: DecimalMark | None) -> None:
+    """Beside text with decimal commas, a true number such as 1.234 must not pass for thousands."""
+    pairs = zip(cells.frame, truths, strict=True)
+    columns = [(column, truth.is_null()) for column, truth in pairs]
+    typed = [column.filter(is_text & like_numbers(column)) for column, is_text in columns]
+    in_sheet = {given} if given else set[DecimalMark]().union(*map(decimal_marks, typed))
+    for (column, is_text), text in zip(columns, typed, strict=True):
+        if not text.str.contains(r"[.,]\d").any():
+            cells.decimals[column.name] = "."
+        elif (decimal_marks(text) or in_sheet) == {","}:
+            cells.decimals[column.name] = ","
+            respelled = column.zip_with(is_text, column.str.replace(".", ",", literal=True))
+            cells.frame = cells.frame.with_columns(respelled)
 
 
 def _column(text: pl.Series, numbers: pl.Series) -> pl.Series:
