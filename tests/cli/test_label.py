@@ -1,5 +1,8 @@
 import io
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -108,6 +111,16 @@ def test_the_report_names_a_class_that_no_run_has_been_given(label):
 def test_numbered_classes_are_typed_as_themselves(label):
     label("--class 0 --class 1", "1 0")
     assert [entry["label"] for entry in entries()] == ["1", "0"]
+
+
+def test_ctrl_c_ends_a_sitting_that_waits_at_the_prompt(label):
+    command = [sys.executable, "-m", "hotwash", "label", "runs.csv"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as sitting:
+        next(line for line in sitting.stderr if b"quit" in line)
+        with pytest.raises(subprocess.TimeoutExpired):
+            sitting.wait(1)
+        sitting.send_signal(signal.SIGINT)
+        assert sitting.wait(30) == 130
 
 
 def test_a_line_that_a_crash_cut_short_loses_no_other_answer(label):

@@ -1,6 +1,7 @@
 """Who answers `hotwash label`: a person at the terminal, or a column that holds the answers."""
 
 import getpass
+import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -27,6 +28,8 @@ class Person:
     ) -> None:
         self.name, self._criteria, self._units = _user(), criteria, units
         self._console = Console(stderr=True)
+        # Polars has reads resume after Ctrl-C, which would leave the prompt waiting for Enter.
+        signal.siginterrupt(signal.SIGINT, True)
         # Numbers stand for words only, since the key 1 for the class 0 would invite mistakes.
         numbered = not any(fold_word(label).lstrip("-").isdigit() for label in classes)
         keys = {str(key): label for key, label in enumerate(classes, 1)} if numbered else {}
