@@ -12,7 +12,10 @@ _HUGE = float(np.finfo(np.float64).max)
 
 
 class Link(NamedTuple):
-    """score = shape(centre + spread × value) − shift."""
+    """score = shape(centre + spread × value) − shift.
+
+    A negative shape is that curve turned about the origin, −shape(−x), for a long tail downward.
+    """
 
     shape: float = STRAIGHT
     centre: float = 0.0
@@ -31,8 +34,11 @@ class Link(NamedTuple):
 
     def values(self, scores: FloatArray) -> FloatArray:
         """The inverse of `scores`, for the shapes that training chooses among."""
-        inverse = {STRAIGHT: np.positive, SQUARE: np.sqrt, EXPONENTIAL: np.log}[int(self.shape)]
-        return (inverse(scores + self.shift) - self.centre) / self.spread
+        inverse = {STRAIGHT: np.positive, SQUARE: np.sqrt, EXPONENTIAL: np.log}[
+            abs(int(self.shape))
+        ]
+        sign = -1.0 if self.shape < 0 else 1.0
+        return (sign * inverse(sign * (scores + self.shift)) - self.centre) / self.spread
 
 
 @njit(cache=True, nogil=True)
@@ -45,11 +51,12 @@ def _scores(values: Any, link: Any) -> Any:
 
 @njit(inline="always")
 def to_score(value: float, link: Any) -> float:
-    shape, value = link[0], link[1] + link[2] * value
+    sign = -1.0 if link[0] < 0 else 1.0
+    shape, value = abs(link[0]), sign * (link[1] + link[2] * value)
     if shape == SQUARE:
         value = max(value, 0.0) ** 2
     elif shape == EXPONENTIAL:
         value = np.exp(value)
     elif shape == LOGISTIC:
         value = 1.0 / (1.0 + np.exp(-value))
-    return min(max(value - link[3], link[6]), link[7])
+    return min(max(sign * value - link[3], link[6]), link[7])

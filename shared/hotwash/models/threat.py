@@ -111,6 +111,7 @@ def _answer_rows(matrix: Any, packed: Any) -> Any:
     for start in range(0, len(matrix), 1024):
         values = blend_rows(code_rows(matrix[start : start + 1024], coding), blend)
         for row in range(start, start + len(values)):
+            # Every link rises, a turned one too, so an interval's ends keep their order.
             value = min(max(values[row - start], link[4]), link[5])
             score, half = to_score(value, link), half_width(matrix, row, spread)
             answers[0, row] = score

@@ -39,6 +39,20 @@ def test_a_product_is_learned_on_the_log_scale():
     assert ThreatModel().fit(x, y).model_.link.shape == EXPONENTIAL
 
 
+def test_a_long_tail_is_learned_below_zero_and_downward_too():
+    x, y = make_friedman1(360, 6, noise=0.5, random_state=0)
+    y = np.exp(y / 4)
+
+    def error(target):
+        model = ThreatModel().fit(x[:60], target[:60])
+        assert coverage(model, x[60:], target[60:]) > 0.8
+        return np.abs(model.predict(x[60:]) - target[60:]).mean()
+
+    assert error(-y) == pytest.approx(error(y), rel=0.02)
+    assert error(10 - y) == pytest.approx(error(y - 10), rel=0.02)
+    assert error(y - 10) < 1.3 * error(y)
+
+
 def test_intervals_hold_their_share_with_and_without_blanks():
     x, y = load_diabetes(return_X_y=True)
     shares = []

@@ -46,7 +46,7 @@ def train(selection: Selection, params: TrainParams, progress: Progress) -> Resu
         coverage=params.coverage,
         error=errors[params.method],
         comparison=[Contender(name=name, **error.model_dump()) for name, error in errors.items()],
-        transform=("none", "square root", "logarithm")[int(fitted.model.link.shape)],
+        transform=("none", "square root", "logarithm")[abs(int(fitted.model.link.shape))],
         parts=fitted.parts,
         trees=len(fitted.model.blend.trees),
         effects=found,

@@ -12,13 +12,18 @@ from hotwash.schemas.arrays import FloatArray
 _ROWS = 300
 _REACH = 0.25
 _EVIDENCE_WEIGHT = 0.5
+_ROOM = 0.25
 
 
 def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:
     """A link that standardises the target. Ratings from 0 to 1 get scores from 0 to 1."""
-    link = Link(shape)
-    if shape == EXPONENTIAL and target.min() == 0:
-        link = link._replace(shift=0.1 * float(np.median(target[target > 0])))
+    link, sign = Link(shape), -1.0 if shape < 0 else 1.0
+    turned = sign * target
+    least = float(turned.min())
+    if shape != STRAIGHT and (least < 0 or (least == 0 and abs(shape) == EXPONENTIAL)):
+        # Zero is a natural end. An end that the rows merely show needs room for later rows.
+        room = (_ROOM if least else 0.1) * float(np.median(turned[turned > least] - least))
+        link = link._replace(shift=sign * (room - least))
     values = link.values(target)
     link = link._replace(centre=float(values.mean()), spread=float(values.std()) or 1.0)
     values = link.values(target)
@@ -26,6 +31,8 @@ def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:
     link = link._replace(least=float(values.min() - reach), most=float(values.max() + reach))
     if target.min() >= 0:
         link = link._replace(floor=0.0, ceiling=1.0 if 0.5 < target.max() <= 1 else link.ceiling)
+    elif target.max() <= 0:
+        link = link._replace(ceiling=0.0)
     return link
 
 
@@ -33,11 +40,14 @@ def best_link(coded: Coded, target: FloatArray) -> Link:
     """The target as it is, its square root or its logarithm: whichever a process predicts best.
 
     Leave-one-out error is what matters, but it is noisy on few rows, and the evidence steadies it.
+    A target with negative values is first shifted, and turned over if its long tail is downward.
     """
     rows = sample(np.unique(coded.groups, return_index=True)[1], _ROWS, coded.seed)
-    if target.min() < 0 or len(np.unique(target[rows])) < 5:
+    if len(np.unique(target[rows])) < 5:
         return fitted_link(target)
     dense, truth = coded.weighted_dense(rows), target[rows]
+    tail_is_down = target.max() <= 0 or (target.min() < 0 and target.mean() < np.median(target))
+    sign = -1 if tail_is_down else 1
 
     def loss(link: Link) -> float:
         values = link.values(truth)
@@ -45,8 +55,9 @@ def best_link(coded: Coded, target: FloatArray) -> Link:
         posterior = condition(dense, coded.dense.owners, values[:, None], kernel)
         errors = link.scores(values - posterior.leave_one_out_errors()[:, 0]) - truth
         step = 1e-4 * np.ptp(truth)
-        stretch = np.log((link.values(truth + step) - values) / step).sum()
+        stretch = np.log((link.values(truth + sign * step) - values) / (sign * step)).sum()
         evidence = posterior.log_evidence + stretch
         return len(rows) * np.log(np.abs(errors).mean() + 1e-300) - _EVIDENCE_WEIGHT * evidence
 
-    return min((fitted_link(target, shape) for shape in (STRAIGHT, SQUARE, EXPONENTIAL)), key=loss)
+    shapes = (STRAIGHT, sign * SQUARE, sign * EXPONENTIAL)
+    return min((fitted_link(target, shape) for shape in shapes), key=loss)
