@@ -25,7 +25,8 @@ def test_every_form_of_a_table_gets_the_same_scores(model, tmp_path):
     TRACKS.write_csv(tmp_path / "tracks.csv")
     shouted = INPUTS.with_columns(" " + pl.col("height").str.to_uppercase())
     forms = [tmp_path / "tracks.csv", TRACKS.to_pandas(), INPUTS.to_numpy(), INPUTS.to_dicts()]
-    for form in [*forms, shouted, TRACKS.select(reversed(TRACKS.columns))]:
+    joined = INPUTS.with_columns(pl.col("height").str.replace("very low", "VeryLow"))
+    for form in [*forms, shouted, joined, TRACKS.select(reversed(TRACKS.columns))]:
         assert np.array_equal(model.predict(form), model.predict(INPUTS))
 
 
@@ -35,7 +36,9 @@ def test_the_target_may_be_a_name_a_series_or_an_array(model):
         assert np.array_equal(ThreatModel().fit(X, y).predict(INPUTS), model.predict(INPUTS))
 
 
-@pytest.mark.parametrize("words", [["yes", "no", "maybe"], ["007", "7", "x"], ["yes", "no"]])
+@pytest.mark.parametrize(
+    "words", [["yes", "no", "maybe"], ["007", "7", "x"], ["yes", "no"], ["NA", "EU", "SA"]]
+)
 def test_a_word_alone_reads_as_it_did_in_training(tmp_path, words):
     frame = pl.DataFrame({"word": words * 8, "y": [*range(len(words))] * 8})
     frame.write_csv(tmp_path / "all.csv")
@@ -44,6 +47,23 @@ def test_a_word_alone_reads_as_it_did_in_training(tmp_path, words):
         frame.slice(value, 1).write_csv(tmp_path / "one.csv")
         for source in (tmp_path / "one.csv", {"word": word}):
             assert model.predict(source) == pytest.approx([value], abs=0.05)
+
+
+@pytest.mark.parametrize(("words", "mark"), [(["NA", "EU"], "N/A"), (["Asia", "EU"], "NA")])
+def test_a_mark_that_is_none_of_the_models_words_is_a_blank_in_any_batch(words, mark):
+    model = ThreatModel().fit(pl.DataFrame({"region": words * 8}), [0, 1] * 8)
+    marked, blank = (model.predict([{"region": x}, {"region": "EU"}]) for x in (mark, None))
+    assert np.array_equal(marked, blank)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, object])
+def test_infinity_in_an_array_is_refused_as_it_is_in_a_table(dtype):
+    x = np.random.default_rng(0).random((20, 2))
+    fitted, bad = ThreatModel().fit(x, x.sum(axis=1)), x.astype(dtype)
+    bad[3, 1] = -np.inf
+    for call in (fitted.predict, lambda rows: ThreatModel().fit(rows, x[:, 0])):
+        with pytest.raises(HotwashError, match="'x1' holds infinity in row 3"):
+            call(bad)
 
 
 def test_a_null_widens_its_own_interval(model):
@@ -77,6 +97,7 @@ def test_a_saved_model_loads_as_it_was(model, tmp_path):
         (lambda m: m.predict(INPUTS.drop("speed")), "no column 'speed'"),
         (lambda m: m.predict(np.zeros((2, 3))), "X has 3 features"),
         (lambda m: m.predict_interval(INPUTS, 90), "between 0.5 and 0.99"),
+        (lambda m: m.predict_interval(INPUTS, "90%"), "between 0.5 and 0.99"),
         (lambda m: m.calibrate(TRACKS, "threat"), "has its intervals already"),
         (lambda m: ThreatModel().predict(INPUTS), "not fitted"),
         (lambda m: ThreatModel().fit(INPUTS, [1, 2]), "75 rows and y has 2"),

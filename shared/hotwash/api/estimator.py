@@ -38,6 +38,8 @@ class Estimator(BaseEstimator, Generic[M]):
     model_: M
     _direct_width = -1
     """The width of an array that is already the model's matrix, or -1 if none can be."""
+    _takes_infinity = False
+    """Whether such an array may hold infinity, which is otherwise refused."""
 
     @classmethod
     def from_model(cls, model: M) -> Self:
@@ -90,6 +92,7 @@ class Estimator(BaseEstimator, Generic[M]):
             and X.ndim == 2
             and X.shape[1] == self._direct_width
             and X.dtype.char in "df"
+            and (self._takes_infinity or not np.isinf(X).any())
         ):
             return X
         return model_matrix(self._model(), self._table(X).frame)
@@ -120,8 +123,9 @@ def as_table(
     rows = [source] if type(source) is dict else source
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
         return load_table(pl.from_dicts(rows, strict=False, infer_schema_length=None), options)
-    named = any(isinstance(name, str) for name in getattr(source, "columns", ()))
-    if named or isinstance(source, str | PathLike | Table | pl.LazyFrame):
+    if isinstance(source, str | PathLike | Table | pl.LazyFrame) or any(
+        isinstance(name, str) for name in getattr(source, "columns", ())
+    ):
         return load_table(source, options)
     with _as_invalid_input():
         array = check_array(source, dtype=None, ensure_all_finite=False)
@@ -143,7 +147,7 @@ def with_target(table: Table, y: Any) -> tuple[Table, str]:
         raise InvalidInput(f"X has {table.frame.height} rows and y has {len(values)}; match them.")
     column = _series(name, values)
     if table.plain and column.has_nulls():
-        raise InvalidInput("Input y contains NaN or infinity; leave those rows out.")
+        raise InvalidInput("Input y contains NaN; leave those rows out.")
     # A column of X with y's name and values is y itself. One with other values is an input.
     while column.name in table.frame.columns and not column.equals(table.column(column.name)):
         column = column.alias(f"{column.name}_")
@@ -160,7 +164,11 @@ def _series(name: str, values: Array) -> pl.Series:
             return pl.Series(name, cells)
         values = np.array(cells, dtype=np.float64)
     if values.dtype.kind == "f":
-        values = np.where(np.isinf(values), np.nan, values).astype(np.float64)
+        for row in np.flatnonzero(np.isinf(values))[:1]:
+            raise InvalidInput(
+                f"Column {name!r} holds infinity in row {row}; correct it, or use NaN for a blank."
+            )
+        values = values.astype(np.float64)
     return pl.Series(name, values, nan_to_null=True)
 
 

@@ -15,13 +15,15 @@ from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
+from hotwash.tables.words import MISSING
 
 
 def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions:
     """Options that keep the model's words as words, however a few new rows of them may look."""
     options = options or ReadOptions()
     types = {
-        feature.name: "category"
+        # Text is kept as it is written, so that a word such as NA is not taken for a blank.
+        feature.name: "text" if MISSING & set(feature.codes()) else "category"
         for feature in model.features
         if not set(feature.codes()) <= {"true", "false"}
     }

@@ -1,6 +1,7 @@
 """A scikit-learn regressor that scores threats, with intervals and explanations."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -21,6 +22,7 @@ from hotwash.methods.threat.problem import Problem
 from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.threat import TrainParams, TrainReport
+from hotwash.tables.selection import Selection
 from hotwash.tables.targets import check_target
 
 _LEAST_CALIBRATION_ROWS = 10
@@ -108,7 +110,10 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         return cls.from_model(from_learner(learner_of(booster), names, words or {}, target))
 
     def calibrate(self, X: Any, y: Any) -> Self:
-        """Give a model from XGBoost its intervals, from rated rows that it was not trained on."""
+        """Give a model from XGBoost its intervals, from rated rows that it was not trained on.
+
+        If `y` has a name, that becomes the column that `hotwash evaluate` compares the scores with.
+        """
         model = self._model()
         if model.coding is not None:
             raise InvalidInput("This model has its intervals already; fit it again for new rows.")
@@ -118,7 +123,14 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         if frame.height < _LEAST_CALIBRATION_ROWS:
             raise InvalidInput(f"Intervals need at least {_LEAST_CALIBRATION_ROWS} rated rows.")
         truth = frame.get_column(target).cast(pl.Float64).to_numpy()
-        return self._adopt(calibrated(model, model_matrix(model, frame), truth))
+        model = calibrated(model, model_matrix(model, frame), truth)
+        named = isinstance(y, str) or getattr(y, "name", None) == target
+        return self._adopt(replace(model, targets=[target]) if named else model)
+
+    def _adopt(self, model: Threat, selection: Selection | None = None) -> Self:
+        # XGBoost compares infinity like any other number, and its scores are promised.
+        self._takes_infinity = model.coding is None
+        return super()._adopt(model, selection)
 
 
 def _booster_of(source: Any) -> xgboost.Booster:

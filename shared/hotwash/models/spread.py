@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class Spread:
     def at(self, coverage: float) -> tuple[Array, ...]:
         """The arrays that `half_width` takes."""
         least, most = self.coverages[[0, -1]]
-        if not least <= coverage <= most:
+        if not isinstance(coverage, Real) or not least <= float(coverage) <= most:
             raise InvalidInput(f"The coverage must be between {least} and {most}.")
         widths = np.array([np.interp(coverage, self.coverages, each) for each in self.widths.T])
         return widths, self.paired, self.overlap

@@ -4,6 +4,7 @@ A matrix holds a number as it is, and a category as its word's position in `Feat
 A blank is NaN, and a word that training never saw is `UNSEEN`.
 """
 
+from collections import Counter
 from typing import Literal
 
 from pydantic import Field
@@ -30,8 +31,11 @@ class Feature(Schema):
     has_blanks: bool = False
 
     def codes(self) -> dict[str, float]:
-        """Each word's matrix value, keyed by `fold_word`."""
-        return {fold_word(word): float(code) for code, word in enumerate(self.words)}
+        """Each word's matrix value, keyed by `fold_word`. VeryLow also finds `very low`."""
+        codes = {fold_word(word): float(code) for code, word in enumerate(self.words)}
+        joined = [(word.replace(" ", ""), code) for word, code in codes.items()]
+        counts = Counter(word for word, _ in joined)
+        return {word: code for word, code in joined if counts[word] == 1 and word.isalpha()} | codes
 
 
 def fold_word(word: object) -> str:

@@ -9,6 +9,7 @@ from hotwash.errors import InvalidInput, UnknownColumn
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.features import UNSEEN, Feature, fold_word
 from hotwash.tables.table import Table
+from hotwash.tables.words import marks_a_blank
 
 
 def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
@@ -73,5 +74,5 @@ def _codes(column: pl.Series, feature: Feature) -> pl.Series:
     codes, words = feature.codes(), column.drop_nulls().unique()
     if words.is_empty():
         return pl.repeat(None, len(column), dtype=pl.Float64, eager=True)
-    values = [codes.get(fold_word(word), UNSEEN) for word in words]
+    values = [codes.get(fold_word(word), None if marks_a_blank(word) else UNSEEN) for word in words]
     return column.replace_strict(words, values, default=None, return_dtype=pl.Float64)

@@ -66,6 +66,10 @@ def tidy_words(
     return column.replace(changes) if changes else column
 
 
+def marks_a_blank(word: object) -> bool:
+    return str(word).lower() in MISSING and word not in _WORDS_TOO
+
+
 def _folded(word: str) -> str:
     return fold_word(word.translate(_FULL_WIDTH)).removesuffix(".")
 
@@ -76,7 +80,7 @@ def _is_usual(word: str) -> bool:
 
 def _missing_among(words: pl.Series) -> list[str]:
     """Among codes such as EU and APAC, `NA` is one more code."""
-    marks = [word for word in words if word.lower() in MISSING and word not in _WORDS_TOO]
+    marks = [word for word in words if marks_a_blank(word)]
     others = [word for word in words if word not in marks]
     codes = bool(others) and all(_CODE.fullmatch(word) for word in others)
     return [word for word in marks if not (codes and word == "NA")]

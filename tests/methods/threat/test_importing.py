@@ -43,7 +43,7 @@ def test_scores_are_xgboosts_own(settings):
 
 @pytest.mark.parametrize("suffix", ["json", "ubj"])
 def test_categories_and_blanks_survive_both_kinds_of_file(tmp_path, suffix):
-    frame, regressor = with_words(["zulu", "Alpha", "07", "mike", "echo", "golf", "kilo"])
+    frame, regressor = with_words(["zulu", "Alpha", "07", "mike", "NA", "null", "kilo"])
     regressor.save_model(tmp_path / f"model.{suffix}")
     ThreatModel.from_xgboost(tmp_path / f"model.{suffix}").save(tmp_path / "model.hw")
     model, expected = hotwash.load(tmp_path / "model.hw"), regressor.predict(frame)
@@ -92,6 +92,7 @@ def test_intervals_come_from_calibration():
         (lambda: trained(xgboost.DMatrix(X, np.column_stack([Y, Y]))), "multi-target"),
         (lambda: xgboost.XGBRegressor(n_estimators=2, missing=-9).fit(X, Y), "missing=-9"),
         (lambda: with_words(["big", "BIG"])[1], "only in case"),
+        (lambda: with_words(["big", ""])[1], "'kind' has an empty word"),
         (xgboost.XGBRegressor, "not a trained"),
         (lambda: __file__, "not a trained"),
         (lambda: "absent.json", "no model file"),
@@ -101,3 +102,14 @@ def test_intervals_come_from_calibration():
 def test_what_cannot_be_served_is_refused_by_name(source, name):
     with pytest.raises(HotwashError, match=name):
         ThreatModel.from_xgboost(source())
+
+
+def test_calibration_names_the_target_for_evaluate():
+    frame = pd.DataFrame(X, columns=["x0", "x1", "x2"]).assign(rating=Y)
+    for y, name in [("rating", "rating"), (frame["rating"], "rating"), (Y, "threat")]:
+        assert ThreatModel.from_xgboost(trained()).calibrate(frame, y).model_.targets == [name]
+
+
+def test_infinity_in_an_array_is_scored_as_xgboost_scores_it():
+    booster, x = trained(), np.array([[np.inf, -np.inf, 0.5]])
+    assert ThreatModel.from_xgboost(booster).predict(x) == booster.inplace_predict(x)

@@ -99,8 +99,13 @@ def _feature(name: str, stored: Mapping[str, Any], given: Sequence[str] | None) 
             )
         text = bytes(stored["values"]).decode()
         words = [text[start:end] for start, end in pairwise(stored["offsets"])]
+    if not all(word.strip() for word in words):
+        raise InvalidInput(
+            f"Column {name!r} has an empty word, which Hotwash takes for a blank; give it a name "
+            f"among all the words in the order of their codes, as words={{{name!r}: [...]}}."
+        )
     feature = Feature(name=name, type="category" if words else "number", words=words)
-    if len(feature.codes()) < len(words):
+    if len(set(feature.codes().values())) < len(words):
         raise InvalidInput(
             f"Column {name!r} has words that differ only in case or spacing, which Hotwash takes "
             "for one word; merge them and train again."
