@@ -20,6 +20,8 @@ _TOO_LONG = f"A request may be {MOST_REQUEST_BYTES >> 20} MB at most; send fewer
 
 
 async def read_body(request: Request) -> bytearray:
+    if request.headers.get("content-encoding", "").lower() in ("gzip", "deflate", "br", "zstd"):
+        raise InvalidInput("The scorer takes no compressed body; send it as it is.")
     if int(request.headers.get("content-length", 0)) > MOST_REQUEST_BYTES:
         raise TooLarge(_TOO_LONG)
     body = bytearray()

@@ -88,7 +88,8 @@ class Catalog:
         if version is None:
             known = listed(self.listing.models)
             raise NotFound(f"There is no model {name!r}; the scorer has {known}.")
-        outcome = await asyncio.shield(self._load(version))
+        load = self._load_or_fall_back if number is None else self._load
+        outcome = await asyncio.shield(load(version))
         if not isinstance(outcome, Served):
             raise Unavailable(f"Version {version.number} of {name!r} can't be loaded. {outcome}")
         return outcome
@@ -166,11 +167,26 @@ class Catalog:
             self._changed.clear()
             for name in list(self.listing.models):
                 if version := self._listed(name, None):
-                    outcome = await self._load(version)
+                    outcome = await self._load_or_fall_back(version)
                     if isinstance(outcome, Served) and version == self._listed(name, None):
                         self._go_live(outcome)
             self.is_ready = True
             self._unload()
+
+    async def _load_or_fall_back(self, live: _Version) -> Served | HotwashError:
+        """After a start nothing is serving yet, so a damaged version yields to an earlier one."""
+        outcome = await asyncio.shield(self._load(live))
+        if isinstance(outcome, Served | Unavailable | NotFound):
+            return outcome
+        if live.name in self.live:
+            return self.live[live.name]
+        model = self.listing.models.get(live.name)
+        for number in reversed(model.earlier if model else []):
+            if version := self._listed(live.name, number):
+                served = await asyncio.shield(self._load(version))
+                if isinstance(served, Served):
+                    return served
+        return outcome
 
     def _go_live(self, served: Served) -> None:
         if self.live.get(served.name) is not served:

@@ -145,7 +145,9 @@ class RowReader:
             number = float(value)
         except ValueError:
             return _INVALID, math.nan
-        if not abs(number) <= _LARGEST or (isinstance(value, bool) and (low, high) != (0, 1)):
+        # A model from XGBoost has no ranges, so any of its numbers may have been a flag.
+        may_be_flag = (low, high) in ((0, 1), (-_LARGEST, _LARGEST))
+        if not abs(number) <= _LARGEST or (isinstance(value, bool) and not may_be_flag):
             return _INVALID, math.nan
         return (None if low <= number <= high else _OUT_OF_RANGE), number
 

@@ -16,6 +16,8 @@ from tests.scorer.rig import ADMIN, ADMIN_TOKEN, TRACK, metric, post
 from tests.servers import eventually, free_port
 
 CHECKS = [not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
+# A worker that dies during a health check is only noticed when that check times out, after 60 s.
+PATIENCE_S = 90
 
 
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
@@ -79,8 +81,8 @@ def test_workers_share_their_metrics_and_load_no_training_library(shared_db, tmp
                 assert "numba" in packages
                 assert not packages & {"torch", "sklearn", "xgboost", "polars"}
             workers[0].kill()
-            workers[0].wait(30)
+            workers[0].wait(PATIENCE_S)
             assert metric(scorer, "hotwash_scorer_requests_total", status="200") == 2
     finally:
         server.terminate()
-        server.wait(60)
+        server.wait(PATIENCE_S)

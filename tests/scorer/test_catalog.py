@@ -149,3 +149,21 @@ def test_a_cache_that_is_damaged_or_open_to_others_is_not_believed(tmp_path):
     assert cache.listing() is not None
     (cache.folder / "listing.json").write_text('{"grants"')
     assert cache.listing() is None
+
+
+def test_a_start_with_a_damaged_live_version_serves_the_one_that_was_live_before(
+    db, database_url, tmp_path, rules
+):
+    store(db, "air", rules(500.0))
+    promote(db, store(db, "air", rules(400.0)))
+    store(db, "air", rules(600.0))
+    for _ in range(2):
+        promote(db, store(db, "air", rules(), file=b"damaged"))
+    store(db, "never", rules(), file=b"damaged")
+    with running_scorer(database_url, tmp_path) as scorer:
+        assert live_version(scorer) == 2
+        eventually(lambda: metric(scorer, "hotwash_model_live_version", model="air") == 2)
+        assert post(scorer, [TRACK], version=5).status_code == 503
+        assert post(scorer, [TRACK], "never").status_code == 503
+        promote(db, 3)
+        eventually(lambda: live_version(scorer) == 3)

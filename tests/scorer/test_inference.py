@@ -61,6 +61,9 @@ def test_a_real_client_gets_labels_and_reads_refusals(client, tracks):
     assert answer.as_numpy("label").tolist() == expected
     with pytest.raises(InferenceServerException, match="lacks 'range_km'"):
         client.infer("air", inputs(tracks, True)[:3], headers=dict(ADMIN))
+    zipped = {"request_compression_algorithm": "gzip"}
+    with pytest.raises(InferenceServerException, match="no compressed body"):
+        client.infer("air", inputs(tracks, True), headers=dict(ADMIN), **zipped)
     with pytest.raises(InferenceServerException, match="Send a token"):
         client.infer("air", inputs(tracks, True))
 

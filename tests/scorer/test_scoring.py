@@ -1,7 +1,9 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
+import xgboost
 
 import hotwash
 from hotwash.errors import InvalidInput, NotFound
@@ -165,3 +167,11 @@ def test_the_client_scores_frames_and_describes_models(scorer, threat, tracks):
             client.score("sea", [TRACK])
         with pytest.raises(InvalidInput, match="list of dicts"):
             client.score("air", TRACK)
+
+
+def test_a_model_from_xgboost_takes_its_flags_as_true_and_false(scorer, shared_db):
+    flags = pd.DataFrame({"hostile": [True, False] * 10})
+    regressor = xgboost.XGBRegressor(n_estimators=3).fit(flags, [1, 0] * 10)
+    store(shared_db, "flags", hotwash.ThreatModel.from_xgboost(regressor).model_)
+    answers = results(scorer, flags.to_dict("records"), "flags")
+    assert [x["score"] for x in answers] == regressor.predict(flags).tolist()

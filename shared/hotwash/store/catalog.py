@@ -3,6 +3,7 @@
 import time
 
 import sqlalchemy as sa
+from pydantic import Field
 
 from hotwash.schemas.base import Schema
 from hotwash.schemas.tokens import Caller
@@ -19,6 +20,8 @@ class Grant(Caller):
 
 class ListedModel(Schema):
     live: int
+    earlier: list[int] = Field(default_factory=list)
+    """The versions that were live before, the latest last."""
     digests: dict[int, str]
     """The SHA-256 of each version's file."""
 
@@ -55,13 +58,17 @@ def read_stamp(db: Database) -> tuple[object, ...]:
 def read_listing(db: Database) -> Listing:
     life = (tokens.c.expires_at - Now()).label("life")
     holders = sa.select(tokens.c.hash, tokens.c.name, tokens.c.role, life).where(VALID)
-    stored = sa.select(models.c.name, models.c.live, versions.c.version, versions.c.sha256)
+    stored = sa.select(
+        models.c.name, models.c.live, models.c.earlier, versions.c.version, versions.c.sha256
+    )
     listing = Listing(grants={}, models={})
     with db.reading() as connection:
         for row in connection.execute(holders):
             expiry = None if row.life is None else time.time() + row.life
             listing.grants[row.hash] = Grant(name=row.name, role=row.role, expires_at=expiry)
-        for name, live, version, digest in connection.execute(stored.join(versions)):
-            model = listing.models.setdefault(name, ListedModel(live=live, digests={}))
+        for name, live, earlier, version, digest in connection.execute(stored.join(versions)):
+            model = listing.models.setdefault(
+                name, ListedModel(live=live, earlier=earlier, digests={})
+            )
             model.digests[version] = digest
     return listing
