@@ -20,6 +20,7 @@ from hotwash.schemas.screening import ScreenParams
 
 EPOCHS = 500
 RECIPE = Recipe((64, 32, 16), smooth=False, adam=False, rate=0.01, steps=0, batch=8, lasso=0.002)
+_JITTER = 1e-3
 _MOST_RUNS, _MOST_VISITS = 20_000, 3_000_000
 # A step costs a fixed amount and a little for each weight. This much is about 40 s on one core.
 _WORK, _FIXED_WORK = 2.2e10, 4e4
@@ -53,7 +54,7 @@ def fit(
     targets, mean, spread = standardised(study.values[runs])
     first, first_gates, predictions = first_stage(study, dense, targets, folds, trainer)
     rounds = second_stage(dense, predictions, targets, folds, params.residual_rounds, trainer)
-    gates = np.maximum(first_gates, rounds[0].gates[:, :, 0, : dense.shape[1]])
+    gates = np.maximum(first_gates, gate_ranking(rounds[0])[..., : dense.shape[1]])
     columns = np.arange(dense.shape[1] + len(study.responses))
     fits = []
     for split in study.splits:
@@ -102,7 +103,7 @@ def first_stage(
             rows = folds == fold
             blends = models.get(out | {int(fold)}, models[out])
             predictions[split, rows] = np.column_stack([blend(dense[rows]) for blend in blends])
-    return [models[out] for out in outer], trained.gates[len(pairs) :, :, 0], predictions
+    return [models[out] for out in outer], gate_ranking(trained)[len(pairs) :], predictions
 
 
 def second_stage(
@@ -135,6 +136,17 @@ def residuals(trained: Trained, task: Task) -> FloatArray:
         for target in range(left.shape[1]):
             left[rows, target] -= trained.network(split, target)(task.inputs[rows])
     return left
+
+
+def gate_ranking(trained: Trained) -> FloatArray:
+    """The gates, of shape (splits, targets, inputs).
+
+    The penalty holds all but the strongest at one half, where they differ only by SGD's jitter.
+    Those are ordered by the size of the weights behind them.
+    """
+    gates, sizes = trained.gates[:, :, 0], np.abs(trained.weights[0][:, :, 0]).sum(axis=2)
+    ordered = 0.5 + _JITTER * sizes / np.maximum(sizes.max(axis=2, keepdims=True), 1e-12)
+    return np.where(np.abs(gates - 0.5) < _JITTER, ordered, gates)
 
 
 def _affordable_epochs(study: Study, runs: int, residual_rounds: int) -> int:
