@@ -68,7 +68,7 @@ def test_a_selected_factor_has_its_share_curve_interaction_and_stability(report)
     assert word.interaction is None
     assert (factors["a"].stability, factors["gappy"].stability) == (1, 0)
     blocks = view(report)
-    assert isinstance(blocks[0], Grid)
+    assert len(next(block for block in blocks if isinstance(block, Grid)).rows) == 7
     assert sum(isinstance(block, Lines) for block in blocks) == len(report.selected) + 1
 
 
