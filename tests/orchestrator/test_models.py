@@ -49,3 +49,8 @@ def test_nothing_that_is_served_is_deleted_silently(api, files):
 def test_a_damaged_upload_is_refused(api, files):
     assert upload(api, files["wide"][:-30]).status_code == 422
     assert api.get("/v1/models").json() == []
+
+
+def test_an_xgboost_file_or_a_score_sent_here_is_pointed_the_right_way(api):
+    assert "from_xgboost" in upload(api, b'{"learner": {}}').json()["detail"]
+    assert "port of its own" in api.post("/v1/models/rules/score", json={}).json()["detail"]

@@ -5,9 +5,11 @@ import signal
 import subprocess
 
 import httpx
+import numpy as np
 import psutil
 import pytest
 
+from hotwash.errors import InvalidInput
 from tests.servers import eventually
 from tests.suite.main_job import run_main_job
 from tests.suite.processes import Up, is_gone
@@ -54,6 +56,13 @@ def test_the_command_line_finds_the_suite_and_gets_the_same_report(up, testbed_r
     mistake = up.run("train", "--dataset", "from-file", "--target", "loses")
     assert mistake.returncode == 2
     assert mistake.stderr == "There is no column 'loses'; did you mean 'losses'?\n"
+
+
+def test_the_client_takes_numpy_values_and_has_nan_refused_by_name(up):
+    with up.client() as client:
+        assert client.issue_token("brief", "client", np.int64(2)).expires_at is not None
+        with pytest.raises(InvalidInput, match="'expires_in_days': Input should be a finite"):
+            client.issue_token("never", "client", float("nan"))
 
 
 def test_a_second_suite_in_the_same_folder_is_refused(up):

@@ -18,10 +18,13 @@ File = Annotated[Path | None, typer.Argument(help="A table to analyse in this pr
 Dataset = Annotated[
     str | None, typer.Option(metavar="NAME", help="Run as a job on this dataset, in place of FILE.")
 ]
-Out = Annotated[Path | None, typer.Option(help="Save the model or the table to this file.")]
 
 
 def analysis_command(analysis: Analysis) -> Command:
+    out_option = typer.Option(
+        help=f"Save the {analysis.writes} to this file.", hidden=analysis.writes is None
+    )
+
     @schema_options("params", analysis.params_schema)
     @schema_options("reading", ReadOptions)
     def command(
@@ -29,7 +32,7 @@ def analysis_command(analysis: Analysis) -> Command:
         *,
         dataset: Dataset = None,
         params: dict[str, Any],
-        out: Out = None,
+        out: Annotated[Path | None, out_option] = None,
         as_json: AsJson = False,
         html: HtmlPath = None,
         reading: dict[str, Any],

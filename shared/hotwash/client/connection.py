@@ -1,5 +1,6 @@
 """Requests to a suite, sent again when that is safe."""
 
+import json
 import ssl
 import time
 import uuid
@@ -39,6 +40,11 @@ def route(*parts: object) -> str:
 def once(key: str | None = None) -> dict[str, str]:
     """Headers under which a request takes effect once, however often it is sent."""
     return {"Idempotency-Key": key or uuid.uuid4().hex}
+
+
+def json_body(value: object) -> bytes:
+    """It takes NumPy's values too. NaN and infinity go as they are, for the suite to judge."""
+    return json.dumps(value, default=lambda odd: getattr(odd, "tolist", odd.__str__)()).encode()
 
 
 class Connection:
@@ -93,6 +99,9 @@ class Connection:
         base = self.scorer_url if scorer else self.url
         repeatable = scorer or method in ("GET", "PUT")
         repeatable |= "Idempotency-Key" in options.get("headers", {})
+        if "json" in options:
+            options["content"] = json_body(options.pop("json"))
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         start, pause = time.monotonic(), 0.05
         while True:
             try:

@@ -1,12 +1,11 @@
 """Calls on datasets."""
 
 import io
-import json
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from hotwash.client.connection import Connection, once, route
+from hotwash.client.connection import Connection, json_body, once, route
 from hotwash.errors import InvalidInput
 from hotwash.schemas.base import validated
 from hotwash.schemas.datasets import (
@@ -110,6 +109,4 @@ def _body(runs: Any) -> tuple[bytes, str]:
     if not isinstance(runs, Iterable):
         raise InvalidInput("Give the runs as a list of dicts, a DataFrame or a file's path.")
     records = [runs] if isinstance(runs, Mapping) else list(runs)
-    # An infinite number is sent as it is, so that the suite refuses it by name.
-    body = json.dumps(records, default=lambda value: getattr(value, "tolist", value.__str__)())
-    return body.encode(), "application/json"
+    return json_body(records), "application/json"

@@ -61,6 +61,11 @@ def from_json(data: bytes) -> RuleBase:
         fields = pydantic_core.from_json(data.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise InvalidInput(f"The rule base is not valid JSON; correct it: {error}.") from None
+    if isinstance(fields, dict) and "learner" in fields:
+        raise InvalidInput(
+            "This is XGBoost's own file; convert it with "
+            "hotwash.ThreatModel.from_xgboost(FILE).save('model.hw')."
+        )
     if not isinstance(fields, dict) or "rules" not in fields:
         raise InvalidInput("This JSON has no `rules`; start from `hotwash rules --format json`.")
     if isinstance(fields["rules"], list):

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
 from starlette.requests import ClientDisconnect
 
-from hotwash.errors import HotwashError, InvalidInput, Unauthorized, Unavailable
+from hotwash.errors import HotwashError, InvalidInput, NotFound, Unauthorized, Unavailable
 from hotwash.schemas.base import Schema, problems
 from hotwash.schemas.settings import Settings
 
@@ -48,6 +48,12 @@ def handle_errors(app: FastAPI) -> None:
         if errors[0]["type"] == "json_invalid":
             return error_response(InvalidInput("The body is not valid JSON."))
         return error_response(InvalidInput(problems(errors)))
+
+    @app.exception_handler(404)
+    async def no_route(request: Request, _: Exception) -> Response:
+        path = request.url.path
+        hint = " Scoring has a port of its own." if path.endswith(("/score", "/infer")) else ""
+        return error_response(NotFound(f"The {app.title} has nothing at {path}.{hint}"))
 
     @app.exception_handler(ClientDisconnect)
     async def cut_short(_: Request, __: ClientDisconnect) -> Response:
