@@ -21,7 +21,7 @@ def ago(moment: datetime | None) -> str:
 
 
 def queue_blocks(status: Queues) -> list[Block]:
-    queues = [
+    queues: list[list[Cell]] = [
         [q.name, q.queued, q.running, duration(q.oldest_wait_s), sum(w.alive for w in q.workers)]
         for q in status.queues
     ]
