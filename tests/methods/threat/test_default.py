@@ -3,9 +3,11 @@ import polars as pl
 import pytest
 from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.ensemble import RandomForestRegressor
+from threadpoolctl import ThreadpoolController
 
 from hotwash import HotwashError, ThreatModel
 from hotwash.demo import tracks
+from hotwash.methods.threat import smooth
 from hotwash.methods.threat.calibration import COVERAGES, bounds
 from hotwash.models.link import EXPONENTIAL
 
@@ -24,6 +26,19 @@ def test_sixty_rows_beat_the_paper_and_a_forest():
         np.abs(m.fit(x[:60], y[:60]).predict(x[60:]) - y[60:]).mean() for m in models
     )
     assert ours < 0.85 * min(paper, forest)
+
+
+def test_the_process_is_fitted_on_one_blas_thread(monkeypatch):
+    blas, fit_kernel, seen = ThreadpoolController().select(user_api="blas"), smooth.fit_kernel, []
+
+    def watched(*arguments, **options):
+        seen.extend(pool["num_threads"] for pool in blas.info())
+        return fit_kernel(*arguments, **options)
+
+    monkeypatch.setattr(smooth, "fit_kernel", watched)
+    with blas.limit(limits=2):
+        ThreatModel().fit(tracks.generate(), "threat")
+    assert set(seen) == {1}
 
 
 def test_a_threshold_goes_to_the_trees():

@@ -7,6 +7,7 @@ trend past the last training row.
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hotwash.methods.analysis import Progress
 from hotwash.methods.threat.assembly import Fitted, Part, assemble
@@ -33,7 +34,9 @@ def fit(problem: Problem, progress: Progress) -> Fitted:
         parts["trees that imitate a Gaussian process"] = imitation
     else:
         parts["Gaussian process"] = smooth
-    return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
+    # NumPy's and SciPy's BLAS threads spin against each other, and against any other job.
+    with threadpool_limits(1, "blas"):
+        return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
 
 
 def tree_parts(rows: int) -> dict[str, Part]:
