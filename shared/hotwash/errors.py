@@ -79,3 +79,8 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     if len(shown) > most:
         return f"{', '.join(shown[:most])} and {len(shown) - most} more"
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 run` or `1,200 runs`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

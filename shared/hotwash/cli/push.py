@@ -7,7 +7,7 @@ import typer
 
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.client import Client
-from hotwash.errors import HotwashError, listed
+from hotwash.errors import HotwashError, counted, listed
 from hotwash.reports.terminal import printable
 from hotwash.schemas.datasets import PushOptions, Receipt
 
@@ -39,7 +39,7 @@ def push(
 
 def _lines(receipt: Receipt, dataset: str) -> list[str]:
     lines = [
-        f"Batch {receipt.batch} added {receipt.rows_added:,} run(s); "
+        f"Batch {receipt.batch} added {counted(receipt.rows_added, 'run')}; "
         f"{dataset} has {receipt.rows:,}."
     ]
     if receipt.rows_replaced or receipt.rows_unchanged:

@@ -41,8 +41,8 @@ def test_a_file_is_described_pushed_corrected_and_downloaded(hotwash):
     assert (x["type"], x["missing"], x["min"], x["mean"], x["max"]) == ("number", 1, 1.5, 1.5, 1.5)
 
     push = "push runs.csv --dataset d --key run --missing=-999"
-    assert "added 2 run(s)" in hotwash(push)[1]
-    assert "added 0 run(s)" in hotwash(push)[1]
+    assert "added 2 runs" in hotwash(push)[1]
+    assert "added 0 runs" in hotwash(push)[1]
     assert json.loads(hotwash("describe --dataset d --json")[1])["columns"][1] == x
     assert "x (km)" in hotwash("datasets declare d --unit x=km --role 'n*=ignore'")[1]
     assert "(km)" not in hotwash("datasets declare d --unit x=")[1]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hotwash.errors import InvalidInput, listed
+from hotwash.errors import InvalidInput, counted, listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.boosting import new_booster, to_dmatrix
 from hotwash.methods.folds import assign_folds
@@ -37,7 +37,8 @@ def classify(
     classes = _class_results(examples, base, confusion)
     report = ClassifyReport(
         summary=(
-            f"{len(base.rules)} rule(s) with {conditions} condition(s) give {params.target} with "
+            f"{counted(len(base.rules), 'rule')} with {counted(conditions, 'condition')} "
+            f"give{'s' * (len(base.rules) == 1)} {params.target} with "
             f"{accuracy:.1%} cross-validated accuracy. Always giving the commonest class scores "
             f"{majority:.1%}, and a boosted model {boosted_accuracy:.1%}."
         ),
