@@ -102,7 +102,7 @@ def first_runs(
         [row, *(value if isinstance(value, Cell) else str(value) for value in values)]
         for row, values in zip(positions[:_RUNS_SHOWN], shown.iter_rows(), strict=False)
     ]
-    runs = Grid("Runs", ["Row", *shown.columns], rows)
+    runs = Grid("Runs", ["Row", *shown.columns], rows, exact=True)
     return page(request, "runs.html", dataset=name, runs=runs, count=len(positions), where=where)
 
 

@@ -1,6 +1,7 @@
 """A form's fields from a schema, so that a new parameter needs no change to the console."""
 
 import inspect
+import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,9 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from hotwash.schemas.analysis import AnalysisParams, SelectionParams
+from hotwash.schemas.jobs import Job
 from hotwash.schemas.limits import LONGEST_NAME
+from hotwash.schemas.registry import analysis_of
 from hotwash.store import datasets
 from hotwash.store.database import Database
 
@@ -73,6 +76,16 @@ def sections(schema: type[AnalysisParams], first: Collection[str] = ()) -> dict[
         "": [fields[name] for name in shown if name in fields],
         "More options": [fields[name] for name in rest if name not in reading],
         "Rows and columns to read": [fields[name] for name in rest if name in reading],
+    }
+
+
+def given_params(job: Job) -> dict[str, str]:
+    """A job's parameters that differ from their defaults, as text."""
+    usual = analysis_of(job.kind).params_schema.model_construct().model_dump(mode="json")
+    return {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in job.params.items()
+        if value != usual.get(name)
     }
 
 

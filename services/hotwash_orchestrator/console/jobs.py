@@ -8,7 +8,8 @@ from pydantic import ValidationError
 
 from hotwash.errors import Conflict, NotFound
 from hotwash.jobs.inputs import staleness
-from hotwash.reports.html import standalone_page
+from hotwash.reports.blocks import Grid
+from hotwash.reports.html import grid_csv, standalone_page
 from hotwash.reports.page import report_blocks
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import Name
@@ -18,7 +19,7 @@ from hotwash.schemas.registry import ANALYSES, analysis_of
 from hotwash.store import campaigns, jobs, models
 from hotwash.store.database import Database
 from hotwash.store.queues import queue_statuses
-from hotwash_orchestrator.console.forms import column_choices, sections
+from hotwash_orchestrator.console.forms import column_choices, given_params, sections
 from hotwash_orchestrator.console.rendering import Offset, page
 from hotwash_orchestrator.dependencies import Analyst, Db, Watcher
 
@@ -54,7 +55,6 @@ def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
         blocks = report_blocks(analysis, _report(job)) if job.report else []
     except Conflict as error:
         unreadable = error
-    usual = analysis.params_schema.model_construct().model_dump(mode="json")
     return page(
         request,
         "job.html",
@@ -63,7 +63,7 @@ def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
         unfinished=job.state in UNFINISHED,
         unserved=job.state == "queued" and not _has_worker(db, job.queue),
         scored=_has_model(db, job),
-        given={name: value for name, value in job.params.items() if value != usual.get(name)},
+        given=given_params(job),
         blocks=blocks,
         unreadable=unreadable,
     )
@@ -74,6 +74,16 @@ def report_file(job_id: str, db: Db, _: Watcher) -> Response:
     job = jobs.get(db, job_id, staleness(db))
     download = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.html"'}
     return HTMLResponse(standalone_page(analysis_of(job.kind), _report(job)), headers=download)
+
+
+@router.get("/jobs/{job_id}/tables/{place}")
+def table_file(job_id: str, place: int, db: Db, _: Watcher) -> Response:
+    """The table at this place among the report's blocks."""
+    job = jobs.get(db, job_id, staleness(db))
+    block = dict(enumerate(report_blocks(analysis_of(job.kind), _report(job)))).get(place)
+    if not isinstance(block, Grid):
+        raise NotFound(f"The report of job {job.id} has no table {place}.")
+    return Response(grid_csv(block), media_type="text/csv")
 
 
 @router.get("/datasets/{name}/analyse/{kind}")

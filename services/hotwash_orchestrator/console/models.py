@@ -16,6 +16,7 @@ from hotwash.schemas.models import ModelVersion, StoredModel
 from hotwash.schemas.scoring import RowResult
 from hotwash.store import jobs, models
 from hotwash_orchestrator.console.cells import actions, badge, button, link, moment
+from hotwash_orchestrator.console.forms import given_params
 from hotwash_orchestrator.console.rendering import page
 from hotwash_orchestrator.console.scorer import Scorer
 from hotwash_orchestrator.dependencies import Analyst, Db
@@ -118,10 +119,16 @@ def _facts(version: ModelVersion, job: Job | None) -> dict[str, Cell]:
     facts: dict[str, Cell] = {"Kind": version.kind, "Fields": len(version.fields)}
     if job is None or job.report is None:
         return facts | {"Source": f"stored by {version.created_by}"}
+    given = [
+        f"{name}: {value}"
+        for name, value in given_params(job).items()
+        if name not in ("model", "method")
+    ]
     return facts | {
         "Source": link(f"{job.kind} {job.id}", f"/jobs/{job.id}"),
         "Dataset": job.dataset,
         "Method": job.report["method"],
+        "Parameters": "; ".join(given),
         "Rows": job.report["scope"]["rows"],
         **dict(_figures(job.report)),
         "Summary": version.summary,

@@ -23,9 +23,6 @@ _TEMPLATES.filters |= {
     "moment": cells.moment,
     "badge": cells.badge,
     "state_text": state_text,
-    "plain": lambda value: (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    ),
     "count": "{:,}".format,
     "percent": "{:.1%}".format,
 }

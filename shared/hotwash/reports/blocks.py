@@ -31,6 +31,8 @@ class Grid:
     rows: Sequence[Sequence[Cell]]
     terminal_rows: int | None = 25
     """How many rows the terminal shows. None shows them all."""
+    exact: bool = False
+    """The numbers are users' own, so a page shows every digit."""
 
 
 @dataclass(frozen=True)

@@ -114,11 +114,13 @@ def _numeric_columns(grid: Grid) -> list[bool]:
     ]
 
 
-def _table_cells(row: Sequence[Cell], numeric: Sequence[bool]) -> Markup:
+def _table_cells(row: Sequence[Cell], numeric: Sequence[bool], exact: bool) -> Markup:
     """A number carries its value for sorting, and only long text may break within a word."""
     cells = []
     for cell, is_numeric in zip(row, numeric, strict=True):
-        text = _shown(cell)
+        text = (
+            repr(cell).removesuffix(".0") if exact and type(cell) in (int, float) else _shown(cell)
+        )
         if is_numeric and cell is not None:
             cells.append(f'<td class="number" data-value="{_number(cell)}">{escape(text)}</td>')
         elif len(text) > _LONGEST_UNBROKEN:
@@ -129,14 +131,17 @@ def _table_cells(row: Sequence[Cell], numeric: Sequence[bool]) -> Markup:
 
 
 def _csv_link(grid: Grid) -> str:
+    return "data:text/csv;base64," + b64encode(grid_csv(grid)).decode()
+
+
+def grid_csv(grid: Grid) -> bytes:
     """The whole grid at full precision. The byte-order mark tells Excel that it is UTF-8."""
     columns: dict[str, pl.Series] = {}
     for index, name in enumerate(grid.columns):
         unique = name if name not in columns else f"{name} ({index + 1})"
         if name:
             columns[unique] = _series([row[index] for row in grid.rows])
-    data = b"\xef\xbb\xbf" + table_bytes(pl.DataFrame(columns))
-    return "data:text/csv;base64," + b64encode(data).decode()
+    return b"\xef\xbb\xbf" + table_bytes(pl.DataFrame(columns))
 
 
 def _series(cells: Sequence[Cell]) -> pl.Series:

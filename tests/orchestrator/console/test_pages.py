@@ -3,8 +3,11 @@
 import re
 from typing import get_args
 
+import polars as pl
 import pytest
 
+import hotwash
+from hotwash.demo import indicators
 from hotwash.schemas.tokens import AccessRole
 from hotwash.store import tables, tokens
 from hotwash_orchestrator.console import sign_in
@@ -73,7 +76,7 @@ def test_an_error_is_a_page_for_a_page_and_json_for_the_api(api):
     assert page.status_code == 404
     assert "There is no job &#39;&lt;b&gt;&#39;." in page.text
     assert api.get("/v1/jobs/<b>").json() == {"detail": "There is no job '<b>'."}
-    assert "no page at this address" in api.get("/nowhere").text
+    assert "has nothing at /nowhere.</p>" in api.get("/nowhere").text
 
 
 def test_a_missing_scorer_address_is_said_plainly(api):
@@ -92,6 +95,36 @@ def test_a_job_says_when_no_worker_will_run_it_and_when_its_report_is_unreadable
     page = api.get(f"/jobs/{job}").text
     assert "In an older form." in page
     assert "Another version of Hotwash wrote this report" in page
+
+
+def test_a_long_table_is_downloaded_whole_and_not_carried_in_its_page(api, db):
+    api.post("/v1/datasets/runs/runs", json=[{"x": n % 5, "y": n % 7} for n in range(30)])
+    job = api.post("/v1/jobs", json={"kind": "mine", "dataset": "runs"}).json()["id"]
+    report = hotwash.mine(indicators.generate(), max_items=2)
+    report = report.model_copy(update={"rules": report.rules[:1] * 20_000})
+    with db.writing() as connection:
+        connection.execute(tables.jobs.update().values(state="succeeded"))
+        result = {"job_id": job, "report": report.model_dump_json()}
+        connection.execute(tables.job_results.insert().values(result))
+    page = api.get(f"/jobs/{job}").text
+    assert len(page) < 500_000
+    link = re.search(r'download="Rules.csv" href="([^"]*)"', page)[1]
+    assert pl.read_csv(api.get(link).content).height == 20_000
+    assert api.get(f"/jobs/{job}/tables/99").status_code == 404
+
+
+def test_stored_runs_show_every_digit(api):
+    api.post("/v1/datasets/runs/runs", json=[{"lat": 51.50123, "m": 12345.5, "year": 2024}])
+    page = api.get("/datasets/runs/runs").text
+    assert re.findall(r">([^<]+)</td>", page) == ["0", "51.50123", "12345.5", "2024"]
+
+
+@pytest.mark.parametrize("name", ["demo-runs", "runs"])
+def test_only_the_demos_pages_are_called_synthetic(api, name):
+    api.post(f"/v1/datasets/{name}/runs", json=[{"x": n % 5, "y": n % 7} for n in range(30)])
+    job = api.post("/v1/jobs", json={"kind": "mine", "dataset": name}).json()["id"]
+    for path in (f"/datasets/{name}", f"/jobs/{job}"):
+        assert ("synthetic" in api.get(path).text) == (name == "demo-runs")
 
 
 def test_the_consoles_own_tokens_hold_one_role_expire_and_are_not_listed(api, db):

@@ -55,6 +55,7 @@ def _extremes(effect: Effect) -> tuple[str | float | None, ...]:
 def _curve(effect: Effect, target: str) -> Block:
     title, mean = f"Effect of {effect.name}", f"Mean predicted {target}"
     if isinstance(effect.values[0], str):
-        return Bars(title, mean, [str(word) for word in effect.values], effect.scores)
+        ranked = sorted(zip(effect.scores, map(str, effect.values), strict=True), reverse=True)
+        return Bars(title, mean, [word for _, word in ranked], [score for score, _ in ranked])
     axis = f"{effect.name} ({effect.unit})" if effect.unit else effect.name
     return Lines(title, axis, mean, [Series(effect.name, effect.values, effect.scores)])
