@@ -78,3 +78,30 @@ def test_a_faulty_factor_is_named(factor, message):
 def test_a_plan_too_large_for_memory_is_refused():
     with pytest.raises(InvalidInput, match="too many"):
         hotwash.design(FACTORS, scenarios=100_000, replicates=10_000)
+
+
+@pytest.mark.parametrize(
+    ("levels", "baseline", "values"),
+    [
+        ("true|false", "false", ["false", "true"]),
+        ("TRUE|FALSE", "false", ["FALSE", "TRUE"]),
+        ("5%|10%", "10%", ["10%", "5%"]),
+        ("10,200", "200", [200, 10]),
+        ("01|02", "02", ["02", "01"]),
+        ("1_0|inf", "", ["1_0", "inf"]),
+        ("0.50|1e3|-2", "1000", [1000, 0.5, -2]),
+        ("1,5;2,5", "2,5", ["2,5", "1,5"]),
+        ("甲、乙", "乙", ["乙", "甲"]),
+        ("甲，乙", "", ["甲", "乙"]),
+    ],
+)
+def test_levels_and_their_baseline_are_read_as_written(levels, baseline, values, tmp_path):
+    path = tmp_path / "factors.csv"
+    path.write_text(f'name,levels,baseline\n007,"{levels}","{baseline}"\n', encoding="utf-8")
+    assert hotwash.design(path, plan="focus", replicates=1)["007"].to_list() == values
+
+
+def test_a_misspelt_column_is_refused_and_a_column_of_notes_is_not():
+    with pytest.raises(InvalidInput, match="did you mean 'baseline'"):
+        hotwash.design(FACTORS.rename({"baseline": "basline"}))
+    assert hotwash.design(FACTORS.with_columns(notes=1, unit=2)).equals(hotwash.design(FACTORS))

@@ -1,7 +1,8 @@
 """Factor screening, and the run plans that come before and after it."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
+from functools import partial
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,8 +14,9 @@ from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Device
 from hotwash.schemas.base import validated
 from hotwash.schemas.design import DesignParams
+from hotwash.schemas.reading import ReadOptions
 from hotwash.schemas.screening import ScreenReport
-from hotwash.tables.reading import TableSource, load_table
+from hotwash.tables.reading import TableSource, file_bytes, load_table, read_bytes
 from hotwash.tables.writing import write_table
 
 
@@ -57,6 +59,7 @@ def design(
     report: ScreenReport | str | PathLike[str] | None = None,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
+    reading: ReadOptions | None = None,
 ) -> pl.DataFrame:
     """A run plan for a table of factors: `run_id`, `scenario`, `replicate`, `seed` and each factor.
 
@@ -67,10 +70,20 @@ def design(
     options = {"plan": plan, "scenarios": scenarios, "replicates": replicates, "seed": seed}
     params = validated(DesignParams, options)
     only = None if report is None else _read_report(report).selected
-    runs = plan_runs(read_factors(load_table(factors).frame), params, only)
+    runs = plan_runs(read_factors(*_read_twice(factors, reading or ReadOptions())), params, only)
     if out is not None:
         write_table(runs, Path(out))
     return runs
+
+
+def _read_twice(factors: TableSource, reading: ReadOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table with its types, and as text. A file is opened once, since it may be a pipe."""
+    read = partial(load_table, factors)
+    if isinstance(factors, str | PathLike):
+        read = partial(read_bytes, file_bytes(factors), fspath(factors))
+    table = read(reading).frame
+    as_text = reading.model_copy(update={"types": dict.fromkeys(table.columns, "text")})
+    return table, read(as_text).frame
 
 
 def _read_report(report: ScreenReport | str | PathLike[str]) -> ScreenReport:

@@ -28,13 +28,12 @@ def design(
 ) -> None:
     """Write a run plan, with replicates and seeds, as CSV on standard output."""
     from hotwash.api import screening
-    from hotwash.tables.reading import load_table
     from hotwash.tables.writing import table_bytes
 
     check_outputs(factors, out)
     check_outputs(report, out)
-    table = load_table(factors, validated(ReadOptions, reading))
-    plan = screening.design(table, report=report, out=out, **params)
+    options = validated(ReadOptions, reading)
+    plan = screening.design(factors, report=report, out=out, reading=options, **params)
     if out is None:
         sys.stdout.buffer.write(table_bytes(plan))
     print(f"{plan.height:,} runs of {plan['scenario'].n_unique():,} scenarios.", file=sys.stderr)

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -17,13 +17,19 @@ from hotwash.schemas.design import DesignFactor, DesignParams
 
 RUN_COLUMNS = ("run_id", "scenario", "replicate", "seed")
 _SYNONYMS = {"factor": "name", "min": "low", "max": "high"}
+_MISSPELT = 0.85
+_SEPARATORS = "|｜;；、,，"
 _MOST_FACTORS, _MOST_CELLS = 5000, 50_000_000
 # Improving a hypercube's evenness takes a second or two at this size, and grows fast.
 _OPTIMISED_CELLS = 2000
 
 
-def read_factors(table: pl.DataFrame) -> list[DesignFactor]:
-    """A factor for each row. Columns other than `DesignFactor`'s fields are the user's notes."""
+def read_factors(table: pl.DataFrame, written: pl.DataFrame) -> list[DesignFactor]:
+    """A factor for each row. Columns other than `DesignFactor`'s fields are the user's notes.
+
+    `written` is the same table read as text. Levels and their baseline come from it, since a
+    reader takes `10,200` for one number and `5%` for 0.05.
+    """
     fields = {_SYNONYMS.get(name.lower(), name.lower()): name for name in table.columns}
     if "name" not in fields or not 0 < table.height <= _MOST_FACTORS:
         raise InvalidInput(
@@ -31,8 +37,15 @@ def read_factors(table: pl.DataFrame) -> list[DesignFactor]:
             "and high or levels; step and baseline are optional."
         )
     known = {field: name for field, name in fields.items() if field in DesignFactor.model_fields}
+    unused = DesignFactor.model_fields.keys() - known.keys()
+    for field, name in fields.items():
+        if field not in known and (meant := get_close_matches(field, unused, 1, _MISSPELT)):
+            raise InvalidInput(f"The column {name!r} would be ignored; did you mean {meant[0]!r}?")
     factors = []
-    for number, row in enumerate(table.iter_rows(named=True), 1):
+    for number, text in enumerate(written.iter_rows(named=True), 1):
+        row = table.row(number - 1, named=True) | {known["name"]: text[known["name"]]}
+        if "levels" in known and text[known["levels"]]:
+            row = text
         cells = {field: row[name] for field, name in known.items() if row[name] not in (None, "")}
         cells |= {field: str(cells[field]) for field in ("name", "baseline") if field in cells}
         if not isinstance(levels := cells.get("levels", []), list):
@@ -135,6 +148,6 @@ def _column(factor: DesignFactor, values: Array) -> pl.Series:
 
 
 def _split(levels: str) -> list[str]:
-    """Bars separate levels. Where there is none, semicolons or commas do."""
-    parts = levels.split("|") if "|" in levels else re.split("[;,]", levels)
+    """Bars separate levels. Where there is none, semicolons do, and failing those, commas."""
+    parts = levels.split(next((mark for mark in _SEPARATORS if mark in levels), "|"))
     return [part.strip() for part in parts if part.strip()]

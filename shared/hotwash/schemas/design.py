@@ -1,13 +1,15 @@
 """The parameters of a run plan, and the factors that it varies."""
 
-from typing import Literal, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from hotwash.errors import listed
 from hotwash.schemas.base import Schema
 
 Level = int | float | str
+_PLAIN_NUMBER = re.compile(r"[+-]?(?!0\d)(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d\d?)?")
 
 
 class DesignParams(Schema):
@@ -40,6 +42,13 @@ class DesignFactor(Schema):
     )
     baseline: str | None = None
     """As written. By default the middle of the range, or the first level."""
+
+    @field_validator("levels", mode="wrap")
+    @classmethod
+    def _keep_codes(cls, levels: Any, convert: ValidatorFunctionWrapHandler) -> Any:
+        """A simulator that expects `01` must not get 1."""
+        words = [str(level) for level in levels]
+        return convert(levels) if all(map(_PLAIN_NUMBER.fullmatch, words)) else words
 
     @model_validator(mode="after")
     def _check_values(self) -> Self:
@@ -74,6 +83,10 @@ class DesignFactor(Schema):
         number = _number(self.baseline)
         for level in self.levels:
             if level in (self.baseline, number):
+                return level
+        # A spreadsheet keeps a lone TRUE as a Boolean, which is read as true.
+        for level in self.levels:
+            if str(level).casefold() == self.baseline.casefold():
                 return level
         if self.levels or number is None or not low <= number <= high:
             allowed = f"one of {listed(self.levels)}" if self.levels else f"{low:g} to {high:g}"
