@@ -51,3 +51,13 @@ def test_replicates_never_straddle_folds_so_a_scenarios_luck_is_not_learned(runs
 def test_one_large_change_among_many_needs_few_replicates(replicates):
     runs = focus_runs(30 * pl.col("x7"), factors=40, replicates=replicates)
     assert hotwash.screen(runs, "y", folds=2).selected == ["x7"]
+
+
+@pytest.mark.parametrize("replicates", [5, 20])
+def test_a_change_that_leaves_the_target_blank_is_selected_however_many_factors_there_are(
+    replicates,
+):
+    runs = focus_runs(9 * pl.col("x1"), factors=30, replicates=replicates)
+    report = hotwash.screen(runs.with_columns(y=pl.when(x5=0).then("y")), "y", folds=2)
+    found = {t.name: [f.name for f in t.factors if f.selected] for t in report.targets}
+    assert found == {"y": ["x1"], "y is blank": ["x5"]}

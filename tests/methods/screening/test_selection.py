@@ -43,3 +43,13 @@ def test_a_large_table_shows_a_factor_too_weak_for_a_sample_but_not_its_inert_tw
     runs = runs_of(8000, 10, y=lambda x: 2 * x[0] + 0.12 * x[1])
     runs = runs.with_columns(x2=pl.col("x0") + 0.3 * pl.col("x2"))
     assert selected(runs) == {"x0", "x1"}
+
+
+def test_weak_steady_effects_are_found_on_all_runs_but_not_their_inert_neighbours(
+    runs_of, monkeypatch
+):
+    monkeypatch.setattr("hotwash.methods.screening.selection.MOST_POINTS", 150)
+    # Each weak slope is about seven standard errors.
+    runs = runs_of(1500, 12, y=lambda x: np.sin(5 * x[0]) + 0.07 * x[1:5].sum(axis=0))
+    runs = runs.with_columns(x5=pl.col("x1") + pl.col("x5"), x6=pl.col("x0") ** 3 + pl.col("x6"))
+    assert selected(runs) == {"x0", "x1", "x2", "x3", "x4"}

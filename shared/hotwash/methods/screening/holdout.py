@@ -20,7 +20,7 @@ from hotwash.models.surrogate import Blend, Member
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
 _MOST_TESTED_POINTS = 20_000
-_LEAST_SHARE = 5e-4
+LEAST_SHARE = 5e-4
 """With enough runs anything is significant, so a factor must also explain this much variance."""
 
 
@@ -80,7 +80,7 @@ def survivors(
         growth = ((wanted - network(dense)) ** 2 - before)[pairs].mean(axis=1)
         dense[:, columns] = own
         by_chance = -ndtri_exp(-bars[factor]) * growth.std() / np.sqrt(len(growth))
-        if growth.mean() <= max(by_chance, 2 * _LEAST_SHARE):
+        if growth.mean() <= max(by_chance, 2 * LEAST_SHARE):
             kept.remove(factor)
     return kept
 

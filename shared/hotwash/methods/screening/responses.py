@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import FEWEST_RUNS
 from hotwash.tables.table import Table
 
 _OFTEN = 0.05
+_FEWEST_LOST = 5
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,23 @@ class Response:
         return 0.0 if known.min() >= 0 else None, 1.0 if chance else None
 
 
-def responses_of(table: Table, targets: list[str]) -> list[Response]:
+def responses_of(table: Table, targets: list[str], scenarios: IntArray) -> list[Response]:
     """The targets in order, and then the blank questions."""
     responses = [_response(table, name) for name in targets]
     for name in targets:
         column = table.column(name)
+        blank = column.is_null().to_numpy()
         # A run with no label is one that nobody has judged, which is no result of its factors.
-        often = column.null_count() >= max(FEWEST_RUNS, _OFTEN * len(column))
-        if often and column.dtype != pl.String:
-            responses.append(Response(name, "blank", column.is_null().to_numpy().astype(float)))
+        if column.dtype != pl.String and _often(blank, scenarios):
+            responses.append(Response(name, "blank", blank.astype(float)))
     return responses
+
+
+def _often(blank: BoolArray, scenarios: IntArray) -> bool:
+    """One scenario is a small part of a focus plan, but if it is all blank its change did that."""
+    sizes = np.bincount(scenarios)
+    lost = (sizes >= _FEWEST_LOST) & (np.bincount(scenarios, blank) == sizes)
+    return bool(lost.any() or blank.sum() >= max(FEWEST_RUNS, _OFTEN * len(blank)))
 
 
 def _response(table: Table, name: str) -> Response:

@@ -13,12 +13,15 @@ from hotwash.methods.screening.networks import Task
 from hotwash.methods.screening.points import MOST_POINTS, Points
 from hotwash.methods.screening.proposals import Proposal, network_shares, tree_shares
 from hotwash.methods.screening.study import Study
+from hotwash.methods.screening.trends import trending
 from hotwash.schemas.arrays import BoolArray, FloatArray
 from hotwash.schemas.screening import Curve
 
 LEVEL = 0.05
 FEWEST_POINTS = 4
 _MOST_HELD_OUT_TESTS = 48
+_AMPLE_POINTS = 60_000
+"""From here on, the held-out points alone can show the least share that counts."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ def _add_weak_factors(
     most = np.maximum(_MOST_HELD_OUT_TESTS, 2 * real.sum(axis=2, keepdims=True))
     tested = ((ranks < most) & (scores > 0) | real | study.grouped) & study.layout.leading
     task = Task(points.tamed, points.scores, [holdout.learning_part(s) for s in points.splits])
-    networks = holdout.fit_networks(study, task, tested, seed, device, stage(progress, 0.0, 0.6))
+    networks = holdout.fit_networks(study, task, tested, seed, device, stage(progress, 0.0, 0.4))
 
     def test(at: At) -> set[int]:
         candidates = sorted(np.flatnonzero(tested[at]).tolist(), key=lambda f: scores[at][f])
@@ -102,6 +105,35 @@ def _add_weak_factors(
         # The process has used most of the level, so this second chance has a higher bar.
         return holdout.survivors(study, points, at, network, candidates, sure, bars[at[1]] + 1)
 
-    testing = stage(progress, 0.6, 1.0)
+    testing = stage(progress, 0.4, 0.6)
     for at, kept in for_each(test, real.shape, testing, "Testing the weak factors").items():
         real[at][list(kept)] = True
+    if len(points.dense) < _AMPLE_POINTS:
+        _add_trends(study, points, real, tested, seed, device, stage(progress, 0.6, 1.0))
+
+
+def _add_trends(
+    study: Study,
+    points: Points,
+    real: BoolArray,
+    tested: BoolArray,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> None:
+    """The third chance, and so the one with the highest bar."""
+    task, bars = Task(points.tamed, points.scores, points.splits), evidence_bars(study) + 2
+    networks = holdout.fit_networks(study, task, real, seed, device, stage(progress, 0.0, 0.8))
+
+    def test(at: At) -> list[int]:
+        rows = points.training(*at)
+        if len(rows) < MOST_POINTS:
+            return []
+        dense = points.tamed[rows]
+        errors = points.scores[rows, at[1]] - networks[at[0]][at[1]](dense)
+        found, others = (np.flatnonzero(m).tolist() for m in (real[at], tested[at] & ~real[at]))
+        return trending(study, dense, errors, found, others, bars[at[1]])
+
+    testing = stage(progress, 0.8, 1.0)
+    for at, found in for_each(test, real.shape, testing, "Testing for weak trends").items():
+        real[at][found] = True

@@ -91,9 +91,9 @@ class Fit:
 def study_of(selection: Selection, params: ScreenParams) -> Study:
     features = sorted(selection.features, key=lambda feature: feature.name)
     names = np.array([feature.name for feature in features])
-    responses = responses_of(selection.table, params.targets)
     runs = selection.frame.height
     scenarios = np.arange(runs) if selection.groups is None else selection.groups
+    responses = responses_of(selection.table, params.targets, scenarios)
     points = scenarios
     if selection.groups is not None:
         settings = group_codes(selection.frame, list(names))
