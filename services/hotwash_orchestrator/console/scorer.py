@@ -9,11 +9,11 @@ from fastapi import Depends, Request
 
 from hotwash.client import Client
 from hotwash.errors import Unauthorized, Unavailable
+from hotwash.reports.traffic import Traffic, TrafficWindow
 from hotwash.schemas.settings import Settings
 from hotwash.schemas.tokens import AccessRole
 from hotwash.store import tokens
 from hotwash.store.database import Database
-from hotwash_orchestrator.console.traffic import Traffic, TrafficWindow
 
 T = TypeVar("T")
 

@@ -11,10 +11,11 @@ from rich.live import Live
 from hotwash.cli.options import AsJson
 from hotwash.cli.output import HtmlPath, progress_bar, show_report
 from hotwash.client import Client
-from hotwash.errors import Unavailable
+from hotwash.errors import HotwashError, Unavailable
 from hotwash.reports.blocks import Block, Facts, Text
 from hotwash.reports.operations import job_grid, queue_blocks
 from hotwash.reports.terminal import print_blocks, renderable
+from hotwash.reports.traffic import TrafficWindow, traffic_block
 from hotwash.schemas.registry import analysis_of
 
 app = typer.Typer()
@@ -37,13 +38,14 @@ def overview(
         elif not watch:
             print_blocks(_blocks(client, limit))
         else:
+            window = TrafficWindow()
             with suppress(KeyboardInterrupt), Live(auto_refresh=False) as live:
                 while True:
                     try:
                         blocks = _blocks(client, limit)
                     except Unavailable as error:
                         blocks = [Text("Needs attention", str(error))]
-                    live.update(renderable(blocks), refresh=True)
+                    live.update(renderable([_scorer(client, window), *blocks]), refresh=True)
                     time.sleep(1)
 
 
@@ -92,6 +94,14 @@ def prune(days: Annotated[float, typer.Option("--older-than", metavar="DAYS", mi
     """Delete old ended jobs, except those that a model or campaign rests on."""
     with Client() as client:
         print(f"Deleted {client.delete_old_jobs(days)} job(s).")
+
+
+def _scorer(client: Client, window: TrafficWindow) -> Block:
+    try:
+        metrics = client.request("GET", "/metrics", scorer=True).text
+    except HotwashError as error:
+        return Text("Scorer", str(error))
+    return traffic_block(window.add(metrics, time.monotonic()))
 
 
 def _blocks(client: Client, limit: int) -> list[Block]:

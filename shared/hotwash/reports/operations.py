@@ -43,17 +43,15 @@ def queue_blocks(status: Queues) -> list[Block]:
 
 
 def job_grid(jobs: Sequence[JobSummary]) -> Grid:
-    columns = ["Job", "Kind", "Dataset", "State", "Tries", "By", "Submitted", "Note"]
+    """Few enough columns that 80 characters hold each id whole."""
+    columns = ["Job", "Analysis", "State", "Submitted", "Note"]
     rows: list[list[Cell]] = [
         [
             job.id,
-            job.kind,
-            job.dataset,
+            f"{job.kind} on {job.dataset}",
             f"running {job.progress:.0%}" if job.state == "running" else job.state,
-            job.attempts,
-            job.submitted_by,
-            ago(job.submitted_at),
-            job.error or job.step,
+            f"{ago(job.submitted_at)} by {job.submitted_by}",
+            f"Try {job.attempts}. " * (job.attempts > 1) + (job.error or job.step or ""),
         ]
         for job in jobs
     ]

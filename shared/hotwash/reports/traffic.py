@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from hotwash.reports.blocks import Text
+
 WINDOW_S = 60
 
 _PREFIX = "hotwash_scorer_"
@@ -68,6 +70,18 @@ class TrafficWindow:
                 readings.popleft()
             since, earlier = readings[0]
         return Traffic(total, total - earlier, now - since, database_up)
+
+
+def traffic_block(traffic: Traffic) -> Text:
+    recent = traffic.recent
+    if not recent.requests:
+        return Text("Scorer", f"No request in the last {traffic.seconds:.0f} s.")
+    return Text(
+        "Scorer",
+        f"{recent.requests / traffic.seconds:,.1f} requests a second over {traffic.seconds:.0f} s, "
+        f"median {recent.latency(0.5)}, 99th percentile {recent.latency(0.99)}, "
+        f"{recent.share(400):.1%} refused, {recent.share(500):.1%} errors.",
+    )
 
 
 def _read(metrics: str) -> tuple[Tally, bool]:

@@ -1,4 +1,4 @@
-from hotwash_orchestrator.console.traffic import WINDOW_S, TrafficWindow
+from hotwash.reports.traffic import WINDOW_S, TrafficWindow, traffic_block
 
 
 def metrics(quick, slow, failed):
@@ -29,3 +29,12 @@ def test_old_readings_and_those_before_a_restart_are_dropped():
         window.add(metrics(now, 0, 0), now)
     assert window.add(metrics(99, 0, 0), WINDOW_S + 10).seconds == WINDOW_S - 20
     assert window.add(metrics(5, 0, 0), WINDOW_S + 12).seconds == 0
+
+
+def test_a_terminal_gets_the_rate_latency_and_errors():
+    window = TrafficWindow()
+    assert "No request" in traffic_block(window.add(metrics(1000, 0, 0), now=0)).text
+    assert traffic_block(window.add(metrics(1030, 10, 4), now=10)).text == (
+        "4.0 requests a second over 10 s, median ≤ 1 ms, 99th percentile ≤ 100 ms, "
+        "0.0% refused, 10.0% errors."
+    )
