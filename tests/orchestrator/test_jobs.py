@@ -30,6 +30,7 @@ def test_a_job_waits_in_its_queue_and_the_missing_worker_is_named(api):
             422,
             "no class 'z'",
         ),
+        ({"dataset": "my runs"}, 422, "'dataset' can't be 'my runs'; a name is letters"),
         ({"params": {}}, 422, "'target' is required"),
         ({"params": {"target": "losses", "colour": 1}}, 422, "'colour' is not a known option"),
         ({"params": {"target": "loses"}}, 422, "did you mean 'losses'"),

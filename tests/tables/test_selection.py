@@ -81,6 +81,12 @@ def test_a_mistake_gets_one_sentence(testbed_runs, params, message):
     assert "\n" not in str(error.value)
 
 
+def test_the_words_among_a_targets_numbers_are_named():
+    frame = pl.DataFrame({"x": [1.5, 2.5, 3.5] * 9, "y": ["2.4", "3.1", "err"] * 9})
+    with pytest.raises(InvalidInput, match=r"such as 'err'; .* --missing"):
+        select(Table(frame), TrainParams(target="y"))
+
+
 def test_an_empty_table_is_refused(testbed_runs):
     with pytest.raises(InvalidInput, match="no rows"):
         select(Table(testbed_runs.clear()), MineParams())

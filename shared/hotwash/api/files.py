@@ -39,6 +39,8 @@ def load(path: str | PathLike[str]) -> Any:
 
 
 def read_model(path: str | PathLike[str]) -> Model:
+    if not isinstance(path, str | PathLike):
+        raise InvalidInput(f"Give the path of a model file, not a {type(path).__name__}.")
     try:
         return from_user_file(Path(path).read_bytes())
     except OSError as error:

@@ -1,13 +1,15 @@
 """What every schema shares."""
 
 from collections.abc import Iterable, Mapping
+from textwrap import shorten
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hotwash.errors import InvalidInput
 
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=100)]
+_NAME = r"^\w[\w.-]*$"
+Name = Annotated[str, Field(pattern=_NAME, max_length=100)]
 """The name of a dataset, campaign, model or token. It is safe in a URL and as a file name."""
 
 Label = bool | int | float | str
@@ -40,6 +42,10 @@ def problems(errors: Iterable[Mapping[str, Any]]) -> str:
             parts.append(f"{field!r} is not a known option")
         elif error["type"] == "missing":
             parts.append(f"{field!r} is required")
+        elif error["type"] == "string_pattern_mismatch":
+            is_name = error["ctx"]["pattern"] == _NAME
+            hint = "; a name is letters, digits and _, with . or - inside" if is_name else ""
+            parts.append(f"{field!r} can't be {shorten(repr(error['input']), 60)}{hint}")
         else:
             message = error["msg"].removeprefix("Value error, ").rstrip(".")
             parts.append(f"{field!r}: {message}" if field else message)

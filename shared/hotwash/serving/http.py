@@ -44,7 +44,11 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid_request(_: Request, error: RequestValidationError) -> Response:
-        errors = [{**item, "loc": item["loc"][1:] or item["loc"]} for item in error.errors()]
+        # A location starts with `body` or `query`, which matters only when that is missing.
+        errors = [
+            {**item, "loc": item["loc"][1:] or (item["loc"] if item["type"] == "missing" else ())}
+            for item in error.errors()
+        ]
         if errors[0]["type"] == "json_invalid":
             return error_response(InvalidInput("The body is not valid JSON."))
         return error_response(InvalidInput(problems(errors)))

@@ -84,7 +84,7 @@ def promote(db: Database, name: str, promotion: Promotion) -> None:
             change = f"needs {listed(extra)}" if extra else f"is a {new.kind} model"
             raise Conflict(
                 f"Version {promotion.version} {change}, unlike live version {model.live}; update "
-                "the clients first, then promote it with force."
+                "the clients first, then promote it with --force (`force` in the API)."
             )
         if promotion.version != model.live:
             _set_live(connection, name, promotion.version, [*model.earlier, model.live])
@@ -113,8 +113,8 @@ def delete_model(db: Database, name: str, force: bool) -> None:
         model = _locked(connection, name)
         if not force:
             raise Conflict(
-                f"The scorer serves version {model.live} of {name!r}; delete it with force if no "
-                "client needs it."
+                f"The scorer serves version {model.live} of {name!r}; if no client needs it, "
+                "delete it with --force (`force` in the API)."
             )
         connection.execute(models.delete().filter_by(name=name))
 

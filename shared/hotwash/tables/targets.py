@@ -26,11 +26,15 @@ def check_target(table: Table, name: str, wanted: str) -> None:
                 "a few classes, or use train for a continuous number."
             )
     elif kind != "number" and not (wanted == "number or yes/no" and values.n_unique() <= 2):
-        examples = listed(values.unique(maintain_order=True).head(3).cast(pl.String))
-        raise InvalidInput(
-            f"The target {name!r} holds words such as {examples}; choose a column of numbers, or "
-            "use classify for classes."
+        text = values.cast(pl.String)
+        words = text.filter(text.cast(pl.Float64, strict=False).is_null())
+        examples = listed((words if len(words) else text).unique(maintain_order=True).head(3))
+        fix = (
+            "if they mark missing numbers, name them with --missing"
+            if 0 < len(words) < len(text)
+            else "choose a column of numbers, or use classify for classes"
         )
+        raise InvalidInput(f"The target {name!r} holds words such as {examples}; {fix}.")
 
 
 def class_codes(column: pl.Series) -> tuple[list[Label], IntArray]:
