@@ -22,12 +22,11 @@ def celery_app(url: str) -> Celery:
     on_folder = url.startswith(FOLDER_SCHEME)
     if on_folder:
         folder = Path(url.removeprefix(FOLDER_SCHEME))
-        (folder / "messages").mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         url = FOLDER_SCHEME
         options = {
-            "data_folder_in": str(folder / "messages"),
-            "data_folder_out": str(folder / "messages"),
-            "control_folder": str(folder / "control"),
+            "data_folder_in": str(folder),
+            "data_folder_out": str(folder),
             "polling_interval": 0.1,
         }
     elif url.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://")):
@@ -36,6 +35,7 @@ def celery_app(url: str) -> Celery:
         raise InvalidInput(f"The broker URL must start with redis:// or {FOLDER_SCHEME}.")
     app = Celery("hotwash", broker=url, set_as_current=False)
     app.conf.update(
+        broker_transport="hotwash.jobs.folder:Transport" if on_folder else None,
         broker_transport_options=options,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,

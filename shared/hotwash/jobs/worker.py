@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import sys
 import threading
 from contextlib import suppress
 
@@ -65,6 +66,7 @@ class Worker:
             with suppress(Unavailable):
                 queues.sign_off(self.db, self.name)
             self.broker.close()
+        sys.exit(celery.exitcode)
 
     def work(self, job_id: str | None = None) -> None:
         """Run a job, and then whatever else waits in the queue. A repeated message finds none."""
