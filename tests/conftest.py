@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from hotwash.store.database import Database
 from hotwash.store.migrate import migrate
@@ -10,6 +11,13 @@ from tests.servers import Postgres
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.register_profile("long", max_examples=2000, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    # Hypothesis also draws constants from whichever of our modules a process has imported, which
+    # would make a seeded test depend on the tests that ran before it.
+    if config.getoption("hypothesis_profile") is None:
+        providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_runtest_setup(item):

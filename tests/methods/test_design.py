@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import hotwash
@@ -48,6 +48,7 @@ def test_few_combinations_are_each_run_once():
 
 
 @given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e6), st.sampled_from([None, 0.3, 1.0]))
+@example(65536.0, 0.001, 1.0)
 def test_every_value_lies_in_its_range(low, width, share):
     factor = {"name": "x", "low": low, "high": low + 2 * width, "step": share and share * width}
     values = hotwash.design(pl.DataFrame([factor]), plan="focus", replicates=1)["x"]

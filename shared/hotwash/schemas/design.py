@@ -1,5 +1,6 @@
 """The parameters of a run plan, and the factors that it varies."""
 
+import math
 import re
 from typing import Any, Literal, Self
 
@@ -72,7 +73,9 @@ class DesignFactor(Schema):
     def count(self) -> int:
         """How many values it can take, or 0 for a continuous range."""
         low, high = self.span
-        return int((high - low) / self.step + 1e-9) + 1 if self.step else len(self.levels)
+        # Rounding in the ends must not cost the last step.
+        slack = 2 * math.ulp(max(abs(low), abs(high)))
+        return int((high - low + slack) / self.step + 1e-9) + 1 if self.step else len(self.levels)
 
     def resting(self) -> Level:
         """Its value in the baseline."""
