@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from hotwash.errors import listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.labeler import PoolLabeler
 from hotwash.methods.labeling.shares import group_rows, label_shares
+from hotwash.methods.threads import one_blas_thread
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -108,7 +108,7 @@ def label_runs(
         return label_block(matrix)
     blocks = [matrix[start : start + step] for start in range(0, len(matrix), step)]
     parts: list[FloatArray] = []
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as workers:
+    with one_blas_thread, ThreadPoolExecutor(threads) as workers:
         for chances in workers.map(label_block, blocks):
             progress(len(parts) / len(blocks), "Labeling the remaining runs")
             parts.append(chances)

@@ -14,6 +14,7 @@ from hotwash.methods.labeling.paper import ActiveLearning, ActiveTriTraining, Pr
 from hotwash.methods.labeling.pool import Pool, at_most
 from hotwash.methods.labeling.seeding import earlier_examples
 from hotwash.methods.labeling.strategy import Examples, Strategy, steady_sample
+from hotwash.methods.threads import one_blas_thread
 from hotwash.models.labeling import Committee, Encoding, LabelingModel, probabilities
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -93,6 +94,7 @@ class PoolLabeler:
         for position in self.pool.positions(rows, strict=False).tolist():
             self._answers.pop(position, None)
 
+    @one_blas_thread
     def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
         """The rows to label next, best first; fewer than `count` only when the pool runs out.
 
@@ -125,6 +127,7 @@ class PoolLabeler:
         guesses = self.freeze().outputs(pool.matrix[drawn])["label"]
         return pool.rows[drawn].tolist(), guesses.tolist()
 
+    @one_blas_thread
     def doubts(self, most: int = 20) -> list[Doubt]:
         """The labels that the other labels speak most strongly against. It costs about a round."""
         examples, classes = self._examples(ROUND_LABELS)
@@ -146,6 +149,7 @@ class PoolLabeler:
             for index in sorted(np.flatnonzero(doubted), key=lambda i: -strength[i])[:most]
         ]
 
+    @one_blas_thread
     def settled(self) -> bool:
         """Whether more labels have stopped helping, so it is time to audit. It costs two rounds.
 
@@ -169,6 +173,7 @@ class PoolLabeler:
         others = max(1.0 - np.bincount(now.argmax(axis=1)).max() / len(runs), 0.01)
         return bool(gains.mean() < LEAST_GAIN * min(1.0, 5.0 * others))
 
+    @one_blas_thread
     def freeze(self) -> LabelingModel:
         """The model that the answers give, whatever their order and whatever was asked before."""
         examples, classes = self._examples(FINAL_LABELS)

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
 
 from hotwash.methods.analysis import Progress
+from hotwash.methods.threads import one_blas_thread
 
 At = tuple[int, int]
 """A split and a response."""
@@ -20,15 +20,11 @@ _MOST_THREADS = 8
 def for_each(
     work: Callable[[At], T], shape: tuple[int, ...], progress: Progress, step: str
 ) -> dict[At, T]:
-    """Do `work` for each split and response.
-
-    Threads inside BLAS gain little on matrices this small, and NumPy's and SciPy's two pools would
-    spin against each other, so BLAS keeps to one.
-    """
+    """Do `work` for each split and response."""
     places = [(split, response) for split, response in np.ndindex(shape[:2])]
     results: dict[At, T] = {}
     pool = ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS))
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         try:
             progress(0.0, step)
             for at, result in zip(places, pool.map(work, places), strict=True):

@@ -7,9 +7,9 @@ trend past the last training row.
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hotwash.methods.analysis import Progress
+from hotwash.methods.threads import one_blas_thread
 from hotwash.methods.threat.assembly import Fitted, Part, assemble
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import code_attributes
@@ -35,7 +35,7 @@ def fit(problem: Problem, progress: Progress) -> Fitted:
     else:
         parts["Gaussian process"] = smooth
     # NumPy's and SciPy's BLAS threads spin against each other, and against any other job.
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
 
 
