@@ -60,6 +60,8 @@ class Faults:
 
     def _busy_worker(self):
         def busy():
+            for name, process in self.services.running.items():
+                assert process.poll() is None, f"{name} died: {self.services.log(name)[-3000:]}"
             return [name for name in WORKERS if self.services.job_processes(name)]
 
         return self.rng.choice(eventually(busy, 120))

@@ -89,10 +89,11 @@ class Services:
         return process
 
     def job_processes(self, name):
-        """A worker's jobs are the children of its fork server."""
+        """A worker's jobs are the children of its fork server that run at low priority."""
         with suppress(psutil.NoSuchProcess):
-            helpers = self.running[name].children()
-            return [job for helper in helpers for job in helper.children() if not is_gone(job)]
+            worker = self.running[name]
+            forked = [job for server in worker.children() for job in server.children()]
+            return [job for job in forked if job.nice() > worker.nice() and not is_gone(job)]
         return []
 
     def log(self, name):

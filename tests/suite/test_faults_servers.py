@@ -6,7 +6,7 @@ import pytest
 from hotwash.serving.readiness import is_ready
 from tests.servers import eventually, stopped
 from tests.suite.faults import *  # noqa: F403
-from tests.suite.faults import BRIEF, assert_one_result, start_job
+from tests.suite.faults import BRIEF, ENDLESS, assert_one_result, start_job
 from tests.suite.processes import TOKEN, running_backend
 
 
@@ -14,6 +14,15 @@ from tests.suite.processes import TOKEN, running_backend
 def backend(tmp_path_factory):
     with running_backend("servers", tmp_path_factory.mktemp("backend")) as backend:
         yield backend
+
+
+def test_a_worker_outlives_redis_with_a_job_in_hand(backend, services, client):
+    job_id, _ = start_job(services, client, ENDLESS)
+    logged = len(services.log("trainer"))
+    with stopped(backend.redis):
+        eventually(lambda: "Cannot connect" in services.log("trainer")[logged:])
+    assert services.running["trainer"].poll() is None
+    assert (client.job(job_id).state, client.job(job_id).attempts) == ("running", 1)
 
 
 def test_jobs_are_accepted_and_run_while_redis_is_down_and_after(backend, client, use):

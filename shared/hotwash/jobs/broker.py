@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from celery import Celery
+from kombu.transport import redis
 
 from hotwash.errors import InvalidInput
 
@@ -31,6 +32,9 @@ def celery_app(url: str) -> Celery:
         }
     elif url.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://")):
         options = {"visibility_timeout": 86400, "socket_timeout": 5, "socket_connect_timeout": 2}
+        # When Redis drops a worker that holds a message, Kombu tries to put the message back
+        # through the dead connection, and the error ends the worker. The database has the job.
+        redis.Channel.do_restore = False
     else:
         raise InvalidInput(f"The broker URL must start with redis:// or {FOLDER_SCHEME}.")
     app = Celery("hotwash", broker=url, set_as_current=False)

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from hotwash.errors import HotwashError, Unavailable
@@ -28,15 +29,20 @@ def main(database_url: str, claim: Claim, pipe: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     os.nice(_NICENESS)
     threading.Thread(target=_die_with_worker, daemon=True).start()
+    with suppress(BrokenPipeError):
+        pipe.send(_ending(database_url, claim, lambda share, step: pipe.send(Step(share, step))))
+
+
+def _ending(database_url: str, claim: Claim, progress: Progress) -> Outcome | Setback | Failure:
     try:
-        pipe.send(_analyse(database_url, claim, lambda share, step: pipe.send(Step(share, step))))
+        return _analyse(database_url, claim, progress)
     except Unavailable as error:
-        pipe.send(Setback(str(error)))
+        return Setback(str(error))
     except HotwashError as error:
-        pipe.send(Failure(str(error)))
+        return Failure(str(error))
     except Exception as error:
         fault = f"Hotwash met an error of its own ({type(error).__name__}: {error})."
-        pipe.send(Failure(fault, traceback.format_exc()))
+        return Failure(fault, traceback.format_exc())
 
 
 def _analyse(database_url: str, claim: Claim, progress: Progress) -> Outcome:
