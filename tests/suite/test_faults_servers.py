@@ -6,7 +6,7 @@ import pytest
 from hotwash.serving.readiness import is_ready
 from tests.servers import eventually, stopped
 from tests.suite.faults import *  # noqa: F403
-from tests.suite.faults import BRIEF, ENDLESS, assert_one_result, start_job
+from tests.suite.faults import BRIEF, ENDLESS, QUICK, assert_one_result, start_job
 from tests.suite.processes import TOKEN, running_backend
 
 
@@ -21,8 +21,12 @@ def test_a_worker_outlives_redis_with_a_job_in_hand(backend, services, client):
     logged = len(services.log("trainer"))
     with stopped(backend.redis):
         eventually(lambda: "Cannot connect" in services.log("trainer")[logged:])
-    assert services.running["trainer"].poll() is None
     assert (client.job(job_id).state, client.job(job_id).attempts) == ("running", 1)
+    # Ending the job acknowledges a message that came over the old connection.
+    client.cancel(job_id)
+    eventually(lambda: "The lease was lost" in services.log("trainer")[logged:])
+    assert client.wait(client.submit("screen", "fixed", QUICK).id, 60).state == "succeeded"
+    assert "Unrecoverable" not in services.log("trainer")
 
 
 def test_jobs_are_accepted_and_run_while_redis_is_down_and_after(backend, client, use):

@@ -31,9 +31,9 @@ def celery_app(url: str) -> Celery:
             "polling_interval": 0.1,
         }
     elif url.startswith(("redis://", "rediss://", "redis+socket://", "sentinel://")):
-        options = {"visibility_timeout": 86400, "socket_timeout": 5, "socket_connect_timeout": 2}
-        # When Redis drops a worker that holds a message, Kombu tries to put the message back
-        # through the dead connection, and the error ends the worker. The database has the job.
+        # The database has every job, so Redis need not track the messages that workers hold.
+        # Kombu would settle those through a connection that has died, which ends the worker.
+        options = {"ack_emulation": False, "socket_timeout": 5, "socket_connect_timeout": 2}
         redis.Channel.do_restore = False
     else:
         raise InvalidInput(f"The broker URL must start with redis:// or {FOLDER_SCHEME}.")
