@@ -19,6 +19,10 @@ from tests.suite.processes import Services, is_gone, running_backend
 from tests.suite.steady_use import SteadyUse, set_up
 
 WORKERS = ("miner", "miner-2")
+# Chance can pick one job's process three times, and that job is then meant to fail.
+KILLED_THREE_TIMES = (
+    "The job's process was killed by SIGKILL, perhaps for lack of memory, for the last of 3 tries."
+)
 
 
 class Faults:
@@ -101,21 +105,19 @@ def main():
         for fault in chosen:
             fault(faults)
             time.sleep(rng.uniform(0.2, 1.2))
-        use.stop_and_check()
-        with services.client() as client:
-            again = sum(client.job(job_id).attempts > 1 for job_id in use.jobs)
+        ended = use.stop_and_check(excused=KILLED_THREE_TIMES)
     counts = Counter(fault.__name__.replace("_", " ") for fault in chosen)
     print_table(["Fault", "Times"], counts.most_common())
-    print_table(
-        ["Pushes", "Labels", "Jobs", "Jobs run again", "Scores", "Scores failed"],
-        [
-            [
-                *map(len, (use.pushed, use.labeled, use.jobs)),
-                again,
-                *map(use.scores.__getitem__, ("answered", "unanswered")),
-            ]
-        ],
-    )
+    totals = {
+        "Pushes": len(use.pushed),
+        "Labels": len(use.labeled),
+        "Jobs": len(ended),
+        "Run again": sum(job.attempts > 1 for job in ended),
+        "Killed three times": sum(job.state == "failed" for job in ended),
+        "Scores": use.scores["answered"],
+        "Scores failed": use.scores["unanswered"],
+    }
+    print_table(list(totals), [list(totals.values())])
 
 
 if __name__ == "__main__":

@@ -44,20 +44,25 @@ class SteadyUse:
         for thread in self.threads:
             thread.start()
 
-    def stop_and_check(self):
-        """Everything acknowledged is there once, and every job ended once, in success."""
+    def stop_and_check(self, excused=None):
+        """Everything acknowledged is there once, and every job ended once, which it returns.
+
+        A job has succeeded and stored one model, or has the `excused` error and stored none.
+        """
         self.done.set()
         for thread in self.threads:
             thread.join()
-        assert self.errors == []
+        assert not self.errors, self.errors
         assert all((self.pushed, self.labeled, self.jobs, self.scores["answered"]))
         with self.new_client(patience_s=120) as client:
             assert client.runs(self.name)["number"].to_list() == self.pushed
             assert self.labeled == client.campaign_answers(self.name)["note"].to_list()
             ended = [client.wait(job_id, 300) for job_id in self.jobs]
-            assert [(job.state, job.error) for job in ended if job.state != "succeeded"] == []
+            errors = {job.error or job.state for job in ended if job.state != "succeeded"}
+            assert errors <= {excused}, errors
             made_by = [version.job for version in client.model(self.name).versions]
-            assert sorted(made_by) == sorted(self.jobs)
+            assert sorted(made_by) == sorted(job.id for job in ended if job.state == "succeeded")
+        return ended
 
     def _repeat(self, work, pause_s):
         with self.new_client(patience_s=0 if work == self._score else 180) as client:
