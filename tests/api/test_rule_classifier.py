@@ -9,7 +9,8 @@ from hotwash.demo import units
 
 
 @parametrize_with_checks([RuleClassifier()])
-def test_scikit_learns_estimator_checks(estimator, check):
+def test_scikit_learns_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 

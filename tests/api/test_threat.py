@@ -17,7 +17,8 @@ def model():
 
 
 @parametrize_with_checks([ThreatModel()])
-def test_scikit_learns_checks(estimator, check):
+def test_scikit_learns_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
     check(estimator)
 
 
