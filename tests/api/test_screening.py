@@ -88,11 +88,12 @@ def test_the_saved_surrogate_predicts_every_target(report, runs, saved):
 
 def test_a_surrogate_whose_arrays_do_not_fit_is_refused(report, saved):
     model = hotwash.load(saved).model_
-    spec, arrays = model.state()
+    state = model.state()
+    arrays = state.arrays
     name = next(name for name in arrays if name.endswith("columns"))
     for damaged in (arrays[name] + 99, np.append(arrays[name], 0)[None]):
         with pytest.raises(DamagedModel):
-            Surrogate.restore(model.features, model.targets, spec, arrays | {name: damaged})
+            Surrogate.restore(state._replace(arrays=arrays | {name: damaged}))
 
 
 @METHODS

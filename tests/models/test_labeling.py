@@ -57,9 +57,8 @@ def test_a_large_offset_loses_no_precision():
 )
 def test_an_index_that_leads_outside_the_model_is_refused(fitted, name):
     model = fitted[0]
-    spec, arrays = model.state()
-    LabelingModel.restore(model.features, model.targets, spec, arrays)
+    state = model.state()
+    arrays = state.arrays
+    LabelingModel.restore(state)
     with pytest.raises(DamagedModel):
-        LabelingModel.restore(
-            model.features, model.targets, spec, arrays | {name: arrays[name] + 10**6}
-        )
+        LabelingModel.restore(state._replace(arrays=arrays | {name: arrays[name] + 10**6}))

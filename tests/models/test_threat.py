@@ -82,13 +82,14 @@ def test_a_saved_model_gives_the_same_answers_and_bytes(model, matrix):
 
 
 def test_every_array_that_is_cut_short_or_points_elsewhere_is_refused(model):
-    spec, arrays = model.state()
+    state = model.state()
+    arrays = state.arrays
     optional = ("background", "blend.trees.roots")
     faults = [{name: a[:-1]} for name, a in arrays.items() if len(a) and name not in optional]
     faults += [{name: arrays[name] + 50} for name in ("coding.codes", "spread.paired")]
     for fault in faults:
         with pytest.raises(DamagedModel):
-            Threat.restore(model.features, model.targets, spec, arrays | fault)
+            Threat.restore(state._replace(arrays=arrays | fault))
 
 
 def test_a_fresh_process_serves_from_the_cache_without_training_libraries(model, matrix, tmp_path):

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from hotwash.errors import DamagedModel, HotwashError, InvalidInput
-from hotwash.models.model import Model, require
+from hotwash.models.model import Model, State, require
 from hotwash.schemas.base import Schema
 from hotwash.schemas.features import Feature
 
@@ -42,13 +42,13 @@ class _Header(Schema):
 
 
 def to_bytes(model: Model) -> bytes:
-    spec, arrays = model.state()
+    features, targets, spec, arrays = model.state()
     arrays = {name: a.astype(a.dtype.newbyteorder("<"), copy=False) for name, a in arrays.items()}
     header = _Header(
         format=FORMAT_VERSION,
         kind=model.kind,
-        features=model.features,
-        targets=model.targets,
+        features=features,
+        targets=targets,
         spec=spec,
         arrays={name: _Layout(dtype=a.dtype.str, shape=a.shape) for name, a in arrays.items()},
     )
@@ -74,7 +74,7 @@ def from_bytes(data: bytes) -> Model:
                 for name, layout in header.arrays.items()
             }
         model_class: type[Model] = resolve_name(KINDS[header.kind])
-        return model_class.restore(header.features, header.targets, header.spec, arrays)
+        return model_class.restore(State(header.features, header.targets, header.spec, arrays))
     except HotwashError:
         raise
     except Exception as error:

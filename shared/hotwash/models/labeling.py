@@ -1,7 +1,7 @@
 """A frozen labeler: Gaussian processes and voting trees, whose weighted scores give each class's
 probability. Prediction is written against the array API, so the same code runs on a GPU."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 from array_api_compat import array_namespace, device
 
 from hotwash.models.dense import BLANK, NUMBER, Dense
-from hotwash.models.model import Model, part, prefixed, require
+from hotwash.models.model import Model, State, part, prefixed, require
 from hotwash.models.process import Process
 from hotwash.models.votes import VotingTrees
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
@@ -151,7 +151,7 @@ class LabelingModel(Model):
         mixed = len({type(label) for label in self.classes}) > 1
         return np.array(self.classes, dtype=object if mixed else None)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def state(self) -> State:
         members = self.committee.members
         spec = {
             "classes": self.classes,
@@ -164,16 +164,11 @@ class LabelingModel(Model):
         arrays["example_codes"] = self.example_codes
         for index, member in enumerate(members):
             arrays |= prefixed(str(index), member.arrays())
-        return spec, arrays
+        return State(self.features, self.targets, spec, arrays)
 
     @classmethod
-    def restore(
-        cls,
-        features: list[Feature],
-        targets: list[str],
-        spec: dict[str, Any],
-        arrays: Mapping[str, Array],
-    ) -> Self:
+    def restore(cls, state: State) -> Self:
+        features, targets, spec, arrays = state
         classes, weights = list(spec["classes"]), [float(w) for w in spec["weights"]]
         require(bool(classes) and all(isinstance(c, Label) for c in classes), "it has no classes")
         encoding = Encoding(features, arrays["warp"].astype(np.float64))

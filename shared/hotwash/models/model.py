@@ -2,13 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from hotwash.errors import DamagedModel
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.features import Feature
+
+
+class State(NamedTuple):
+    """A model as its file holds it."""
+
+    features: list[Feature]
+    targets: list[str]
+    spec: dict[str, Any]
+    """The rest of its JSON."""
+    arrays: Mapping[str, Array]
 
 
 class Model(ABC):
@@ -30,18 +40,12 @@ class Model(ABC):
         return None
 
     @abstractmethod
-    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """The JSON and the numeric arrays from which `restore` rebuilds the model."""
+    def state(self) -> State:
+        """What `restore` rebuilds the model from."""
 
     @classmethod
     @abstractmethod
-    def restore(
-        cls,
-        features: list[Feature],
-        targets: list[str],
-        spec: dict[str, Any],
-        arrays: Mapping[str, Array],
-    ) -> Self:
+    def restore(cls, state: State) -> Self:
         """Rebuild a model from a file, checking every index and shape that a kernel trusts."""
 
 

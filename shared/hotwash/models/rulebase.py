@@ -1,14 +1,14 @@
 """An ordered list of rules. It predicts from the very conditions that are printed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numba import njit
 
 from hotwash.errors import InvalidInput, UnknownColumn, listed
 from hotwash.models.kernels import Bound
-from hotwash.models.model import Model, require
+from hotwash.models.model import Model, State, require
 from hotwash.models.rulecoarse import CoarseClassifier, class_feature
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -73,17 +73,13 @@ class RuleBase(Model):
         ]
         return RuleBase(self.file.model_copy(update={"rules": rules}))
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        return self.file.model_dump(exclude={"columns", "target"}, exclude_none=True), {}
+    def state(self) -> State:
+        spec = self.file.model_dump(exclude={"columns", "target"}, exclude_none=True)
+        return State(self.features, self.targets, spec, {})
 
     @classmethod
-    def restore(
-        cls,
-        features: list[Feature],
-        targets: list[str],
-        spec: dict[str, Any],
-        arrays: Mapping[str, Array],
-    ) -> Self:
+    def restore(cls, state: State) -> Self:
+        features, targets, spec, _ = state
         require(len(targets) == 1, "a rule base has one target")
         return cls(RuleFile.model_validate(spec | {"columns": features, "target": targets[0]}))
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from hotwash.models.dense import Dense
-from hotwash.models.model import Model, part, prefixed, require
+from hotwash.models.model import Model, State, part, prefixed, require
 from hotwash.models.network import Network
 from hotwash.models.process import Process
 from hotwash.models.trees import Trees
@@ -119,7 +119,7 @@ class Surrogate(Model):
         chances = zip(self.often_blank, values[len(self.targets) :], strict=True)
         return outputs | {f"chance_blank_{name}": chance for name, chance in chances}
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def state(self) -> State:
         arrays: dict[str, Array] = {}
         specs = []
         for at, blend in enumerate([*self.stack.first_stage, *self.stack.blends]):
@@ -137,16 +137,11 @@ class Surrogate(Model):
             first_stage=len(self.stack.first_stage),
             blends=specs,
         )
-        return whole.model_dump(), arrays
+        return State(self.features, self.targets, whole.model_dump(), arrays)
 
     @classmethod
-    def restore(
-        cls,
-        features: list[Feature],
-        targets: list[str],
-        spec: dict[str, Any],
-        arrays: Mapping[str, Array],
-    ) -> Self:
+    def restore(cls, state: State) -> Self:
+        features, targets, spec, arrays = state
         saved, width = _Spec.model_validate(spec), len(Dense(features))
         first = saved.first_stage
         responses = len(targets) + len(saved.often_blank)

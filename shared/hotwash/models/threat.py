@@ -1,6 +1,5 @@
 """A threat model: attributes are coded, blended, and linked to a score with its interval."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -13,7 +12,7 @@ from hotwash.models.coding import Coding, code_rows
 from hotwash.models.file import from_bytes, to_bytes
 from hotwash.models.kernels import Bound
 from hotwash.models.link import Link, to_score
-from hotwash.models.model import Model, part, prefixed, require
+from hotwash.models.model import Model, State, part, prefixed, require
 from hotwash.models.shapley import Shapley
 from hotwash.models.spread import Spread, half_width
 from hotwash.schemas.arrays import Array, FloatArray
@@ -71,7 +70,7 @@ class Threat(Model):
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
         return from_bytes, (to_bytes(self),)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+    def state(self) -> State:
         link = {name: float(value) for name, value in self.link._asdict().items()}
         spec: dict[str, Any] = {"link": link, "coverage": self.coverage}
         arrays = {"background": self.background}
@@ -79,16 +78,11 @@ class Threat(Model):
         if self.coding is not None:
             spec["coded"] = [feature.model_dump() for feature in self.blend.features]
             arrays |= prefixed("coding", self.coding.arrays())
-        return spec, arrays
+        return State(self.features, self.targets, spec, arrays)
 
     @classmethod
-    def restore(
-        cls,
-        features: list[Feature],
-        targets: list[str],
-        spec: dict[str, Any],
-        arrays: Mapping[str, Array],
-    ) -> Self:
+    def restore(cls, state: State) -> Self:
+        features, targets, spec, arrays = state
         coding, coded, width = None, features, len(features)
         if "coded" in spec:
             coding = Coding.restore(part("coding", arrays), width)
