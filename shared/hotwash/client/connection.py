@@ -5,13 +5,13 @@ import ssl
 import time
 import uuid
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from hotwash import errors
+from hotwash.drafts import drafting
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 
 if TYPE_CHECKING:
@@ -124,18 +124,15 @@ class Connection:
 
     def download(self, path: str, file: Path) -> None:
         """Stream an answer of any size to a private file, which appears only when it is whole."""
-        with TemporaryDirectory(dir=file.parent) as folder:
-            draft = Path(folder) / "draft"
-            draft.touch(0o600)
-            try:
-                with self._http.stream("GET", self.url + path) as response, draft.open("wb") as out:
-                    if not response.is_success:
-                        response.read()
-                        raise _error_of(response)
+        try:
+            with self._http.stream("GET", self.url + path) as response:
+                if not response.is_success:
+                    response.read()
+                    raise _error_of(response)
+                with drafting(file, private=True) as draft, draft.open("wb") as out:
                     out.writelines(response.iter_bytes())
-            except httpx.TransportError as fault:
-                raise _no_answer(self.url, fault) from None
-            draft.replace(file)
+        except httpx.TransportError as fault:
+            raise _no_answer(self.url, fault) from None
 
     def _table(self, path: str, **query: str | None) -> "pl.DataFrame":
         """The table at a path. Blank parts of the query are left out."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hotwash.client.connection import Connection, route
+from hotwash.drafts import save
 from hotwash.schemas.models import StoredModel
 
 
@@ -36,7 +37,7 @@ class ModelCalls(Connection):
         """Save a version, by default the live one, as a file for `hotwash.load`."""
         version = version or self.model(name).live
         response = self.request("GET", route("models", name, "versions", version))
-        Path(path).write_bytes(response.content)
+        save(path, response.content)
 
     def delete_model(self, name: str, version: int | None = None, force: bool = False) -> None:
         """Delete one version that is not live or, with `force`, the whole model."""

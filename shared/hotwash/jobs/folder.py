@@ -13,6 +13,8 @@ from typing import Any
 
 from kombu.transport import filesystem, virtual
 
+from hotwash.drafts import drafting
+
 
 class Channel(filesystem.Channel):
     # Its routing table is a file with the same flaw. Each process knows the two queues anyway.
@@ -21,12 +23,8 @@ class Channel(filesystem.Channel):
 
     def _put(self, queue: str, payload: dict[str, Any], **_: Any) -> None:
         path = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
-        draft = path.with_suffix(".draft")
-        try:
+        with drafting(path) as draft:
             draft.write_text(json.dumps(payload))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
 
     def _get(self, queue: str) -> dict[str, Any]:
         try:

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock, Timeout
 
+from hotwash.drafts import drafting
 from hotwash.errors import Conflict, InvalidInput, Unavailable
 from hotwash.schemas.settings import Settings
 from hotwash.serving.readiness import is_ready
@@ -121,9 +122,8 @@ def _start_broker(supervisor: Supervisor, folder: Path) -> str:
 
 
 def _write_private(path: Path, text: str) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(text + "\n")
-    draft.replace(path)
+    with drafting(path, private=True) as draft:
+        draft.write_text(text + "\n")
 
 
 def _address(settings: Settings, host: str, port: int) -> str:

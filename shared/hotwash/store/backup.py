@@ -7,6 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from hotwash.drafts import drafting
 from hotwash.errors import Conflict, InvalidInput
 from hotwash.store.database import Database, sqlite_url
 from hotwash.store.migrate import migrate
@@ -18,16 +19,12 @@ _BYTES_A_BATCH = 8_000_000
 
 def back_up(db: Database, path: Path) -> None:
     """Write the database as it stood at one moment. The file appears only when it is whole."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder) / "backup.db"
-        draft.touch(0o600)
-        with closing(Database(sqlite_url(draft))) as copy:
-            migrate(copy)
-            with db.reading(one_moment=True) as source, copy.writing() as target:
-                _require_same_release(source, target)
-                for table in _LASTING:
-                    _copy(source, target, table, table.insert())
-        draft.replace(path)
+    with drafting(path, private=True) as draft, closing(Database(sqlite_url(draft))) as copy:
+        migrate(copy)
+        with db.reading(one_moment=True) as source, copy.writing() as target:
+            _require_same_release(source, target)
+            for table in _LASTING:
+                _copy(source, target, table, table.insert())
 
 
 def restore(path: Path, db: Database) -> None:

@@ -1,0 +1,40 @@
+"""Files that appear whole or not at all: each is written as a draft, which then takes its name."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hotwash.errors import InvalidInput
+
+
+@contextmanager
+def drafting(path: Path, private: bool = False) -> Iterator[Path]:
+    """An empty file that replaces `path` when the block ends, unless it ends in an error."""
+    # A folder of its own also holds whatever a writer, such as SQLite, puts beside the draft.
+    with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(0o600 if private else 0o666)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file)
+        draft.replace(path)
+
+
+def save(path: str | PathLike[str], data: bytes) -> None:
+    """Write a file that a user named. If that fails, what it held before is still there."""
+    path = Path(path)
+    try:
+        if path.exists() and not path.is_file():
+            # A pipe or a device, such as /dev/stdout, must stay what it is.
+            path.write_bytes(data)
+            return
+        with drafting(path.resolve()) as draft:
+            draft.write_bytes(data)
+            if path.exists():
+                shutil.copymode(path, draft)
+    except OSError as error:
+        raise InvalidInput(f"Can't write {str(path)!r}: {error.strerror}.") from None
