@@ -6,9 +6,10 @@ bits past the last row are zero. The Numba functions can be called from other ke
 
 from typing import Any
 
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
+from hotwash.jit import compiled
 from hotwash.methods.packing import pack, unpack
 from hotwash.schemas.arrays import Array
 
@@ -28,7 +29,7 @@ def popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def count(bits: Array) -> int:
     """The number of rows in a bitset."""
     total = 0
@@ -37,7 +38,7 @@ def count(bits: Array) -> int:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def count_both(one: Array, other: Array) -> int:
     """The number of rows that are in both bitsets."""
     total = 0
@@ -46,7 +47,7 @@ def count_both(one: Array, other: Array) -> int:
     return total
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def intersect(one: Array, other: Array, out: Array) -> int:
     """Write the rows that are in both bitsets to `out`, and return their number."""
     total = 0

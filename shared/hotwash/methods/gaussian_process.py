@@ -8,11 +8,11 @@ import ctypes
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from numba.extending import get_cython_function_address
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
+from hotwash.jit import compiled
 from hotwash.models.process import Process
 from hotwash.schemas.arrays import FloatArray, IntArray
 
@@ -191,7 +191,7 @@ def _by_columns(pull: FloatArray, columns: FloatArray) -> FloatArray:
     return -5.0 / 3.0 * (pull.sum(axis=1)[:, None] * columns - pull @ columns)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _negative_distances(products: FloatArray, norms: FloatArray) -> None:
     for i in range(len(norms)):
         for j in range(len(norms)):
@@ -199,7 +199,7 @@ def _negative_distances(products: FloatArray, norms: FloatArray) -> None:
             products[i, j] = -min(np.sqrt(abs(products[i, j] + norms[i] + norms[j])), 60.0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
     for i in range(len(negative)):
         for j in range(len(negative)):
@@ -208,14 +208,14 @@ def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
             exponential[i, j] = (1.0 + r) * e
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _weigh(outer: FloatArray, precision: FloatArray, outputs: float, decay: FloatArray) -> None:
     for i in range(len(outer)):
         for j in range(len(outer)):
             outer[i, j] = (outer[i, j] - outputs * precision[i, j]) * decay[i, j]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _mirror(upper: FloatArray) -> None:
     for i in range(len(upper)):
         for j in range(i):

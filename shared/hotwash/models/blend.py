@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.models.dense import BLANK, NUMBER, Dense
 from hotwash.models.kernels import Bound, inner_kernel
 from hotwash.models.model import part, prefixed, require
@@ -85,7 +86,7 @@ class Blend:
         return cls(features, trees, slopes, Process.restore(process, width, 1) if process else None)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _blended(matrix: Any, packed: Any) -> Any:
     return blend_rows(matrix, packed)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.models.kernels import Bound, inner_kernel
 from hotwash.models.model import require
 from hotwash.schemas.arrays import Array, FloatArray
@@ -72,7 +73,7 @@ class Coding:
         return cls(codes, levels)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _coded(matrix: Any, packed: Any) -> Any:
     return code_rows(matrix, packed)
 

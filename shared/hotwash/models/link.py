@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.schemas.arrays import FloatArray
 
 STRAIGHT, SQUARE, EXPONENTIAL, LOGISTIC = range(4)
@@ -41,7 +42,7 @@ class Link(NamedTuple):
         return (sign * inverse(sign * (scores + self.shift)) - self.centre) / self.spread
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _scores(values: Any, link: Any) -> Any:
     scores = np.empty(len(values))
     for index in range(len(values)):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from hotwash.errors import InvalidInput, UnknownColumn, listed
+from hotwash.jit import compiled
 from hotwash.models.kernels import Bound
 from hotwash.models.model import Model, State, require
 from hotwash.models.rulecoarse import CoarseClassifier, class_feature
@@ -162,7 +162,7 @@ def _word_flags(condition: Condition, feature: Feature, codes: dict[str, float])
     return flags
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _first_match(matrix: FloatArray, arrays: tuple[Array, BoolArray, IntArray]) -> IntArray:
     """Each row leaves a rule at its first failed test, and the list at its first match."""
     tests, flags, ends = arrays

@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from hotwash.errors import InvalidInput
+from hotwash.jit import compiled
 from hotwash.models.model import require
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
@@ -62,7 +63,7 @@ class Spread:
         return cls(coverages, widths, paired, overlap)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _half_widths(matrix: Any, packed: Any) -> Any:
     halves = np.empty(len(matrix))
     for row in range(len(matrix)):

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.models.blend import Blend, blend_rows
 from hotwash.models.coding import Coding, code_rows
 from hotwash.models.file import from_bytes, to_bytes
@@ -98,7 +98,7 @@ class Threat(Model):
         return cls(features, targets, coding, blend, link, spread, background, coverage)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _answer_rows(matrix: Any, packed: Any) -> Any:
     coding, blend, link, spread, widths_in_scores = packed
     answers = np.empty((3, len(matrix)))

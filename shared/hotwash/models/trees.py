@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.models.kernels import Bound
 from hotwash.models.model import require
 from hotwash.models.twigs import MOST_NODES, add_trees, pack
@@ -116,6 +116,6 @@ _DTYPES: dict[str, type] = {
 }
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sums(matrix: Any, packed: Any) -> Any:
     return add_trees(matrix, packed)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from array_api_compat import array_namespace, device
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.models.model import require
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
@@ -68,7 +68,7 @@ class VotingTrees:
         return trees
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_votes(
     dense: FloatArray,
     classes: int,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.methods.bitsets import popcount
 from hotwash.models.votes import VotingTrees
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
@@ -72,7 +72,7 @@ def _forest(
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _grow(
     sorted_columns: tuple[FloatArray, IntArray, IntArray],
     codes: IntArray,
@@ -148,7 +148,7 @@ def _grow(
     return roots, depths, column[:used], threshold[:used], child[:used], vote[:used], out_of_bag
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _best_cut(
     sorted_columns: tuple[FloatArray, IntArray, IntArray],
     column: int,
@@ -192,7 +192,7 @@ def _best_cut(
     return best, cut
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _random_cut(
     values: FloatArray,
     members: IntArray,
@@ -220,7 +220,7 @@ def _random_cut(
     return left_squares / left + right_squares / right, cut
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _partition(members: IntArray, values: FloatArray, threshold: float) -> int:
     """Move the members at or below the threshold to the front, and count them."""
     count = 0

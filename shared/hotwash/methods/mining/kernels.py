@@ -1,8 +1,9 @@
 """The compiled loops of a large search. `counting.count_joins` is their plain equal."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from hotwash.jit import compiled
 from hotwash.methods.bitsets import popcount
 from hotwash.schemas.arrays import Array, BoolArray, IntArray
 
@@ -14,7 +15,7 @@ _TILE = 4
 """Siblings counted together, so that each word of a partner is loaded once for all of them."""
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def aligned(bits: Array) -> Array:
     """A copy whose bitsets start on cache lines and end on whole vectors."""
     copy = _zeros(len(bits), -(-bits.shape[1] // 16) * 16)
@@ -24,7 +25,7 @@ def aligned(bits: Array) -> Array:
     return copy
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def count_joins(
     bits: Array,
     itemsets: IntArray,
@@ -73,7 +74,7 @@ def count_joins(
     return joined
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def count_sparse_pairs(bits: Array, start: int, stop: int) -> IntArray:
     """`count_joins` for single items, by listing each row's few items instead of visiting pairs."""
     items = len(bits)
@@ -100,7 +101,7 @@ def count_sparse_pairs(bits: Array, start: int, stop: int) -> IntArray:
     return counts
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def pack_rows(flags: Array) -> Array:
     """Each column's bitset from row-major bytes, read once in order. NumPy would stride."""
     rows, items = flags.shape
@@ -117,14 +118,14 @@ def pack_rows(flags: Array) -> Array:
     return packed.view(np.uint64)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _zeros(count: int, words: int) -> Array:
     room = np.zeros(count * words + 8, np.uint64)
     skip = (8 - np.int64(room.ctypes.data) // 8 % 8) % 8
     return room[skip : skip + count * words].reshape(count, words)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _rebuild(
     own: Array, member: int, bits: Array, itemsets: IntArray, which: int, begin: int, size: int
 ) -> None:
@@ -137,7 +138,7 @@ def _rebuild(
             own[member, word] &= bits[item, begin + word]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _count_tile(own: Array, bits: Array, item: int, begin: int, size: int) -> tuple[int, ...]:
     first = second = third = fourth = 0
     for word in range(size):
@@ -149,7 +150,7 @@ def _count_tile(own: Array, bits: Array, item: int, begin: int, size: int) -> tu
     return first, second, third, fourth
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _compact(own: Array, occupied: Array, begin: int, size: int) -> int:
     """Move the occupied words to the front, record their places, and return their number."""
     used = 0

@@ -7,8 +7,8 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.rulebase.boltzmann import train_boltzmann_machine
 from hotwash.methods.rulebase.examples import Examples, Learned
@@ -46,7 +46,7 @@ def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Lea
     return Learned(paths_to_rules(examples, leaves), layer, training)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def reverse_entropy(counts: FloatArray) -> float:
     """The paper's name for Gini impurity, 1 − Σ p²."""
     total = squares = 0.0
@@ -56,7 +56,7 @@ def reverse_entropy(counts: FloatArray) -> float:
     return 1 - squares / total**2
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def information_entropy(counts: FloatArray) -> float:
     """Plain ID3's impurity, −Σ p log₂ p."""
     total = logs = 0.0
@@ -130,7 +130,7 @@ def _branches(
         yield Condition(column=name, op="blank"), blank
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sized_impurity(counts: FloatArray, entropy: bool) -> float:
     size = counts.sum()
     if size < 1e-9:
@@ -138,7 +138,7 @@ def _sized_impurity(counts: FloatArray, entropy: bool) -> float:
     return size * (information_entropy(counts) if entropy else reverse_entropy(counts))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_split(
     matrix: FloatArray,
     rows: IntArray,
@@ -164,7 +164,7 @@ def _best_split(
     return _sized_impurity(totals, entropy) - best[0], best[1], best[2], best[3]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _split_column(
     values: FloatArray,
     truth: IntArray,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.methods.bitsets import count_both, intersect, pack, unpack
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
@@ -58,7 +58,7 @@ class Outcome:
         return _best_position(self._classes, self._reaching, self._right, cover, label)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _trace(covers: Array, labels: IntArray, members: Array) -> tuple[Array, Array]:
     """The rows that reach each position, and those that the rules from there on get right."""
     rules, words = covers.shape
@@ -78,7 +78,7 @@ def _trace(covers: Array, labels: IntArray, members: Array) -> tuple[Array, Arra
     return reaching, right
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _class_weights(classes: Classes, rows: Array) -> FloatArray:
     weights = np.empty(len(classes.weights))
     for label in range(len(weights)):
@@ -86,7 +86,7 @@ def _class_weights(classes: Classes, rows: Array) -> FloatArray:
     return weights
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _surprise(classes: Classes, reaching: Array) -> float:
     nats, later = 0.0, np.zeros(len(classes.weights))
     for position in range(len(reaching) - 1, -1, -1):
@@ -100,7 +100,7 @@ def _surprise(classes: Classes, reaching: Array) -> float:
     return nats
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _gains(classes: Classes, reaching: Array, right: Array, label: int) -> FloatArray:
     gains, one = np.empty(len(classes.truth)), np.uint64(1)
     for row, truth in enumerate(classes.truth):
@@ -110,7 +110,7 @@ def _gains(classes: Classes, reaching: Array, right: Array, label: int) -> Float
     return gains
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_position(
     classes: Classes, reaching: Array, right: Array, cover: Array, label: int
 ) -> tuple[int, float]:

@@ -9,8 +9,8 @@ of every column is then judged from the bins alone. Rows with no gain are never 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hotwash.jit import compiled
 from hotwash.methods.rulebase.bins import BLANK, UNNAMED
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 
@@ -37,7 +37,7 @@ class Conjunction(NamedTuple):
     costs: FloatArray
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def beam_search(problem: Problem, width: int) -> Conjunction:
     """Grow the `width` most promising conjunctions, and keep the best that any could end as."""
     rows = np.flatnonzero(problem.gains)
@@ -76,7 +76,7 @@ def beam_search(problem: Problem, width: int) -> Conjunction:
     return polish(problem, best)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def polish(problem: Problem, best: Conjunction) -> Conjunction:
     """Drop, replace or add one condition at a time, until none of those helps."""
     active = np.flatnonzero(problem.gains)
@@ -99,7 +99,7 @@ def polish(problem: Problem, best: Conjunction) -> Conjunction:
     return best
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def covered(codes: Array, rows: IntArray, conjunction: Conjunction) -> IntArray:
     """Those of `rows` that meet every condition."""
     for index, column in enumerate(conjunction.columns):
@@ -107,7 +107,7 @@ def covered(codes: Array, rows: IntArray, conjunction: Conjunction) -> IntArray:
     return rows
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _meeting(codes: Array, rows: IntArray, column: int, mask: BoolArray) -> IntArray:
     """Writing every row and advancing only on a match leaves no branch to mispredict."""
     inside, count = np.empty(len(rows) + 1, np.int64), 0
@@ -117,7 +117,7 @@ def _meeting(codes: Array, rows: IntArray, column: int, mask: BoolArray) -> IntA
     return inside[:count]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _totals(gains: FloatArray, rows: IntArray) -> tuple[float, float]:
     good = bad = 0.0
     for row in rows:
@@ -126,7 +126,7 @@ def _totals(gains: FloatArray, rows: IntArray) -> tuple[float, float]:
     return good, bad
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _worth(problem: Problem, rows: IntArray, conjunction: Conjunction) -> float:
     good, bad = _totals(problem.gains, rows)
     return (
@@ -136,7 +136,7 @@ def _worth(problem: Problem, rows: IntArray, conjunction: Conjunction) -> float:
     )
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _extended(start: Conjunction, column: int, mask: BoolArray, cost: float) -> Conjunction:
     size = len(start.columns)
     longer = Conjunction(
@@ -151,7 +151,7 @@ def _extended(start: Conjunction, column: int, mask: BoolArray, cost: float) -> 
     return longer
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _bin_sums(problem: Problem, rows: IntArray) -> FloatArray:
     """The good gains and the bad ones, by column and bin."""
     codes = problem.codes
@@ -164,7 +164,7 @@ def _bin_sums(problem: Problem, rows: IntArray) -> FloatArray:
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _best_ending(
     problem: Problem, sums: FloatArray, start: Conjunction
 ) -> tuple[float, Conjunction]:
@@ -178,7 +178,7 @@ def _best_ending(
     return score - problem.penalty * start.costs.sum(), _extended(start, best_column, mask, cost)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _score(good: float, bad: float, base: float) -> float:
     """The net gain or, given the `base` share of good gains, a guess at what refining could reach.
 
@@ -190,7 +190,7 @@ def _score(good: float, bad: float, base: float) -> float:
     return excess * excess / (good + bad + _TINY)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _best_condition(
     problem: Problem, sums: FloatArray, column: int, base: float, mask: BoolArray
 ) -> tuple[float, float]:
@@ -202,7 +202,7 @@ def _best_condition(
     return _best_cut(good, bad, problem.penalty, base, mask)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _best_cut(
     good: FloatArray, bad: FloatArray, penalty: float, base: float, mask: BoolArray
 ) -> tuple[float, float]:
@@ -230,7 +230,7 @@ def _best_cut(
     return best_score, cost
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _best_words(
     good: FloatArray, bad: FloatArray, penalty: float, base: float, mask: BoolArray
 ) -> tuple[float, float]:

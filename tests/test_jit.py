@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import hotwash
+
+OUTER = """
+from hotwash.jit import compiled
+from kernels.inner import inner
+from kernels.limits import OFFSET
+
+@compiled
+def outer(value):
+    return inner(value) + OFFSET
+"""
+INNER = """
+from hotwash.jit import compiled
+
+@compiled(inline="always")
+def inner(value):
+    return value * {}
+"""
+CALL = "from kernels.outer import outer; print(outer(10), len(outer.stats.cache_misses))"
+
+
+@pytest.fixture
+def package(tmp_path):
+    folder = tmp_path / "kernels"
+    folder.mkdir()
+    (folder / "outer.py").write_text(OUTER)
+    (folder / "inner.py").write_text(INNER.format(2))
+    (folder / "limits.py").write_text("OFFSET = 1")
+    return folder
+
+
+def call(package, **settings):
+    """What the kernel gives in a new process, and how many times it compiles there."""
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | settings
+    command = [sys.executable, "-B", "-c", CALL]
+    printed = subprocess.check_output(command, cwd=package.parent, env=environment)
+    return tuple(map(int, printed.split()))
+
+
+def read_only(package):
+    """Settings for a read-only install and home. A file in a folder's place stops root too."""
+    (package / "__pycache__").touch()
+    (temporary := package.parent / "tmp").mkdir()
+    return {"XDG_CACHE_HOME": str(package / "__pycache__"), "TMPDIR": str(temporary)}
+
+
+def test_a_kernel_compiles_again_only_when_something_in_it_has_changed(package):
+    assert call(package) == (21, 1)
+    assert call(package) == (21, 0)
+    (package / "inner.py").write_text(INNER.format(3))
+    assert call(package) == (31, 1)
+    (package / "limits.py").write_text("OFFSET = 2")
+    assert call(package) == (32, 1)
+
+
+def test_a_damaged_cache_is_replaced(package):
+    call(package)
+    for file in package.glob("__pycache__/*.nbi"):
+        file.write_bytes(b"")
+    assert [call(package), call(package)] == [(21, 1), (21, 0)]
+
+
+def test_a_kernel_compiles_once_where_the_install_and_the_home_are_read_only(package):
+    settings = read_only(package)
+    assert [call(package, **settings), call(package, **settings)] == [(21, 1), (21, 0)]
+
+
+def test_a_temporary_folder_that_others_can_write_is_not_used(package, capfd):
+    settings = read_only(package)
+    folder = Path(settings["TMPDIR"], f"hotwash-kernels-{os.getuid()}")
+    folder.mkdir()
+    folder.chmod(0o777)
+    assert call(package, **settings) == (21, 1)
+    assert not list(folder.iterdir())
+    assert capfd.readouterr().err.count("set NUMBA_CACHE_DIR") == 1
+
+
+def test_no_kernel_uses_numbas_own_cache():
+    sources = Path(hotwash.__file__).parents[1].glob("hotwash*/**/*.py")
+    assert [path.name for path in sources if "cache=True" in path.read_text()] == ["jit.py"]
