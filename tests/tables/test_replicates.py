@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from hotwash.schemas.screening import ScreenParams
+from hotwash.tables.replicates import group_codes, replicate_groups
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 
@@ -43,3 +44,13 @@ def test_factors_that_are_crossed_with_repeating_ones_stay_factors():
     runs = hulls.with_columns(speed=speed, y=rng.normal(size=280))
     assert "speed" in scope(runs).inputs
     assert "speed" in scope(runs.with_columns(seed=rng.permutation(280) + 1000)).inputs
+
+
+def test_groups_are_numbered_in_order_of_appearance_and_a_blank_is_a_value():
+    frame = pl.DataFrame({"row": [9, 1, 9, None, 1, None], "b": ["x", "y", "x", "x", "z", "x"]})
+    assert group_codes(frame, ["row", "b"]).tolist() == [0, 1, 0, 2, 3, 2]
+
+
+def test_replicates_must_agree_in_every_column_of_a_wide_table():
+    frame = pl.DataFrame({f"c{n}": [1, 1, 2, 2] for n in range(50)} | {"last": [1, 1, 2, 3]})
+    assert replicate_groups(frame, frame.columns).tolist() == [0, 0, 1, 2]

@@ -28,6 +28,9 @@ from hotwash.tables.table import Table
 from hotwash.tables.words import MISSING, tidy_words, trimmed, without
 
 _OPEN_ENDED = r"(?i)^([<>≤≥]=? ?\d+|\d+ ?(\+|more|plus|or more|or less|-\d+))$"
+_NO_PLAIN_WORD = (
+    rf"(?i)^(\P{{L}}|(true|false|inf|infinity|na|n/a|nan|nat|null)$|{times.NAMED_START})"
+)
 _FEW_LEVELS = 12
 _RARE = 0.05
 _SAMPLE = 200
@@ -325,14 +328,14 @@ def _like_serial_dates(column: pl.Series) -> bool:
 
 def _sample(text: pl.Series) -> pl.Series:
     """Cells from all along a column."""
-    return text.drop_nulls().gather_every(text.count() // _SAMPLE + 1)
+    values = text.drop_nulls() if text.has_nulls() else text
+    return values.gather_every(len(values) // _SAMPLE + 1) if len(values) > _SAMPLE else values
 
 
 def _plainly_words(text: pl.Series) -> bool:
     """Whether the cells start with letters that begin no month, day, truth value or blank."""
     sample = _sample(text)
-    others = r"(?i)^(\P{L}|(true|false|inf|infinity|na|n/a|nan|nat|null)$|\p{L}{3,9}[.,]? \d)"
-    return 2 * sample.str.contains(others).sum() < len(sample)
+    return 2 * sample.str.contains(_NO_PLAIN_WORD).sum() < len(sample)
 
 
 def _mostly_times(sample: pl.Series) -> bool:

@@ -9,7 +9,9 @@ from hotwash.errors import InvalidInput, UnknownColumn
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.features import UNSEEN, Feature, fold_word
 from hotwash.tables.table import Table
-from hotwash.tables.words import marks_a_blank
+from hotwash.tables.words import distinct, marks_a_blank, numbered
+
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
@@ -25,8 +27,7 @@ def to_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> FloatArray:
         if feature.name not in columns:
             raise UnknownColumn(feature.name, columns)
         column = columns[feature.name]
-        values = _numbers(column) if feature.type == "number" else _codes(column, feature)
-        matrix[:, index] = values.to_numpy()
+        matrix[:, index] = _numbers(column) if feature.type == "number" else _codes(column, feature)
     return matrix
 
 
@@ -34,15 +35,16 @@ def _describe_feature(table: Table, name: str) -> Feature:
     column, unit = table.column(name), table.units.get(name)
     blanks = column.has_nulls()
     if table.type_of(name) != "number":
-        spellings = column.drop_nulls().unique().sort(descending=True)
+        spellings = sorted(distinct(column), reverse=True)
         words = {fold_word(word): _spelled(word) for word in spellings}
         ordered = [words[folded] for folded in sorted(words)]
         return Feature(name=name, type="category", unit=unit, words=ordered, has_blanks=blanks)
-    values = column.drop_nulls().cast(pl.Float64).to_numpy()
+    values = column.cast(pl.Float64).to_numpy()
+    values = values[~np.isnan(values)] if blanks else values
     if not len(values):
         return Feature(name=name, type="number", unit=unit, has_blanks=True)
     low, high = float(values.min()), float(values.max())
-    if max(-low, high) > float(np.finfo(np.float32).max):
+    if max(-low, high) > _LARGEST:
         raise InvalidInput(f"Column {name!r} holds a number beyond ±3.4e38; blank or rescale it.")
     return Feature(
         name=name,
@@ -60,19 +62,17 @@ def _spelled(word: object) -> str:
     return word if isinstance(word, str) else fold_word(word)
 
 
-def _numbers(column: pl.Series) -> pl.Series:
+def _numbers(column: pl.Series) -> FloatArray:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() > column.null_count():
         row = (numbers.is_null() & column.is_not_null()).arg_true()[0]
         raise InvalidInput(
             f"Column {column.name!r} must hold numbers, but row {row} has {column[row]!r}."
         )
-    return numbers
+    return numbers.to_numpy()
 
 
-def _codes(column: pl.Series, feature: Feature) -> pl.Series:
-    codes, words = feature.codes(), column.drop_nulls().unique()
-    if words.is_empty():
-        return pl.repeat(None, len(column), dtype=pl.Float64, eager=True)
-    values = [codes.get(fold_word(word), None if marks_a_blank(word) else UNSEEN) for word in words]
-    return column.replace_strict(words, values, default=None, return_dtype=pl.Float64)
+def _codes(column: pl.Series, feature: Feature) -> FloatArray:
+    codes, (words, places) = feature.codes(), numbered(column)
+    found = [codes.get(fold_word(w), np.nan if marks_a_blank(w) else UNSEEN) for w in words]
+    return np.array([*found, np.nan])[places]

@@ -11,28 +11,33 @@ from hotwash.schemas.arrays import IntArray
 _FEWEST_SCENARIOS = 8
 _MOST_LEVELS = 10
 _BY_CHANCE = math.log(200)
+_TELLING_COLUMNS = 32
 
 
 def group_codes(frame: pl.DataFrame, by: Sequence[str]) -> IntArray:
     """A number for each row, from 0 in order of appearance, equal where the columns are equal."""
-    key = pl.struct([frame.get_column(name) for name in by], eager=True).alias("key").to_frame()
-    first = key.with_row_index("row").select(pl.col("row").first().over("key")).to_series()
-    return (first.rank("dense") - 1).to_numpy().astype(np.int64)
+    key = pl.DataFrame({f"{at}": frame.get_column(name) for at, name in enumerate(by)})
+    first = key.with_row_index("row").select(pl.col("row").first().over(key.columns))
+    first_rows = first.to_series().to_numpy()
+    return np.cumsum(first_rows == np.arange(frame.height))[first_rows] - 1
 
 
 def replicate_groups(frame: pl.DataFrame, by: Sequence[str]) -> IntArray | None:
     """Each row's scenario, or None when no row has a replicate or all are one scenario."""
-    if not by or frame.get_column(by[0]).n_unique() == frame.height:
+    if not by:
+        return None
+    # Where the hashes of a few columns all differ, so do the rows.
+    hashes = pl.DataFrame([frame.get_column(name) for name in by[:_TELLING_COLUMNS]]).hash_rows()
+    if np.diff(np.sort(hashes.to_numpy())).all():
         return None
     groups = group_codes(frame, by)
     return groups if 1 < groups.max() + 1 < frame.height else None
 
 
-def varies_within(column: pl.Series, groups: IntArray) -> bool:
-    """Whether any scenario's replicates differ in this column."""
-    first_rows = np.empty(groups.max() + 1, dtype=np.int64)
-    first_rows[groups[::-1]] = np.arange(len(groups))[::-1]
-    return not column.eq_missing(column.gather(first_rows[groups])).all()
+def varying_within(frame: pl.DataFrame, names: Sequence[str], groups: IntArray) -> list[str]:
+    """The columns in which some scenario's replicates differ."""
+    peers = _peers(groups)
+    return [name for name in names if _differs(frame.get_column(name), peers)]
 
 
 def results_among(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
@@ -48,8 +53,8 @@ def results_among(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str
 def unnamed_settings(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
     """In a table that names no scenario or factor, the columns that a run's replicates share."""
     # With no seed to show a design, two columns that repeat together are just an association.
-    fewest, wanted = 1 if seeds else 3, {*names}
-    recurring = [c.name for c in frame.get_columns() if c.name in wanted and _first_recurs(c)]
+    fewest = 1 if seeds else 3
+    recurring = [name for name in names if _first_recurs(frame.get_column(name))]
     settings = _settings(frame, recurring, seeds) if len(recurring) >= fewest else []
     return settings if len(settings) >= fewest else []
 
@@ -66,7 +71,7 @@ def counted_groups(seed: pl.Series) -> IntArray | None:
 
 def crossed_settings(frame: pl.DataFrame, names: Sequence[str], groups: IntArray) -> list[str]:
     """The factors of a full factorial: columns whose every combination is one scenario."""
-    shared = [name for name in sorted(names) if not varies_within(frame.get_column(name), groups)]
+    shared = set(names) - set(varying_within(frame, names, groups))
     scenarios = frame[np.unique(groups, return_index=True)[1]]
     settings: list[str] = []
     cells = 1
@@ -91,8 +96,23 @@ def _first_recurs(column: pl.Series) -> bool:
 
 
 def _counts(column: pl.Series) -> IntArray | None:
-    """How often each value occurs, if they occur twice on average."""
-    return column.unique_counts().to_numpy() if 2 * column.n_unique() <= len(column) else None
+    """How often each value occurs, blank included, if they occur twice on average."""
+    if column.dtype.is_numeric():
+        counts = np.unique(column.to_numpy(), return_counts=True)[1]
+    else:
+        counts = column.alias("value").value_counts().get_column("count").to_numpy()
+    return counts if 2 * len(counts) <= len(column) else None
+
+
+def _peers(groups: IntArray) -> pl.Series:
+    """For each row, the row that stands for its group."""
+    chosen = np.empty(groups.max() + 1, dtype=np.uint32)
+    chosen[groups] = np.arange(len(groups))
+    return pl.Series(chosen[groups])
+
+
+def _differs(column: pl.Series, peers: pl.Series) -> bool:
+    return not column.equals(column.gather(peers))
 
 
 def _balanced(frame: pl.DataFrame, counts: dict[str, IntArray], seeds: Sequence[str]) -> list[str]:
@@ -100,12 +120,15 @@ def _balanced(frame: pl.DataFrame, counts: dict[str, IntArray], seeds: Sequence[
     surprise = {n: (len(c) - 1) * math.log(np.gcd.reduce(c)) for n, c in counts.items()}
     settings: list[str] = []
     groups = np.zeros(frame.height, dtype=np.int64)
+    peers = _peers(groups)
     for name in sorted(filter(surprise.get, counts), key=lambda name: -surprise[name]):
-        finer = np.unique(groups * frame.height + group_codes(frame, [name]), return_inverse=True)[
-            1
-        ]
+        column = frame.get_column(name)
+        if not _differs(column, peers):
+            settings.append(name)
+            continue
+        finer = group_codes(pl.DataFrame({"group": groups, "value": column}), ["group", "value"])
         if np.gcd.reduce(np.bincount(finer)) > 1:
-            settings, groups = [*settings, name], finer
+            settings, groups, peers = [*settings, name], finer, _peers(finer)
         elif surprise[name] > _BY_CHANCE:
             # Too even to be a result: a factor that is crossed with the others.
             return []

@@ -16,6 +16,7 @@ _SCENARIO = re.compile(rf"(scenario|design_?point){_NUMBERED}|(想定|场景)(�
 _SEED = re.compile(rf"(\w+_)?seed|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子")
 _ID = re.compile(r"(\w+_)?(id|uuid|guid)|\w*(编号|序号)")
 _ID_IF_UNIQUE = re.compile(rf"(run|row|trial|case|record|sample){_NUMBERED}|index|no|unnamed_0|")
+_ANY_ROLE = re.compile("|".join(p.pattern for p in (_SCENARIO, _SEED, _ID, _ID_IF_UNIQUE)))
 _MANY_IDS = 20
 _LONG_COUNT = 50
 
@@ -57,26 +58,29 @@ def expand(patterns: Collection[str], columns: Collection[str]) -> list[str]:
 
 def recognised_role(column: pl.Series) -> Role | None:
     """The role of a plain id, scenario or seed. A measurement is never one, whatever its name."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column.name)
-    name = re.sub(r"\W+", "_", words).strip("_").lower()
-    if column.dtype.is_float():
-        by_name = any(pattern.fullmatch(name) for pattern in (_SCENARIO, _SEED, _ID, _ID_IF_UNIQUE))
-        if not by_name or not (column == column.round()).all():
+    name = _snake_case(column.name)
+    if _ANY_ROLE.fullmatch(name):
+        if column.dtype.is_float() and not (column == column.round()).all():
             return None
-    if _SCENARIO.fullmatch(name):
-        return "scenario"
-    if _SEED.fullmatch(name):
-        return "seed"
-    # A `plan_id` with three values is a setting, not an id.
-    if _ID.fullmatch(name) and column.n_unique() >= min(len(column), _MANY_IDS):
-        return "id"
-    if _ID_IF_UNIQUE.fullmatch(name) and column.n_unique() > 0.9 * len(column):
-        return "id"
+        if _SCENARIO.fullmatch(name):
+            return "scenario"
+        if _SEED.fullmatch(name):
+            return "seed"
+        # A `plan_id` with three values is a setting, not an id.
+        if _ID.fullmatch(name) and column.n_unique() >= min(len(column), _MANY_IDS):
+            return "id"
+        if _ID_IF_UNIQUE.fullmatch(name) and column.n_unique() > 0.9 * len(column):
+            return "id"
     return "id" if _counts_rows(column) else None
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
 
 
 def _counts_rows(column: pl.Series) -> bool:
     if not column.dtype.is_integer() or len(column) < _LONG_COUNT or column.has_nulls():
         return False
-    first, last = column[0], column[-1]
-    return first in (0, 1) and last - first == len(column) - 1 and (column.diff() == 1).all()
+    first = column.item(0)
+    spans_rows = first in (0, 1) and column.item(-1) - first == len(column) - 1
+    return spans_rows and (column.diff() == 1).all()

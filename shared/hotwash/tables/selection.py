@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from hotwash.errors import InvalidInput, listed
+from hotwash.errors import InvalidInput, counted, listed
 from hotwash.schemas.analysis import Needs, Scope, SelectionParams
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.columns import LeftOut, Role, RowsLeftOut
@@ -17,7 +17,7 @@ from hotwash.tables.replicates import (
     replicate_groups,
     results_among,
     unnamed_settings,
-    varies_within,
+    varying_within,
 )
 from hotwash.tables.roles import given_roles, recognised_role
 from hotwash.tables.table import Table
@@ -211,7 +211,7 @@ def _leave_out_results(
 ) -> list[str]:
     """Mark undeclared columns that differ between replicates, and return any note on that."""
     inputs = [name for name, reason in reasons.items() if reason is None]
-    results = [n for n in inputs if n not in roles and varies_within(frame.get_column(n), groups)]
+    results = varying_within(frame, [name for name in inputs if name not in roles], groups)
     if results and results == inputs:
         return ["Every input varies within a scenario, so some may be results and not factors."]
     reasons.update(dict.fromkeys(results, "varies within a scenario, so it is no factor"))
@@ -237,6 +237,6 @@ def _check_inputs(inputs: list[str], reasons: dict[str, str | None], needs: Need
     if len(inputs) < needs.min_inputs:
         why = [f"{name!r} ({reason})" for name, reason in reasons.items() if reason]
         raise InvalidInput(
-            f"This analysis needs at least {needs.min_inputs} input column(s), and has "
+            f"This analysis needs at least {counted(needs.min_inputs, 'input column')}, and has "
             f"{len(inputs)}" + (f"; it left out {', '.join(why[:8])}." if why else ".")
         )

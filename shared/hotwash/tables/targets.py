@@ -1,12 +1,12 @@
 """The column that an analysis explains."""
 
-import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput, listed
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.base import Label
 from hotwash.tables.table import Table
+from hotwash.tables.words import numbered
 
 MOST_CLASSES = 100
 _MANY_UNLABELED = 20
@@ -39,9 +39,7 @@ def check_target(table: Table, name: str, wanted: str) -> None:
 
 def class_codes(column: pl.Series) -> tuple[list[Label], IntArray]:
     """A column's sorted classes, and each row's position among them. A blank is -1."""
-    classes = column.drop_nulls().unique().sort()
-    ranks = (column.rank("dense").cast(pl.Int64) - 1).fill_null(-1)
-    return classes.to_list(), ranks.to_numpy().astype(np.int64)
+    return numbered(column)
 
 
 def filled_with(table: Table, name: str) -> list[str]:

@@ -23,7 +23,10 @@ _CLOCK = (
 )
 _REST = rf"(?:(?:t|,? +){_CLOCK}(?: ?(?:z|utc|gmt))?(?: ?(?P<zone>[-+]\d\d(?::?\d\d)?))?)?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
+_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?"
+NAMED_START = rf"(?:{'|'.join(name for name in _MONTHS if len(name) == 3)}|{_WEEKDAYS})[a-z]*[.,]? "
+"""How a date starts when it doesn't start with a digit."""
 _DATES = [
     re.compile(pattern + _REST, re.IGNORECASE | re.ASCII)
     for pattern in (

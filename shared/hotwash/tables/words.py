@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection
-from typing import cast
+from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
+from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import ColumnType
 from hotwash.schemas.features import fold_word
 from hotwash.tables.roles import recognised_role
@@ -49,8 +51,8 @@ def tidy_words(
     # An estimate spares a long column of ids the cost of finding every distinct one.
     estimate = cast(int, column.approx_n_unique()) * 4 // 5
     plainly_text = declared is None and is_free_text(estimate, column.count())
-    words = column if plainly_text else column.drop_nulls().unique(maintain_order=True)
-    if declared is None and is_free_text(len(words), column.count()):
+    words = [] if plainly_text else distinct(column)
+    if plainly_text or (declared is None and is_free_text(len(words), column.count())):
         return without(column, MISSING) if blank else column
     changes: dict[str, str | None] = {}
     spellings: dict[str, list[str]] = {}
@@ -66,6 +68,28 @@ def tidy_words(
     return column.replace(changes) if changes else column
 
 
+def distinct(column: pl.Series) -> list[Any]:
+    """A column's values in order of appearance, without blanks."""
+    return [value for value in column.unique(maintain_order=True).to_list() if value is not None]
+
+
+def numbered(column: pl.Series) -> tuple[list[Any], IntArray]:
+    """A column's sorted values, and each row's position among them. A blank is -1."""
+    if not column.count():
+        return [], np.full(len(column), -1)
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        column = column.cast(pl.String)
+        values = sorted(distinct(column))
+        places = column.cast(pl.Enum(values)).to_physical()
+    else:
+        found = column.drop_nulls().unique().sort()
+        values, places = found.to_list(), found.search_sorted(column)
+    positions = places.cast(pl.Int64)
+    if column.has_nulls():
+        positions = positions.set(column.is_null(), -1)
+    return values, positions.to_numpy(writable=True)
+
+
 def marks_a_blank(word: object) -> bool:
     return str(word).lower() in MISSING and word not in _WORDS_TOO
 
@@ -78,7 +102,7 @@ def _is_usual(word: str) -> bool:
     return word.isascii() and not word.isupper() and not word.endswith(".")
 
 
-def _missing_among(words: pl.Series) -> list[str]:
+def _missing_among(words: list[str]) -> list[str]:
     """Among codes such as EU and APAC, `NA` is one more code."""
     marks = [word for word in words if marks_a_blank(word)]
     others = [word for word in words if word not in marks]

@@ -6,7 +6,10 @@ from typing import Literal
 
 import polars as pl
 
+from hotwash.drafts import save
 from hotwash.errors import InvalidInput
+
+Format = Literal["csv", "tsv", "parquet"]
 
 # A spreadsheet runs a cell that starts like this as a formula. After an apostrophe it stays text,
 # and the reader takes the apostrophe off again.
@@ -15,20 +18,18 @@ _HARMLESS = r"^[+-]*$|^[+-]?\d+\.?\d*$"
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
-    """Write Parquet, TSV or CSV, as the path's suffix says."""
+    save(path, table_bytes(frame, format_of(path)))
+
+
+def format_of(path: Path) -> Format:
+    """Parquet, TSV or CSV, as the path's suffix says."""
     suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".ndjson", ".gz"):
         raise InvalidInput(f"Can't write a {suffix} file; end the name in .csv, .tsv or .parquet.")
-    data = table_bytes(
-        frame, "parquet" if suffix == ".parquet" else "tsv" if suffix == ".tsv" else "csv"
-    )
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise InvalidInput(f"Can't write {str(path)!r}: {error.strerror}.") from None
+    return "parquet" if suffix == ".parquet" else "tsv" if suffix == ".tsv" else "csv"
 
 
-def table_bytes(frame: pl.DataFrame, format: Literal["csv", "tsv", "parquet"] = "csv") -> bytes:
+def table_bytes(frame: pl.DataFrame, format: Format = "csv") -> bytes:
     """The file's bytes. In CSV and TSV, words and names stay text when a spreadsheet opens them."""
     file = BytesIO()
     if format == "parquet":
