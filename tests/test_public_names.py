@@ -6,8 +6,8 @@ import hotwash
 
 def test_the_public_api_is_these_names():
     assert hotwash.__all__ == [
-        *("Client", "HotwashError", "Labeler", "RuleClassifier", "ThreatModel", "design"),
-        *("frequent_itemsets", "load", "mine", "read_table", "reduce", "screen"),
+        *("Client", "HotwashError", "Labeler", "RuleClassifier", "ThreatModel", "analyse"),
+        *("design", "frequent_itemsets", "load", "mine", "read_table", "reduce", "screen"),
     ]
     assert all(callable(getattr(hotwash, name)) for name in hotwash.__all__)
 

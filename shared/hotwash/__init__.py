@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hotwash.errors import HotwashError
 
 if TYPE_CHECKING:
+    from hotwash.api.analyses import analyse
     from hotwash.api.files import load, read_table
     from hotwash.api.labeling import Labeler
     from hotwash.api.mining import frequent_itemsets, mine, reduce
@@ -23,6 +24,7 @@ __all__ = [
     "Labeler",
     "RuleClassifier",
     "ThreatModel",
+    "analyse",
     "design",
     "frequent_itemsets",
     "load",
@@ -37,6 +39,7 @@ _MODULES = {
     "Labeler": "api.labeling",
     "RuleClassifier": "api.rulebase",
     "ThreatModel": "api.threat",
+    "analyse": "api.analyses",
     "design": "api.screening",
     "frequent_itemsets": "api.mining",
     "load": "api.files",

@@ -1,8 +1,9 @@
 import json
 
 import pytest
+from typer.main import get_command
 
-from hotwash.cli.main import main
+from hotwash.cli.main import build_app, main
 from hotwash.schemas.registry import ANALYSES
 
 OPTIONS = {
@@ -54,6 +55,8 @@ def test_an_analysis_prints_its_report_and_writes_one_page(run, tmp_path, kind):
         ("mine", "Give either a FILE"),
         ("mine --dataset runs", "There is no token"),
         ("reduce runs.csv --out runs.csv", "would replace the input"),
+        ("reduce empty.csv --out kept.xlsx", "Can't write a .xlsx file"),
+        ("reduce --dataset runs --out kept.xlsx", "Can't write a .xlsx file"),
         ("serve miner", "Set HOTWASH_DATABASE_URL"),
     ],
 )
@@ -61,3 +64,11 @@ def test_a_mistake_gets_one_line_on_standard_error_and_status_2(run, arguments, 
     status, out, err = run(*arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+@pytest.mark.parametrize("kind", ANALYSES)
+def test_no_parameter_hides_another_option_of_its_command(kind):
+    flags = [
+        flag for one in get_command(build_app(kind)).commands[kind].params for flag in one.opts
+    ]
+    assert len(flags) == len(set(flags))

@@ -86,7 +86,7 @@ def jobs(draw):
     kind = draw(st.sampled_from(list(ANALYSES)))
     fields = ANALYSES[kind].params_schema.model_fields
     usual = {"target": "verdict" if kind == "classify" else "losses", "targets": ["losses"]}
-    required = {name: usual[name] for name, field in fields.items() if field.is_required()}
+    required = {name: usual.get(name) for name, field in fields.items() if field.is_required()}
     params = draw(st.dictionaries(st.sampled_from(sorted(fields)), VALUES, max_size=2))
     return {"kind": kind, "dataset": "runs", "params": required | params}
 

@@ -12,12 +12,13 @@ from hotwash.reports.campaigns import campaign_blocks, second_look_grid
 from hotwash.reports.views.labeling import share_blocks
 from hotwash.schemas.base import Name
 from hotwash.schemas.campaigns import Answer, Finish, NewAudit, NewCampaign, Rules
+from hotwash.schemas.fields import fields_of
 from hotwash.store import campaigns
 from hotwash_orchestrator.campaigns import answering, results, service
 from hotwash_orchestrator.campaigns.routes import OpenDesks
 from hotwash_orchestrator.campaigns.status import status
 from hotwash_orchestrator.console.cells import actions, button, link, moment
-from hotwash_orchestrator.console.forms import column_choices, fields_of, sections
+from hotwash_orchestrator.console.forms import column_choices, sections
 from hotwash_orchestrator.console.rendering import Offset, page
 from hotwash_orchestrator.dependencies import Analyst, Db, Expert
 

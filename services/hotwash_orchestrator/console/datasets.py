@@ -12,13 +12,14 @@ from hotwash.reports.views.description import headline, values_text
 from hotwash.schemas.base import Name
 from hotwash.schemas.columns import ColumnType, Description, Role
 from hotwash.schemas.datasets import Batch, Declaration, PushOptions, StoredColumn
+from hotwash.schemas.fields import fields_of
 from hotwash.schemas.registry import ANALYSES
 from hotwash.store import campaigns, datasets, jobs
 from hotwash.store.datasets import batches, catalog
 from hotwash.store.datasets.loading import describe_dataset
 from hotwash.tables.where import matches
 from hotwash_orchestrator.console.cells import Rich, actions, button, moment
-from hotwash_orchestrator.console.forms import column_choices, fields_of
+from hotwash_orchestrator.console.forms import column_choices
 from hotwash_orchestrator.console.rendering import page
 from hotwash_orchestrator.datasets.media import upload_settings
 from hotwash_orchestrator.datasets.routes import preview

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from hotwash.jobs.inputs import staleness
+from hotwash.schemas.fields import fields_of
 from hotwash.schemas.tokens import NewToken
 from hotwash.store import campaigns, datasets, jobs, models, tokens
-from hotwash_orchestrator.console.forms import fields_of
 from hotwash_orchestrator.console.rendering import page
 from hotwash_orchestrator.dependencies import Admin, Anyone, Db
 

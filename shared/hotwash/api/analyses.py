@@ -9,26 +9,40 @@ from hotwash.api.files import save_model
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress, Result, run, silent
 from hotwash.schemas.base import validated
-from hotwash.schemas.registry import analysis_of
+from hotwash.schemas.registry import Analysis, analysis_of
 from hotwash.tables.reading import TableSource, load_table
-from hotwash.tables.writing import write_table
+from hotwash.tables.writing import format_of, write_table
 
 
 def analyse(
     kind: str,
     table: TableSource,
-    options: Mapping[str, Any],
+    params: Mapping[str, Any] | None = None,
     out: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Result[Any]:
-    """Run an analysis, and save its model or table to `out`."""
+    """Run any analysis here, with the `kind` and `params` that its job would take.
+
+    The result has the `report`, and the `table` of an analysis that writes one. `out` saves that
+    table, or the model for `hotwash.load`.
+    """
     analysis = analysis_of(kind)
-    params = validated(analysis.params_schema, options)
-    if out is not None and not Path(out).parent.is_dir():
-        raise InvalidInput(f"There is no folder {str(Path(out).parent)!r} to write into.")
-    result = run(analysis, load_table(table), params, progress)
+    checked = validated(analysis.params_schema, params or {})
+    if out is not None:
+        _check_out(analysis, Path(out))
+    result = run(analysis, load_table(table), checked, progress)
     if out is not None and analysis.writes == "model" and result.model is not None:
         save_model(result.model, out)
     elif out is not None and result.table is not None:
         write_table(result.table, Path(out))
     return result
+
+
+def _check_out(analysis: Analysis, out: Path) -> None:
+    """Refuse before the work what would be refused after it."""
+    if analysis.writes is None:
+        raise InvalidInput(f"{analysis.kind} gives only a report, so it has nothing to save.")
+    if not out.parent.is_dir():
+        raise InvalidInput(f"There is no folder {str(out.parent)!r} to write into.")
+    if analysis.writes == "table":
+        format_of(out)

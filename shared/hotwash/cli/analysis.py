@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hotwash.cli.options import AsJson, Command, schema_options
-from hotwash.cli.output import HtmlPath, progress_bar, show_report
+from hotwash.cli.output import HtmlPath, check_outputs, progress_bar, show_report
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated
@@ -53,15 +53,6 @@ def analysis_command(analysis: Analysis) -> Command:
     return command
 
 
-def check_outputs(file: Path | None, *outputs: Path | None) -> None:
-    """Refuse, before any work, a path that can't be written or that would replace the input."""
-    for path in filter(None, outputs):
-        if not path.parent.is_dir() or path.is_dir():
-            raise InvalidInput(f"Can't write {str(path)!r}; name a file in a folder that exists.")
-        if file is not None and file.exists() and path.exists() and path.samefile(file):
-            raise InvalidInput(f"Writing {str(path)!r} would replace the input; use another name.")
-
-
 def run_on_suite(
     analysis: Analysis, dataset: str, params: dict[str, Any], out: Path | None
 ) -> Report:
@@ -71,6 +62,10 @@ def run_on_suite(
     checked = validated(analysis.params_schema, params).model_dump(mode="json", exclude_unset=True)
     if out is not None and analysis.writes == "model" and not checked.get("model"):
         raise InvalidInput("A job keeps its model only under a name; add --model NAME to --out.")
+    if out is not None and analysis.writes == "table":
+        from hotwash.tables.writing import format_of
+
+        format_of(out)
     with Client() as client:
         job = client.submit(analysis.kind, dataset, checked)
         print(f"Job {job.id} is queued. It goes on even if you stop this.", file=sys.stderr)

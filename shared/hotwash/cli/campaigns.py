@@ -8,9 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hotwash.cli.analysis import check_outputs
 from hotwash.cli.options import AsJson, schema_options
-from hotwash.cli.output import HtmlPath, progress_bar, show_report
+from hotwash.cli.output import HtmlPath, check_outputs, progress_bar, show_report
 from hotwash.client import Client
 from hotwash.errors import InvalidInput
 from hotwash.reports.blocks import Block

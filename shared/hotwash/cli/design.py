@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hotwash.cli.analysis import check_outputs
 from hotwash.cli.options import schema_options
+from hotwash.cli.output import check_outputs
 from hotwash.schemas.base import validated
 from hotwash.schemas.design import DesignParams
 from hotwash.schemas.reading import ReadOptions

@@ -1,5 +1,7 @@
 """The list of commands. Only the one that is asked for is imported, so the others cost nothing."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
@@ -9,12 +11,11 @@ import typer
 from hotwash.errors import HotwashError
 from hotwash.schemas.registry import ANALYSES
 
-# Each names a function, or a Typer app of subcommands. An analysis needs no entry of its own.
+# Each names a function, or a Typer app of subcommands.
 _COMMANDS = {
     "up": ("up:up", "Run the whole suite on this machine."),
     "serve": ("serve:serve", "Run one service, as a container does."),
     "describe": ("describe:describe", "Show how a table was read."),
-    **{kind: (None, analysis.purpose) for kind, analysis in ANALYSES.items()},
     "label": ("label.command:label", "Label runs in the terminal, and let a model label the rest."),
     "design": ("design:design", "Write a run plan for a pre-experiment."),
     "predict": ("predict:predict", "Apply a saved model to a table."),
@@ -40,7 +41,9 @@ def build_app(wanted: str | None) -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for name, (where, purpose) in _COMMANDS.items():
+    # An analysis has a command without an entry above. The list opens with the analyses.
+    analyses = {kind: (None, analysis.purpose) for kind, analysis in ANALYSES.items()}
+    for name, (where, purpose) in (analyses | _COMMANDS).items():
         if name != wanted:
             app.command(name, help=purpose, short_help=purpose)(lambda: None)
         elif where is None:
@@ -55,6 +58,8 @@ def build_app(wanted: str | None) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Python's last collections would walk all that the libraries made, to free what exit frees.
+    atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if arguments == ["--version"]:
         from importlib.metadata import version

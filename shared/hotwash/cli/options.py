@@ -2,15 +2,15 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable, Collection
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 from pydantic import BaseModel
-from pydantic.fields import FieldInfo
 
 from hotwash.errors import InvalidInput
+from hotwash.schemas.fields import Field, fields_of
 
 Command = Callable[..., None]
 
@@ -25,26 +25,24 @@ def schema_options(
     The command's `parameter` receives a dict of those that the user gave, for `validated`. A list
     is a repeated option, and a dict is a repeated `NAME=VALUE` or `NAME=A,B`.
     """
-    # A schema's own fields come last, and are the ones that users look for first.
-    own = inspect.get_annotations(schema)
-    names = sorted((n for n in schema.model_fields if n not in skip), key=lambda n: n not in own)
-    fields = {name: schema.model_fields[name] for name in names}
+    # Users look first for a schema's own fields.
+    ordered = sorted(fields_of(schema).values(), key=lambda field: not field.own)
+    fields = {f"{parameter}_{field.name}": field for field in ordered if field.name not in skip}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
-            values = {name: arguments.pop(f"{parameter}_{name}") for name in fields}
             given = {
-                name: _parsed(name, fields[name], value)
-                for name, value in values.items()
-                if value is not None and value != []
+                field.name: _parsed(field, typed)
+                for name, field in fields.items()
+                if (typed := arguments.pop(name)) not in (None, [])
             }
             command(**arguments, **{parameter: given})
 
         parameters: list[inspect.Parameter] = []
         for old in inspect.signature(command).parameters.values():
             if old.name == parameter:
-                parameters += [_parameter(parameter, name, field) for name, field in fields.items()]
+                parameters += [_parameter(name, field) for name, field in fields.items()]
             else:
                 parameters.append(old.replace(kind=old.KEYWORD_ONLY))
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -54,60 +52,57 @@ def schema_options(
     return decorate
 
 
-def _flag(name: str, field: FieldInfo) -> str:
-    extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-    return "--" + str(extra.get("option", name)).replace("_", "-")
-
-
-def _choices(annotation: Any) -> list[Any]:
-    """The types that a field may have, without None and without constraints."""
-    if get_origin(annotation) is Annotated:
-        return _choices(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [choice for part in get_args(annotation) for choice in _choices(part)]
-    return [] if annotation is NoneType else [annotation]
-
-
-def _parameter(prefix: str, name: str, field: FieldInfo) -> inspect.Parameter:
-    kind, flag = _choices(field.annotation)[0], _flag(name, field)
-    origin = get_origin(kind)
+def _parameter(name: str, field: Field) -> inspect.Parameter:
     # Values stay text until the schema reads them, so every interface words a mistake alike.
-    annotation: Any = list[str] if origin in (list, dict) else str
-    metavar: str | None = {int: "N", float: "NUMBER"}.get(kind, "TEXT")
-    if kind is bool:
-        annotation, flag, metavar = bool, f"{flag}/--no-{flag[2:]}", None
-    elif origin is Literal:
-        metavar = "|".join(map(str, get_args(kind)))
-    elif origin is dict:
-        metavar = "NAME=A,B" if _holds_lists(kind) else "NAME=VALUE"
-    hint = " ".join((field.description or "").replace("`", "").split())
-    if field.is_required():
+    kind: Any = list[str] if field.entries else str
+    flag, hint = field.flag, field.hint
+    if field.control.type == "checkbox" and not field.entries:
+        kind, flag = bool, f"{flag}/--no-{flag[2:]}"
+    if field.required:
         hint += " [required]"
-    elif field.default_factory is None and field.default is not None:
+    elif field.default not in (None, [], {}):
         hint += f" [default: {field.default}]"
+    metavar = None if kind is bool else _metavar(field)
     option = typer.Option(flag, help=hint, metavar=metavar, show_default=False)
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
-        f"{prefix}_{name}",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[annotation | None, option],
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
 
 
-def _holds_lists(kind: Any) -> bool:
-    return get_origin(_choices(get_args(kind)[1])[0]) is list
+def _metavar(field: Field) -> str:
+    control = field.control
+    if field.key:
+        return "NAME=A,B" if field.entries == "lists" else "NAME=VALUE"
+    return {
+        "choice": "|".join(map(str, control.choices)),
+        "column": "COL",
+        "json": "JSON",
+        "number": "N" if control.whole else "NUMBER",
+    }.get(control.type, "TEXT")
 
 
-def _parsed(name: str, field: FieldInfo, value: Any) -> Any:
-    kind = _choices(field.annotation)[0]
-    if get_origin(kind) is Literal:
-        return {str(choice): choice for choice in get_args(kind)}.get(value, value)
-    if get_origin(kind) is not dict:
-        return value
+def _parsed(field: Field, typed: Any) -> Any:
+    if field.entries is None:
+        return _value(field, typed)
+    if field.entries == "list":
+        return [_value(field, text) for text in typed]
     pairs: dict[str, Any] = {}
-    for pair in value:
+    for pair in typed:
         key, equals, text = pair.rpartition("=")
         if not equals:
-            raise InvalidInput(f"{_flag(name, field)} takes NAME=VALUE, not {pair!r}.")
-        pairs[key] = [*pairs.get(key, []), *text.split(",")] if _holds_lists(kind) else text
+            raise InvalidInput(f"{field.flag} takes NAME=VALUE, not {pair!r}.")
+        if field.entries == "lists":
+            pairs.setdefault(key, []).extend(_value(field, part) for part in text.split(","))
+        else:
+            pairs[key] = _value(field, text)
     return pairs
+
+
+def _value(field: Field, text: str) -> Any:
+    if field.control.type != "json":
+        return {str(choice): choice for choice in field.control.choices}.get(text, text)
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise InvalidInput(f"{field.flag} takes JSON, not {text!r}.") from None

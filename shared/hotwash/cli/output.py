@@ -1,4 +1,4 @@
-"""What commands print: reports on standard output, and progress on standard error."""
+"""What commands put out: files, reports on standard output, and progress on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,12 +8,22 @@ from typing import Annotated
 
 import typer
 
+from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.registry import Analysis
 
 HtmlPath = Annotated[
     Path | None, typer.Option("--html", help="Also write the report as one self-contained page.")
 ]
+
+
+def check_outputs(file: Path | None, *outputs: Path | None) -> None:
+    """Refuse, before any work, a path that can't be written or that would replace the input."""
+    for path in filter(None, outputs):
+        if not path.parent.is_dir() or path.is_dir():
+            raise InvalidInput(f"Can't write {str(path)!r}; name a file in a folder that exists.")
+        if file is not None and file.exists() and path.exists() and path.samefile(file):
+            raise InvalidInput(f"Writing {str(path)!r} would replace the input; use another name.")
 
 
 def show_report(analysis: Analysis, report: Report, as_json: bool, html: Path | None) -> None:
@@ -25,9 +35,10 @@ def show_report(analysis: Analysis, report: Report, as_json: bool, html: Path | 
 
         print_blocks(report_blocks(analysis, report), headline=report.summary)
     if html is not None:
+        from hotwash.drafts import save
         from hotwash.reports.html import standalone_page
 
-        html.write_text(standalone_page(analysis, report), encoding="utf-8")
+        save(html, standalone_page(analysis, report).encode())
 
 
 @contextmanager

@@ -8,8 +8,8 @@ import typer
 
 from hotwash.api import predictions
 from hotwash.api.files import read_model
-from hotwash.cli.analysis import check_outputs
 from hotwash.cli.options import AsJson, schema_options
+from hotwash.cli.output import check_outputs
 from hotwash.models.model import Model
 from hotwash.reports.terminal import print_blocks, printable
 from hotwash.reports.views.evaluation import headline, view

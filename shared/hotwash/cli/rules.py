@@ -7,7 +7,7 @@ import typer
 
 from hotwash.api.files import read_model, save_model
 from hotwash.api.predictions import rated_rows
-from hotwash.cli.analysis import check_outputs
+from hotwash.cli.output import check_outputs
 from hotwash.errors import InvalidInput
 from hotwash.models.rulebase import RuleBase
 from hotwash.models.rulecoarse import class_feature

@@ -6,13 +6,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from hotwash.schemas.base import Name, Schema
+from hotwash.schemas.registry import ANALYSES
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[JobState, ...] = ("queued", "running")
 
 
 class NewJob(Schema):
-    kind: str = Field(max_length=100)
+    kind: str = Field(max_length=100, json_schema_extra={"enum": [*ANALYSES]})
     dataset: Name
     params: dict[str, Any] = Field(default_factory=dict)
 

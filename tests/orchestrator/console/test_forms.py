@@ -1,11 +1,18 @@
-from typing import Literal
+from enum import StrEnum
+from typing import Any, Literal
 
 import pytest
 from pydantic import Field
 
 from hotwash.schemas.analysis import ColumnNames, ModelParams
+from hotwash.schemas.fields import Control, fields_of
 from hotwash.schemas.registry import ANALYSES
-from hotwash_orchestrator.console.forms import Control, fields_of, sections
+from hotwash_orchestrator.console.forms import sections
+
+
+class Side(StrEnum):
+    LOW = "low"
+    HIGH = "high"
 
 
 class NewParams(ModelParams):
@@ -14,6 +21,9 @@ class NewParams(ModelParams):
     pairs: dict[str, ColumnNames] = Field(default_factory=dict)
     shares: dict[str, float] = Field(default_factory=dict, json_schema_extra={"columns": False})
     way: Literal["up", "down"] | None = None
+    side: Side = Side.LOW
+    window: tuple[float, float] | None = None
+    extras: dict[str, Any] = Field(default_factory=dict)
     target: str
 
 
@@ -24,6 +34,8 @@ def test_a_new_schema_gets_a_control_for_each_kind_of_field():
     assert fields["way"].control == Control("choice", ("up", "down"))
     assert (fields["pairs"].entries, fields["pairs"].control.type) == ("lists", "column")
     assert (fields["pairs"].key.type, fields["shares"].key.type) == ("column", "text")
+    assert fields["side"].control == Control("choice", ("low", "high"))
+    assert fields["window"].control == fields["extras"].control == Control("json")
     kinds = [fields[name].control.type for name in ("target", "where", "model")]
     assert kinds == ["column", "text", "text"]
     assert sections(NewParams)[""][0].name == "target"

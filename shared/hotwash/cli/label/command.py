@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from hotwash.cli.analysis import Dataset, File, check_outputs, run_on_suite
+from hotwash.cli.analysis import Dataset, File, run_on_suite
 from hotwash.cli.options import AsJson, schema_options
-from hotwash.cli.output import HtmlPath, show_report
+from hotwash.cli.output import HtmlPath, check_outputs, show_report
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated
