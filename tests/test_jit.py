@@ -36,10 +36,10 @@ def package(tmp_path):
     return folder
 
 
-def call(package, **settings):
+def call(package, code=CALL, **settings):
     """What the kernel gives in a new process, and how many times it compiles there."""
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | settings
-    command = [sys.executable, "-B", "-c", CALL]
+    command = [sys.executable, "-B", "-c", code]
     printed = subprocess.check_output(command, cwd=package.parent, env=environment)
     return tuple(map(int, printed.split()))
 
@@ -58,6 +58,11 @@ def test_a_kernel_compiles_again_only_when_something_in_it_has_changed(package):
     assert call(package) == (31, 1)
     (package / "limits.py").write_text("OFFSET = 2")
     assert call(package) == (32, 1)
+
+
+def test_a_kernel_loads_without_the_compiler(package):
+    code = f"{CALL}; import sys; print(int('numba.np.linalg' in sys.modules))"
+    assert [call(package, code), call(package, code)] == [(21, 1, 1), (21, 0, 0)]
 
 
 def test_a_damaged_cache_is_replaced(package):

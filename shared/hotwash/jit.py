@@ -20,6 +20,8 @@ from typing import Any
 
 import numba
 from numba.core import caching
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,11 @@ def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> A
     except RuntimeError:
         _warn_of_no_folder()
     return kernel
+
+
+def start_runtime() -> None:
+    """Set up what every kernel needs. A server calls this early, so that no request waits."""
+    rtsys.initialize(cpu_target.target_context)
 
 
 @cache
@@ -100,8 +107,10 @@ class _Cache(caching.FunctionCache):
     _impl_class = _Files
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own also sets up the whole compiler, which takes five times as long.
+        start_runtime()
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except (OSError, EOFError, pickle.UnpicklingError):
             with suppress(OSError):
                 self.flush()
