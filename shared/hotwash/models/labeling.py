@@ -36,13 +36,15 @@ class Encoding:
     def fitted(cls, features: Sequence[Feature], matrix: FloatArray) -> Self:
         """The encoding under which each number of `matrix` has mean 0 and variance 1."""
         warp = np.tile([[0.0], [1.0]], (2, len(features)))
-        for index, column in enumerate(matrix.T):
-            values = column[np.isfinite(column)]
-            if features[index].type == "number" and len(values) and np.ptp(values) > 0:
-                gaps = np.abs(values - (middle := np.median(values)))
-                spread = 2.0 * np.median(gaps[gaps > 0])
-                drawn = np.arcsinh(np.minimum(gaps / spread, _FURTHEST)) * np.sign(values - middle)
-                warp[:, index] = middle, spread, drawn.mean(), drawn.std()
+        varies = np.fmin.reduce(matrix) < np.fmax.reduce(matrix)
+        numbers = varies & [feature.type == "number" for feature in features]
+        values = np.ascontiguousarray(matrix.T[numbers])
+        middle = _medians(values)
+        gaps = np.abs(values - middle[:, None])
+        spread = 2.0 * _medians(np.where(gaps > 0, gaps, np.nan))
+        scaled = (values - middle[:, None]) / spread[:, None]
+        drawn = np.arcsinh(scaled.clip(-_FURTHEST, _FURTHEST))
+        warp[:, numbers] = middle, spread, np.nanmean(drawn, axis=1), np.nanstd(drawn, axis=1)
         return cls(features, warp)
 
     @cached_property
@@ -54,19 +56,43 @@ class Encoding:
         return np.append(self.layout.owners, len(self.features))
 
     def __call__(self, matrix: Any) -> Any:
+        """The work is for each feature and not for each word, and keeps columns contiguous."""
         xp, place = array_namespace(matrix), device(matrix)
-        owners = xp.asarray(self.layout.owners, device=place)
-        codes = xp.asarray(self.layout.codes, dtype=xp.float32, device=place)
-        a, b = xp.asarray(self.warp[:2], device=place)
-        c, d = xp.asarray(self.warp[2:], dtype=xp.float32, device=place)
-        scaled = xp.astype(xp.clip((matrix - a) / b, -_FURTHEST, _FURTHEST), xp.float32)
-        is_number = xp.asarray([f.type == "number" for f in self.features], device=place)
-        values = xp.where(is_number, (xp.asinh(scaled) - c) / d, scaled)[:, owners]
-        blank = xp.isnan(values)
-        marks = (blank & (codes == BLANK)) | ((values == codes) & (codes >= 0))
-        dense = xp.zeros((len(matrix), len(owners) + 1), dtype=xp.float32, device=place)
-        dense[:, :-1] = xp.where((codes == NUMBER) & ~blank, values, xp.astype(marks, xp.float32))
-        return dense
+        numbers, slots, marked, firsts, words, blanks = (
+            xp.asarray(array, device=place) for array in self._places
+        )
+        dense = xp.zeros((len(self.owners), len(matrix)), dtype=xp.float32, device=place)
+
+        a, b = xp.asarray(self.warp[:2], device=place)[:, numbers, None]
+        c, d = xp.asarray(self.warp[2:], dtype=xp.float32, device=place)[:, numbers, None]
+        scaled = xp.astype(((matrix.T[numbers] - a) / b).clip(-_FURTHEST, _FURTHEST), xp.float32)
+        dense[slots] = xp.where(xp.isnan(scaled), 0.0, (xp.asinh(scaled) - c) / d)
+
+        codes = matrix.T[marked]
+        others = xp.where(xp.isnan(codes), blanks, -1)
+        flags = xp.where((codes >= 0) & (codes < words), firsts + codes, others)
+        dense[xp.astype(flags, xp.int64), xp.arange(len(matrix), device=place)] = 1.0
+        # A value that has no column of its own has marked the last.
+        dense[-1] = 0.0
+        return dense.T
+
+    @cached_property
+    def _places(self) -> tuple[IntArray, ...]:
+        """The numbers and their dense columns. Then the features that set a 0/1 column, with each
+        one's first column, its number of words, and its column for a blank, or -1."""
+        owners, codes, count = self.layout.owners, self.layout.codes, len(self.features)
+        slots, marked = np.flatnonzero(codes == NUMBER), np.unique(owners[codes != NUMBER])
+        firsts = np.searchsorted(owners, np.arange(count))
+        words = np.bincount(owners[codes >= 0], minlength=count)
+        blanks = np.full(count, -1)
+        blanks[owners[codes == BLANK]] = np.flatnonzero(codes == BLANK)
+        return owners[slots], slots, marked, *(a[marked, None] for a in (firsts, words, blanks))
+
+
+def _medians(rows: FloatArray) -> FloatArray:
+    """`np.nanmedian` of each row, which one sort of them all finds several times as fast."""
+    counts = np.count_nonzero(~np.isnan(rows), axis=1)[:, None]
+    return np.take_along_axis(np.sort(rows), (counts - [1, 0]) // 2, axis=1).mean(axis=1)
 
 
 @dataclass(frozen=True)

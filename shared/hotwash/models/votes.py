@@ -11,7 +11,9 @@ from hotwash.jit import compiled
 from hotwash.models.model import require
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
-_LANES = 64
+_LANES = 256
+_NODES_PER_STEP = 24
+"""A sweep passes about this many nodes in the time that a walk takes for one step."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class VotingTrees:
 
     A node leads to `child`, or to `child + 1` when its column is above its threshold. A leaf is
     its own child and has an infinite threshold, so every row can take the same number of steps.
+    A tree's nodes lie together, each after its parent.
     """
 
     roots: IntArray
@@ -32,7 +35,7 @@ class VotingTrees:
     def __call__(self, dense: Any, classes: int) -> Any:
         """Each class's share of the votes on each float32 row, on the device that `dense` has."""
         if isinstance(dense, np.ndarray):
-            votes = _count_votes(np.ascontiguousarray(dense), classes, *vars(self).values())
+            votes = _count_votes(np.ascontiguousarray(dense.T), classes, *vars(self).values())
             return votes / np.float32(len(self.roots))
         xp = array_namespace(dense)
         roots, column, child, vote = (
@@ -70,7 +73,7 @@ class VotingTrees:
 
 @compiled
 def _count_votes(
-    dense: FloatArray,
+    columns: FloatArray,
     classes: int,
     roots: IntArray,
     depths: IntArray,
@@ -79,17 +82,40 @@ def _count_votes(
     child: IntArray,
     vote: IntArray,
 ) -> FloatArray:
-    """Many rows step down a tree together without a branch, so their loads overlap."""
-    votes = np.zeros((len(dense), classes), dtype=np.float32)
-    nodes = np.empty(_LANES, dtype=np.uint32)
-    for start in range(0, len(dense), _LANES):
-        rows = dense[start : start + _LANES]
-        for tree in range(len(roots)):
-            nodes[:] = roots[tree]
-            for _ in range(depths[tree]):
-                for lane in range(len(rows)):
-                    node = nodes[lane]
-                    nodes[lane] = child[node] + (rows[lane, column[node]] > threshold[node])
-            for lane in range(len(rows)):
-                votes[start + lane, vote[nodes[lane]]] += 1.0
+    """Many rows go down a tree together, without a branch.
+
+    A small tree is swept: every row meets every node, which looks nothing up row by row and so
+    takes vector instructions. In a large one each row walks, and the rows' loads overlap.
+    """
+    width, rows = columns.shape
+    votes = np.zeros((rows, classes), dtype=np.float32)
+    block, nodes = np.empty((width, min(rows, _LANES)), np.float32), np.empty(_LANES, np.uint32)
+    for start in range(0, rows, _LANES):
+        lanes = min(_LANES, rows - start)
+        for each in range(width):
+            values = columns[each, start:]
+            for lane in range(lanes):
+                block[each, lane] = values[lane]
+        for tree, root in enumerate(roots):
+            nodes[:lanes] = root
+            end = roots[tree + 1] if tree + 1 < len(roots) else len(child)
+            if (end - root) * _LANES < _NODES_PER_STEP * lanes * depths[tree]:
+                for node in range(root, end):
+                    own, left, cut, tested = (
+                        np.uint32(node),
+                        child[node],
+                        threshold[node],
+                        column[node],
+                    )
+                    for lane in range(lanes if left != own else 0):
+                        below = np.uint32(left + (block[tested, lane] > cut))
+                        nodes[lane] = below if nodes[lane] == own else nodes[lane]
+            else:
+                for _ in range(depths[tree]):
+                    for lane in range(lanes):
+                        at = nodes[lane]
+                        nodes[lane] = child[at] + (block[column[at], lane] > threshold[at])
+            counted = votes[start:]
+            for lane in range(lanes):
+                counted[lane, vote[nodes[lane]]] += 1.0
     return votes

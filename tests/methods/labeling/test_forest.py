@@ -23,16 +23,24 @@ def test_forests_vote_as_scikit_learns_do():
     runs, codes = load_wine(return_X_y=True)
     runs, rng = runs.astype(np.float32), np.random.default_rng(0)
     train = runs[::2], codes[::2]
-    forest = grow_forest(*train, 3, rng, trees=200)
-    random = RandomForestClassifier(200, oob_score=True, random_state=0).fit(*train)
-    extra = ExtraTreesClassifier(200, max_features=0.5, random_state=0).fit(*train)
-    assert np.abs(forest.trees(runs, 3) - random.predict_proba(runs)).mean() < 0.02
-    assert np.abs(forest.out_of_bag - random.oob_decision_function_).mean() < 0.03
-    votes = grow_extra_trees(*train, 3, rng, 200)(runs, 3)
-    assert np.abs(votes - extra.predict_proba(runs)).mean() < 0.02
+    forest = grow_forest(*train, 3, rng, trees=1000)
+    random = RandomForestClassifier(1000, oob_score=True, random_state=0).fit(*train)
+    extra = ExtraTreesClassifier(1000, max_features=0.5, random_state=0).fit(*train)
+    assert np.abs(forest.trees(runs, 3) - random.predict_proba(runs)).mean() < 0.012
+    assert np.abs(forest.out_of_bag - random.oob_decision_function_).mean() < 0.018
+    votes = grow_extra_trees(*train, 3, rng, 1000)(runs, 3)
+    assert np.abs(votes - extra.predict_proba(runs)).mean() < 0.012
 
 
 def test_equal_rows_with_different_labels_end_in_a_leaf():
     runs, codes = np.ones((3, 2), np.float32), np.array([1, 0, 1])
     trees = grow_extra_trees(runs, codes, 2, np.random.default_rng(0), 3)
     assert trees(runs, 2).tolist() == [[0, 1]] * 3
+
+
+def test_columns_that_are_constant_in_a_node_do_not_count_as_tried():
+    runs, codes = np.zeros((40, 60), np.float32), np.arange(40) % 2
+    runs[:, 17] = codes
+    rng = np.random.default_rng(0)
+    for trees in grow_extra_trees(runs, codes, 2, rng, 9), grow_forest(runs, codes, 2, rng).trees:
+        assert (trees.column[trees.roots] == 17).all()

@@ -34,9 +34,8 @@ def grow_forest(
     bootstrap: bool = True,
 ) -> Forest:
     """Each split is the best among `tried` columns: by default, the square root of their number."""
-    order = np.argsort(dense.T, axis=1, kind="stable")
     tried = tried or int(np.sqrt(dense.shape[1]))
-    return _forest(dense, order, codes, classes, trees, tried, bootstrap, rng)
+    return _forest(dense, dense.T, codes, classes, trees, tried, bootstrap, rng)
 
 
 def grow_extra_trees(
@@ -53,7 +52,7 @@ def grow_extra_trees(
 
 def _forest(
     dense: FloatArray,
-    order: Array,
+    searched: FloatArray,
     codes: IntArray,
     classes: int,
     trees: int,
@@ -61,11 +60,13 @@ def _forest(
     bootstrap: bool,
     rng: np.random.Generator,
 ) -> Forest:
-    """`order` sorts each column. Where it is empty, cuts are random."""
-    columns = np.ascontiguousarray(dense.T, dtype=np.float32)
-    order, ranks = (np.ascontiguousarray(a, np.uint32) for a in (order, np.argsort(order, axis=1)))
-    settings = classes, trees, max(1, tried), bootstrap, int(rng.integers(2**31))
-    *nodes, votes = _grow((columns, order, ranks), codes.astype(np.uint32), *settings)
+    """`searched` holds the columns, in which each split looks for the best cut, or else nothing."""
+    dense, searched = (np.ascontiguousarray(a, np.float32) for a in (dense, searched))
+    order = np.argsort(searched, axis=1).astype(np.uint32)
+    ranks = np.empty_like(order)
+    np.put_along_axis(ranks, order, np.arange(order.shape[1]), axis=1)
+    settings = classes, trees, max(1, tried), bootstrap, rng
+    *nodes, votes = _grow(dense, (searched, order, ranks), codes.astype(np.uint32), *settings)
     votes += 1e-9
     return Forest(
         VotingTrees(*(array.copy() for array in nodes)), votes / votes.sum(axis=1, keepdims=True)
@@ -74,30 +75,30 @@ def _forest(
 
 @compiled
 def _grow(
+    dense: FloatArray,
     sorted_columns: tuple[FloatArray, IntArray, IntArray],
     codes: IntArray,
     classes: int,
     trees: int,
     tried: int,
     bootstrap: bool,
-    seed: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, ...]:
-    np.random.seed(seed)
-    columns, order, _ = sorted_columns
-    width, rows = columns.shape
+    rows, width = dense.shape
     roots, depths = np.zeros(trees, np.uint32), np.zeros(trees, np.uint32)
     most = 2 * rows * trees
     column, threshold = np.empty(most, np.uint32), np.empty(most, np.float32)
     child, vote = np.empty(most, np.uint32), np.empty(most, np.uint32)
     out_of_bag = np.zeros((rows, classes))
-    weights, members, shuffled = np.ones(rows), np.empty(rows, np.uint32), np.arange(width)
+    weights, members, varying = np.ones(rows), np.empty(rows, np.uint32), np.empty(width, np.uint32)
     totals, below, bits = np.empty(classes), np.empty(classes), np.zeros(rows // 64 + 1, np.uint64)
+    ranges, counts = np.empty((2, width), np.float32), np.empty((classes, width), np.float32)
     used = 0
     for tree in range(trees):
         if bootstrap:
             weights[:] = 0.0
             for _ in range(rows):
-                weights[np.random.randint(rows)] += 1.0
+                weights[int(rng.random() * rows)] += 1.0
         size = 0
         for row in range(rows):
             members[size] = row
@@ -116,36 +117,64 @@ def _grow(
             depths[tree] = max(depths[tree], depth)
             if totals.max() == totals.sum() or depth == _DEEPEST:
                 continue
-            best, left_to_try = 0.0, tried
-            for turn in range(width):
-                other = np.random.randint(turn, width)
-                shuffled[turn], shuffled[other] = shuffled[other], shuffled[turn]
-                drawn = shuffled[turn]
-                if order.size:
+            drawn = _draw_columns(dense, here, ranges, varying, tried, rng)
+            if not len(drawn):
+                continue
+            if sorted_columns[0].size:
+                best = 0.0
+                for each in drawn:
                     purity, cut = _best_cut(
-                        sorted_columns, drawn, here, codes, weights, totals, below, bits
+                        sorted_columns, each, here, codes, weights, totals, below, bits
                     )
-                else:
-                    purity, cut = _random_cut(columns[drawn], here, codes, weights, totals, below)
-                if purity > best:
-                    best, column[node], threshold[node] = purity, drawn, cut
-                # A column that is constant here doesn't count as tried.
-                left_to_try -= purity > 0
-                if not left_to_try:
-                    break
-            if best > 0:
-                middle = start + _partition(here, columns[column[node]], threshold[node])
-                child[node] = used
-                pending.append((used, start, middle, depth + 1))
-                pending.append((used + 1, middle, end, depth + 1))
-                used += 2
+                    if purity > best:
+                        best, column[node], threshold[node] = purity, each, cut
+            else:
+                column[node], threshold[node] = _best_random_cut(
+                    dense, drawn, ranges, here, codes, totals, counts, rng
+                )
+            middle = start + _partition(here, dense[:, column[node]], threshold[node])
+            child[node] = used
+            pending.append((used, start, middle, depth + 1))
+            pending.append((used + 1, middle, end, depth + 1))
+            used += 2
         for row in range(rows):
             if weights[row] == 0:
                 at = roots[tree]
                 while child[at] != at:
-                    at = child[at] + (columns[column[at], row] > threshold[at])
+                    at = child[at] + (dense[row, column[at]] > threshold[at])
                 out_of_bag[row, vote[at]] += 1.0
     return roots, depths, column[:used], threshold[:used], child[:used], vote[:used], out_of_bag
+
+
+@compiled(inline="always")
+def _draw_columns(
+    dense: FloatArray,
+    members: IntArray,
+    ranges: FloatArray,
+    varying: IntArray,
+    most: int,
+    rng: np.random.Generator,
+) -> IntArray:
+    """At most so many of the columns in which the members differ, in random order.
+
+    It leaves each column's least and greatest value in `ranges`. Reading whole rows takes vector
+    instructions, and so is quicker than reading just the columns that are drawn, one by one.
+    """
+    width, low, high = dense.shape[1], ranges[0], ranges[1]
+    low[:], high[:] = np.inf, -np.inf
+    for row in members:
+        for each in range(width):
+            value, least, greatest = dense[row, each], low[each], high[each]
+            low[each] = value if value < least else least
+            high[each] = value if value > greatest else greatest
+    count = 0
+    for each in range(width):
+        varying[count] = each
+        count += low[each] < high[each]
+    for turn in range(min(most, count)):
+        other = turn + int(rng.random() * (count - turn))
+        varying[turn], varying[other] = varying[other], varying[turn]
+    return varying[: min(most, count)]
 
 
 @compiled(inline="always")
@@ -159,7 +188,7 @@ def _best_cut(
     below: FloatArray,
     bits: Array,
 ) -> tuple[float, Any]:
-    """The cut with the least Gini impurity, and its purity, which is 0 where there is no cut.
+    """The cut with the least Gini impurity, and its purity.
 
     Setting each member's bit at its rank and reading the bits back sorts them in linear time.
     """
@@ -193,31 +222,38 @@ def _best_cut(
 
 
 @compiled(inline="always")
-def _random_cut(
-    values: FloatArray,
+def _best_random_cut(
+    dense: FloatArray,
+    columns: IntArray,
+    ranges: FloatArray,
     members: IntArray,
     codes: IntArray,
-    weights: FloatArray,
     totals: FloatArray,
     below: FloatArray,
-) -> tuple[float, Any]:
-    """A uniform cut across the members' range, and its purity, as `_best_cut` gives them."""
-    low = high = values[members[0]]
-    for row in members:
-        low, high = min(low, values[row]), max(high, values[row])
-    if low == high:
-        return 0.0, low
-    cut = np.float32(low + np.random.random() * (high - low))
-    cut = cut if cut < high else low
+    rng: np.random.Generator,
+) -> tuple[Any, Any]:
+    """Of a uniform cut across each column's range, the purest and its column."""
+    cuts, high = ranges[0], ranges[1]
+    for each in columns:
+        cut = np.float32(cuts[each] + rng.random() * (high[each] - cuts[each]))
+        cuts[each] = cut if cut < high[each] else cuts[each]
     below[:] = 0.0
     for row in members:
-        below[codes[row]] += weights[row] * (values[row] <= cut)
-    left = right = left_squares = right_squares = 0.0
-    for code in range(len(totals)):
-        above = totals[code] - below[code]
-        left, left_squares = left + below[code], left_squares + below[code] ** 2
-        right, right_squares = right + above, right_squares + above**2
-    return left_squares / left + right_squares / right, cut
+        code = codes[row]
+        for each in range(dense.shape[1]):
+            below[code, each] += np.float32(dense[row, each] <= cuts[each])
+    best, chosen = 0.0, columns[0]
+    for each in columns:
+        left = left_squares = right_squares = 0.0
+        for code in range(len(totals)):
+            count = np.float64(below[code, each])
+            left, left_squares = left + count, left_squares + count**2
+            right_squares += (totals[code] - count) ** 2
+        right = len(members) - left
+        purity = (left_squares * right + right_squares * left) / (left * right)
+        if purity > best:
+            best, chosen = purity, each
+    return chosen, cuts[chosen]
 
 
 @compiled(inline="always")
