@@ -55,7 +55,7 @@ class Labeler:
         )
         self._columns, self._selection = table.frame.columns, select(table, params)
         self._pool: PoolLabeler | None = PoolLabeler(self._selection, params, classes, earlier)
-        self._model: LabelingModel | None = None
+        self._loaded: LabelingModel | None = None
         self._audits: list[Audit | None] = []
         if target is not None:
             self._pool.tell_column(self._selection.frame.get_column(target))
@@ -64,16 +64,14 @@ class Labeler:
     def from_model(cls, model: LabelingModel) -> Self:
         """A labeler without a pool, which can predict and can start another."""
         labeler = cls.__new__(cls)
-        labeler._pool, labeler._model = None, model
+        labeler._pool, labeler._loaded = None, model
         labeler._columns = sorted((feature.name for feature in model.features), key=_array_order)
         return labeler
 
     @property
     def model(self) -> LabelingModel:
         """The model that the labels so far give."""
-        if self._model is None:
-            self._model = self._labeler.freeze()
-        return self._model
+        return self._loaded or self._labeler.freeze()
 
     @property
     def labels(self) -> Mapping[int, Label]:
@@ -87,12 +85,10 @@ class Labeler:
     def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
         """Record experts' labels. Telling a row again corrects it."""
         self._labeler.tell(rows, labels)
-        self._model = None
 
     def forget(self, rows: Iterable[int]) -> None:
         """Take labels back."""
         self._labeler.forget(rows)
-        self._model = None
 
     def predict(self, runs: TableSource) -> Array:
         """The model's label for each run."""

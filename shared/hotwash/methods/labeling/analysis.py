@@ -20,6 +20,8 @@ from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
 from hotwash.tables.selection import Selection
 
 _CPU_ROWS, _GPU_ROWS = 1 << 13, 1 << 18
+_CPU_CELLS = 1 << 18
+"""A block with no more cells than this stays in the processor's cache."""
 _WORTH_A_GPU = 50_000
 _FEW_LABELS = 5
 
@@ -103,8 +105,11 @@ def label_runs(
 
         return model.probabilities(torch.as_tensor(block, device=device)).cpu().numpy()
 
-    step, threads = (_CPU_ROWS, os.cpu_count()) if device == "cpu" else (_GPU_ROWS, 1)
-    if device == "cpu" and len(matrix) <= step:
+    step, threads = _GPU_ROWS, 1
+    if device == "cpu":
+        step = min(_CPU_ROWS, 256 * max(1, _CPU_CELLS // (256 * matrix.shape[1])))
+        threads = os.cpu_count() or 1
+    if len(matrix) <= step:
         return label_block(matrix)
     blocks = [matrix[start : start + step] for start in range(0, len(matrix), step)]
     parts: list[FloatArray] = []

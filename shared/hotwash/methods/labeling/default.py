@@ -12,7 +12,13 @@ from scipy.linalg import solve_triangular
 
 from hotwash.methods.labeling.classifier import Belief, Classifier
 from hotwash.methods.labeling.forest import grow_extra_trees, grow_forest
-from hotwash.methods.labeling.strategy import Examples, Strategy, cluster_centres, steady_sample
+from hotwash.methods.labeling.strategy import (
+    Examples,
+    Strategy,
+    Unlabeled,
+    cluster_centres,
+    steady_sample,
+)
 from hotwash.methods.labeling.tri_training import bootstrap_members, tri_train
 from hotwash.models.labeling import Committee, class_scores
 from hotwash.models.process import distances
@@ -76,7 +82,7 @@ class Default(Strategy):
         classifier = self._classifier(examples)[0]
         return self._assessed(examples, classifier, 2 * _ROUND_TREES)
 
-    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+    def finish(self, examples: Examples, unlabeled: Unlabeled) -> tuple[Committee, FloatArray]:
         tuned = self._from_scratch(_affordable(examples, _ROUND_POINTS))
 
         def classifier(labeled: Examples) -> Classifier:
@@ -91,7 +97,9 @@ class Default(Strategy):
         if self.tri_training:
             rng = self.rng(len(examples))
             members = bootstrap_members([learn] * 3, examples, rng)
-            committee = Committee.joined(tri_train([learn] * 3, members, examples, unlabeled, rng))
+            committee = Committee.joined(
+                tri_train([learn] * 3, members, examples, unlabeled(), rng)
+            )
         return committee, held_out
 
     def _classifier(self, examples: Examples) -> tuple[Classifier, int]:
@@ -138,9 +146,8 @@ class Default(Strategy):
         # Every member shrinks a class with only a few examples toward its neighbours.
         lifts = 1.0 + 2.0 / np.maximum(np.bincount(examples.codes, minlength=examples.classes), 1)
         weight = committee.weights[0]
-        return replace(committee, lifts=lifts.tolist()), weight * by_process + (
-            1.0 - weight
-        ) * by_trees
+        held_out = weight * by_process + (1.0 - weight) * by_trees
+        return replace(committee, lifts=lifts.tolist()), held_out
 
 
 def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> IntArray:

@@ -1,8 +1,8 @@
 """A labeler in memory. It holds nothing but the answers, so stored answers rebuild it."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, listed
 from hotwash.methods.labeling.calibration import fit_sharpness
 from hotwash.methods.labeling.default import Default
+from hotwash.methods.labeling.labels import checked_classes, checked_label, coded
 from hotwash.methods.labeling.paper import ActiveLearning, ActiveTriTraining, PreClustered
 from hotwash.methods.labeling.pool import Pool, at_most
 from hotwash.methods.labeling.seeding import earlier_examples
@@ -38,6 +39,12 @@ STRONG_DOUBT = 0.85
 LEAST_TO_SETTLE, LEAST_GAIN = 60, 0.005
 
 
+class _Frozen(NamedTuple):
+    model: LabelingModel
+    held_out: FloatArray
+    """Each example's scores from a committee that never saw it."""
+
+
 class PoolLabeler:
     """Chooses runs for experts and learns from their answers. One thread may use it at a time.
 
@@ -53,17 +60,19 @@ class PoolLabeler:
         earlier: LabelingModel | None = None,
     ) -> None:
         self.pool = Pool(selection)
-        self.classes = None if classes is None else _checked_classes(classes)
+        self.classes = None if classes is None else checked_classes(classes)
         self._target = (selection.scope.targets or ["label"])[0]
         self._sample = at_most(CANDIDATES, self.pool.firsts, np.random.default_rng(params.seed))
-        self._encoding = Encoding.fitted(self.pool.features, self.pool.matrix[self._sample])
-        spread = float(self._encoding(self.pool.matrix[self._sample]).var(axis=0).sum()) or 1.0
+        sample = self.pool.matrix[self._sample]
+        self._encoding = Encoding.fitted(self.pool.features, sample)
+        spread = float(self._encoding(sample).var(axis=0).sum()) or 1.0
         self._strategy = STRATEGIES[params.method](
             self._encoding.owners, spread, params.seed, params.tri_training
         )
         self._earlier_runs, self._earlier_labels = earlier_examples(earlier, self.pool.features)
         self._answers: dict[int, Label] = {}
         """Each labeled position's label, oldest first."""
+        self._frozen: _Frozen | None = None
         self._check_labels(self._earlier_labels, "The earlier model's label")
 
     def __len__(self) -> int:
@@ -79,11 +88,13 @@ class PoolLabeler:
         """Record labels. A row that already has one takes the new one. This fits nothing."""
         if isinstance(labels, str) or not isinstance(labels, Iterable):
             raise InvalidInput("Give the labels as a list, with one for each row.")
-        positions, given = self.pool.positions(rows), [_plain(label) for label in labels]
+        positions, given = self.pool.positions(rows), list(map(checked_label, labels))
         if len(positions) != len(given):
             raise InvalidInput(f"There are {len(positions)} rows and {len(given)} labels.")
         self._check_labels(given, "The label")
         self._answers.update(zip(positions.tolist(), given, strict=True))
+        if given:
+            self._frozen = None
 
     def tell_column(self, column: pl.Series) -> None:
         """Record the labels in a column of the selected rows. A blank is no label."""
@@ -92,7 +103,8 @@ class PoolLabeler:
     def forget(self, rows: Iterable[int]) -> None:
         """Take labels back, so that their runs can be asked again."""
         for position in self.pool.positions(rows, strict=False).tolist():
-            self._answers.pop(position, None)
+            if self._answers.pop(position, None) is not None:
+                self._frozen = None
 
     @one_blas_thread
     def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
@@ -129,11 +141,14 @@ class PoolLabeler:
 
     @one_blas_thread
     def doubts(self, most: int = 20) -> list[Doubt]:
-        """The labels that the other labels speak most strongly against. It costs about a round."""
-        examples, classes = self._examples(ROUND_LABELS)
+        """The labels that the other labels speak most strongly against.
+
+        It costs about a round, unless the model has been frozen since the last answer.
+        """
+        examples, classes = self._examples(FINAL_LABELS if self._frozen else ROUND_LABELS)
         if examples.classes < 2:
             return []
-        scores = self._strategy.assess(examples)[1]
+        scores = self._frozen.held_out if self._frozen else self._strategy.assess(examples)[1]
         chances = probabilities(scores, fit_sharpness(scores, examples.codes))
         suggested, strength = chances.argmax(axis=1), chances.max(axis=1)
         # Nothing can speak for a class's only few examples.
@@ -173,19 +188,21 @@ class PoolLabeler:
         others = max(1.0 - np.bincount(now.argmax(axis=1)).max() / len(runs), 0.01)
         return bool(gains.mean() < LEAST_GAIN * min(1.0, 5.0 * others))
 
-    @one_blas_thread
     def freeze(self) -> LabelingModel:
         """The model that the answers give, whatever their order and whatever was asked before."""
+        self._frozen = self._frozen or self._fit()
+        return self._frozen.model
+
+    @one_blas_thread
+    def _fit(self) -> _Frozen:
         examples, classes = self._examples(FINAL_LABELS)
         if not len(examples):
             raise InvalidInput("No run has a label yet; label a few before asking for the model.")
-        committee, sharpness = Committee(1, [], []), 1.0
+        committee, held_out, sharpness = Committee(1, [], []), np.ones((len(examples), 1)), 1.0
         if examples.classes > 1:
-            free = self.pool.firsts[self.pool.unlike(self._told)]
-            unlabeled = self._encode(at_most(FINAL_LABELS, free, self._strategy.rng(0)))
-            committee, held_out = self._strategy.finish(examples, unlabeled)
+            committee, held_out = self._strategy.finish(examples, self._unlabeled)
             sharpness = fit_sharpness(held_out, examples.codes)
-        return LabelingModel(
+        model = LabelingModel(
             features=self.pool.features,
             targets=[self._target],
             classes=classes,
@@ -195,6 +212,11 @@ class PoolLabeler:
             examples=self._matrix(examples.ids),
             example_codes=examples.codes,
         )
+        return _Frozen(model, held_out)
+
+    def _unlabeled(self) -> FloatArray:
+        free = self.pool.firsts[self.pool.unlike(self._told)]
+        return self._encode(at_most(FINAL_LABELS, free, self._strategy.rng(0)))
 
     def _pick(self, positions: IntArray, count: int, pending: IntArray) -> IntArray:
         """Explore until two classes are seen, and now and then while a declared one is missing."""
@@ -230,7 +252,7 @@ class PoolLabeler:
     def _examples(self, most: int) -> tuple[Examples, list[Label]]:
         """At most so many examples, whose ids are their positions, and the classes."""
         positions = np.append(np.arange(-len(self._earlier_labels), 0), self._told)
-        classes, codes = _coded([*self._earlier_labels, *self._answers.values()])
+        classes, codes = coded([*self._earlier_labels, *self._answers.values()])
         order = np.argsort(positions)
         kept = order[steady_sample(positions[order], codes[order], most)]
         ids = positions[kept]
@@ -250,28 +272,3 @@ def warm_up() -> None:
     labeler = PoolLabeler(select(Table(frame), PoolParams()), PoolParams())
     labeler.tell(range(12), [0, 1] * 6)
     labeler.ask()
-
-
-def _coded(labels: Sequence[Label]) -> tuple[list[Label], IntArray]:
-    classes = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-    code_of = {label: code for code, label in enumerate(classes)}
-    return classes, np.array([code_of[label] for label in labels], dtype=np.int64)
-
-
-def _plain(label: object) -> Label:
-    value = label.item() if isinstance(label, np.generic) else label
-    blank = value == "" if isinstance(value, str) else False
-    if (
-        not isinstance(value, Label)
-        or blank
-        or (isinstance(value, float) and not math.isfinite(value))
-    ):
-        raise InvalidInput(f"A label is a word, a number or true or false, and not {value!r}.")
-    return value
-
-
-def _checked_classes(classes: Sequence[Label]) -> list[Label]:
-    distinct = list(dict.fromkeys(map(_plain, classes)))
-    if isinstance(classes, str) or not 2 <= len(distinct) <= MOST_CLASSES:
-        raise InvalidInput(f"Name from 2 to {MOST_CLASSES} different classes.")
-    return distinct

@@ -7,7 +7,7 @@ from scipy.special import xlogy
 
 from hotwash.methods.folds import assign_folds
 from hotwash.methods.labeling.forest import grow_forest
-from hotwash.methods.labeling.strategy import Examples, Strategy, cluster_centres
+from hotwash.methods.labeling.strategy import Examples, Strategy, Unlabeled, cluster_centres
 from hotwash.methods.labeling.tri_training import Learner, bootstrap_members, tri_train, votes_of
 from hotwash.models.labeling import Committee
 from hotwash.schemas.arrays import FloatArray, IntArray
@@ -86,7 +86,7 @@ class ActiveLearning(Strategy):
     def assess(self, examples: Examples) -> tuple[Committee, FloatArray]:
         return self.learn(examples), self.held_out(examples)
 
-    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+    def finish(self, examples: Examples, unlabeled: Unlabeled) -> tuple[Committee, FloatArray]:
         return self.assess(examples)
 
 
@@ -103,11 +103,11 @@ class ActiveTriTraining(ActiveLearning):
         members = tri_train(learners, members, examples, candidates, rng)
         return rank_by_entropy(members, runs, rng)[:count]
 
-    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+    def finish(self, examples: Examples, unlabeled: Unlabeled) -> tuple[Committee, FloatArray]:
         rng = self.rng(len(examples))
         learners = committee_learners(rng)
         members = bootstrap_members(learners, examples, rng)
-        members = tri_train(learners, members, examples, unlabeled, rng)
+        members = tri_train(learners, members, examples, unlabeled(), rng)
         return Committee.joined(members), self.held_out(examples)
 
 

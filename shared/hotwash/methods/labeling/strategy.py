@@ -1,6 +1,7 @@
 """What each labeling method provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,9 @@ from scipy.cluster.vq import kmeans
 
 from hotwash.models.labeling import Committee
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+
+Unlabeled = Callable[[], FloatArray]
+"""Encodes a sample of the runs that have no label, which only Tri-training needs."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Strategy(ABC):
         """A quick committee, and each example's scores from one that never saw that example."""
 
     @abstractmethod
-    def finish(self, examples: Examples, unlabeled: FloatArray) -> tuple[Committee, FloatArray]:
+    def finish(self, examples: Examples, unlabeled: Unlabeled) -> tuple[Committee, FloatArray]:
         """The final committee and its held-out scores. They don't depend on earlier calls."""
 
     def rng(self, step: int) -> np.random.Generator:
@@ -95,4 +99,5 @@ def steady_sample(ids: IntArray, codes: IntArray, most: int) -> IntArray:
 
 def cluster_centres(runs: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
     """The centres that k-means finds. There may be fewer than were asked for."""
+    runs = np.ascontiguousarray(runs)
     return kmeans(runs, min(count, len(runs)), iter=3, thresh=1e-3, rng=rng)[0]
