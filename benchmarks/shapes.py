@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-TARGETS = ("score", "level", "verdict")
 ANSWERS = 200
 
 

@@ -1,0 +1,1 @@
+"""Times the whole product: every analysis, route and page, on tables of every shape."""
