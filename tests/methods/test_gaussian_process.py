@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from hotwash.methods import gaussian_process as gp
@@ -9,6 +9,7 @@ RNG = np.random.default_rng(0)
 DENSE, OWNERS = RNG.normal(size=(40, 3)), np.array([0, 1, 1])
 TARGETS = np.sin(DENSE[:, :2]) + 0.1 * RNG.normal(size=(40, 2))
 KERNEL = gp.Kernel(np.array([-0.3, -1.0]), -2.0)
+THETA = np.append(KERNEL.log_scales, KERNEL.log_noise)
 
 
 def test_the_evidence_and_predictions_are_scikit_learns():
@@ -18,29 +19,46 @@ def test_the_evidence_and_predictions_are_scikit_learns():
     mean = TARGETS.mean(axis=0)
     theirs = GaussianProcessRegressor(kernel, optimizer=None).fit(DENSE, TARGETS - mean)
     assert posterior.log_evidence == pytest.approx(theirs.log_marginal_likelihood_value_)
-    assert gp.log_evidence(DENSE, OWNERS, TARGETS, KERNEL) == posterior.log_evidence
     np.testing.assert_allclose(posterior.process(DENSE + 0.1), theirs.predict(DENSE + 0.1) + mean)
 
 
-def test_each_slope_is_the_evidences_finite_difference():
-    def by_kernel(theta):
-        return gp.log_evidence(DENSE, OWNERS, TARGETS, gp.Kernel(theta[:-1], theta[-1]))
+def evidence(theta, dense=DENSE, owners=OWNERS):
+    return gp.Regression(dense, owners, TARGETS, gp.Kernel(theta[:-1], theta[-1])).log_evidence
 
-    def by_dense(flat):
-        return gp.log_evidence(flat.reshape(DENSE.shape), OWNERS, TARGETS, KERNEL)
 
-    theta = np.append(KERNEL.log_scales, KERNEL.log_noise)
-    gradient = gp.evidence_and_gradient(DENSE, OWNERS, TARGETS, KERNEL)[1]
-    np.testing.assert_allclose(gradient, approx_fprime(theta, by_kernel, 1e-6), atol=1e-3)
-    slopes = gp.evidence_and_slopes(DENSE, OWNERS, TARGETS, KERNEL)[1]
-    np.testing.assert_allclose(
-        slopes.ravel(), approx_fprime(DENSE.ravel(), by_dense, 1e-6), atol=1e-3
-    )
+def correlations(theta):
+    matern = kernels.Matern(np.exp(-theta[OWNERS]), nu=2.5)
+    return (matern + kernels.WhiteKernel(np.exp(theta[-1])))(DENSE)
+
+
+def test_the_slopes_are_the_gradient_and_the_average_information():
+    fit = gp.Regression(DENSE, OWNERS, TARGETS, KERNEL)
+    gradient, information = fit.slopes(fit.process.points, np.arange(3), OWNERS)
+    np.testing.assert_allclose(gradient, approx_fprime(THETA, evidence, 1e-6), atol=1e-3)
+
+    matrix, weights = correlations(THETA), fit.process.weights
+    changes = [(correlations(THETA + 1e-7 * step) - matrix) / 1e-7 for step in np.eye(3)]
+    moved = np.array([change @ weights for change in (*changes, matrix)])
+    whole = np.einsum("pio,ij,qjo->pq", moved, np.linalg.inv(matrix), moved) / 2 / fit.variance
+    np.testing.assert_allclose(information, np.linalg.inv(np.linalg.inv(whole)[:3, :3]), rtol=1e-4)
+
+
+def test_the_slope_along_any_move_of_a_column_is_its_finite_difference():
+    fit, move = gp.Regression(DENSE, OWNERS, TARGETS, KERNEL), np.cos(DENSE[:, :1])
+    slope = fit.slopes(move * fit.process.scales[2], np.array([2]), np.array([0]))[0][0]
+    gain = evidence(THETA, DENSE + 1e-6 * move * [0, 0, 1]) - fit.log_evidence
+    assert slope == pytest.approx(gain / 1e-6, rel=1e-3)
+
+
+def test_the_fitted_kernel_has_the_most_evidence():
+    kernel = gp.fit_kernel(DENSE, OWNERS, TARGETS, gp.Kernel.initial(2))
+    best = -minimize(lambda theta: -evidence(theta), THETA, method="Nelder-Mead").fun
+    assert evidence(np.append(kernel.log_scales, kernel.log_noise)) > best - 0.3 > evidence(THETA)
 
 
 def test_a_new_columns_slope_is_what_a_small_scale_adds():
     posterior, column = gp.condition(DENSE, OWNERS, TARGETS, KERNEL), DENSE[:, :1] ** 2
-    kernel = gp.Kernel(np.append(KERNEL.log_scales, np.log(1e-4)), KERNEL.log_noise)
-    wider = gp.log_evidence(np.hstack([DENSE, column]), np.append(OWNERS, 2), TARGETS, kernel)
+    theta = np.insert(THETA, 2, np.log(1e-4))
+    wider = evidence(theta, np.hstack([DENSE, column]), np.append(OWNERS, 2))
     gain = (wider - posterior.log_evidence) / 1e-8
     assert gp.relevance_slopes(posterior, column) == pytest.approx([gain], rel=1e-3)

@@ -5,14 +5,16 @@ variance is solved for in closed form, which leaves the length scales and the sh
 """
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numba.extending import get_cython_function_address
 from scipy.linalg import lapack
-from scipy.optimize import minimize
 
 from hotwash.jit import compiled
+from hotwash.methods.newton import Slopes, climb
 from hotwash.models.process import Process
 from hotwash.schemas.arrays import FloatArray, IntArray
 
@@ -48,37 +50,66 @@ class Posterior:
         return self.process.weights / np.diag(self.precision)[:, None]
 
 
+class Regression:
+    """The process and its evidence. The inverse, which takes twice as long, waits until needed.
+
+    `targets` has shape (rows, outputs), and `owners` is `Dense.owners`.
+    """
+
+    def __init__(
+        self, dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
+    ) -> None:
+        scales, mean = np.exp(kernel.log_scales)[owners], targets.mean(axis=0)
+        points, centred = dense * scales, targets - mean
+        self._noise, self._work = np.exp(kernel.log_noise), _workspace(points)
+        np.fill_diagonal(self._work[0], 1.0 + self._noise)
+        factor = _in_place("dpotrf", self._work[0].T)
+        weights = np.ascontiguousarray(lapack.dpotrs(factor, centred, lower=True)[0])
+        self.process = Process(scales, points, weights, mean)
+        self.variance = max(float(np.sum(weights * centred)) / centred.size, 1e-300)
+        fit = len(points) * (np.log(2 * np.pi * self.variance) + 1)
+        self.log_evidence = float(-centred.shape[1] * (fit / 2 + np.log(np.diag(factor)).sum()))
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        precision = _in_place("dpotri", self._work[0].T).T
+        _mirror(precision)
+        return Posterior(self.process, precision, self.variance, self.log_evidence)
+
+    def slopes(self, moves: FloatArray, columns: IntArray, parameters: IntArray) -> Slopes:
+        """The evidence's slopes in some parameters, and then in the log noise.
+
+        Each of `moves` says how one of the points' `columns` changes with one of `parameters`.
+        The curvature is the average information of Gilmour, Thompson and Cullis. It needs only
+        the change in K·weights, and so adds little to the cost of the gradient.
+        """
+        points, weights, decay = self.process.points, self.process.weights, self._work[1]
+        pull, by_noise = _pull(self.posterior, self._work)
+        owned = 1.0 * (parameters[:, None] == np.arange(parameters.max(initial=-1) + 1))
+        gradient = np.einsum("ij,ij->j", _by_columns(pull, points)[:, columns], moves) @ owned
+        moved = points[:, columns]
+        products = (moved * moves) @ owned
+        size = owned.shape[1] + 1
+        information, overlap = np.zeros((size, size)), np.zeros((1, size))
+        for weight in weights.T[:, :, None]:
+            by_points = (decay @ (weight * points))[:, columns]
+            by_moves = by_points if moves is points else decay @ (weight * moves)
+            change = (moved * by_moves + moves * by_points) @ owned
+            change -= products * (decay @ weight) + decay @ (weight * products)
+            change = np.hstack([5.0 / 3.0 * change, self._noise * weight])
+            information += change.T @ (self.posterior.precision @ change)
+            overlap += weight.T @ change
+        # What the signal's variance can absorb tells nothing about the other parameters.
+        information -= overlap.T @ overlap / (self.variance * weights.size)
+        return np.append(gradient, by_noise * self._noise), information / (2 * self.variance)
+
+
 def condition(
     dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
 ) -> Posterior:
-    """Condition on `targets`, of shape (rows, outputs). `owners` is `Dense.owners`."""
-    posterior = _condition(dense, owners, targets, kernel)[0]
+    posterior = Regression(dense, owners, targets, kernel).posterior
+    # A view would keep the whole workspace alive.
     return replace(posterior, precision=posterior.precision.copy())
-
-
-def evidence_and_gradient(
-    dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
-) -> tuple[float, FloatArray]:
-    """The log evidence, and its gradient in the log scales and then the log noise."""
-    evidence, by_points, by_noise = evidence_and_slopes(dense, owners, targets, kernel)
-    by_column = np.einsum("ij,ij->j", by_points, dense)
-    return evidence, np.append(np.bincount(owners, by_column, len(kernel.log_scales)), by_noise)
-
-
-def evidence_and_slopes(
-    dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
-) -> tuple[float, FloatArray, float]:
-    """The log evidence, and its slope in each entry of `dense` and in the log noise."""
-    posterior, work = _condition(dense, owners, targets, kernel)
-    pull, by_noise = _pull(posterior, work)
-    by_dense = _by_columns(pull, posterior.process.points) * posterior.process.scales
-    return posterior.log_evidence, by_dense, by_noise * np.exp(kernel.log_noise)
-
-
-def log_evidence(dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel) -> float:
-    """The log evidence alone, which needs no inverse and so takes a third of the time."""
-    factor, _ = _cholesky(dense * np.exp(kernel.log_scales)[owners], kernel.log_noise)
-    return _solve(factor, targets - targets.mean(axis=0))[2]
 
 
 def relevance_slopes(posterior: Posterior, columns: FloatArray) -> FloatArray:
@@ -97,46 +128,23 @@ def fit_kernel(
     least_log_noise: float = LOG_NOISE_BOUNDS[0],
 ) -> Kernel:
     """Maximise the evidence. `spread` is a normal prior's width on log scales about their mean."""
+    count = len(start.log_scales)
+    prior = np.zeros((count + 1, count + 1))
+    if spread is not None:
+        prior[:-1, :-1] = (np.eye(count) - 1 / count) / spread**2
 
-    def loss(theta: FloatArray) -> tuple[float, FloatArray]:
-        kernel = Kernel(theta[:-1], theta[-1])
-        value, gradient = evidence_and_gradient(dense, owners, targets, kernel)
-        if spread is not None:
-            offsets = (theta[:-1] - theta[:-1].mean()) / spread
-            value -= 0.5 * float(offsets @ offsets)
-            gradient[:-1] -= offsets / spread
-        return -value, -gradient
+    def height(theta: FloatArray) -> tuple[float, Callable[[], Slopes]]:
+        fit = Regression(dense, owners, targets, Kernel(theta[:-1], theta[-1]))
 
-    bounds = [_LOG_SCALE_BOUNDS] * len(start.log_scales) + [(least_log_noise, LOG_NOISE_BOUNDS[1])]
-    theta = minimize(
-        loss,
-        np.append(start.log_scales, start.log_noise),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        options={"maxfun": steps, "maxiter": steps, "ftol": 1e-5},
-    ).x
+        def slopes() -> Slopes:
+            gradient, curvature = fit.slopes(fit.process.points, np.arange(len(owners)), owners)
+            return gradient - prior @ theta, curvature + prior
+
+        return fit.log_evidence - theta @ prior @ theta / 2, slopes
+
+    bounds = [_LOG_SCALE_BOUNDS] * count + [(least_log_noise, LOG_NOISE_BOUNDS[1])]
+    theta = climb(height, np.append(start.log_scales, start.log_noise), np.array(bounds), steps)
     return Kernel(theta[:-1], float(theta[-1]))
-
-
-def _condition(
-    dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
-) -> tuple[Posterior, FloatArray]:
-    """The posterior, and the `_workspace` that its slopes need."""
-    scales = np.exp(kernel.log_scales)[owners]
-    points = dense * scales
-    factor, work = _cholesky(points, kernel.log_noise)
-    mean = targets.mean(axis=0)
-    weights, variance, evidence = _solve(factor, targets - mean)
-    precision = _in_place("dpotri", factor).T
-    _mirror(precision)
-    return Posterior(Process(scales, points, weights, mean), precision, variance, evidence), work
-
-
-def _cholesky(points: FloatArray, log_noise: float) -> tuple[FloatArray, FloatArray]:
-    work = _workspace(points)
-    np.fill_diagonal(work[0], 1.0 + np.exp(log_noise))
-    return _in_place("dpotrf", work[0].T), work
 
 
 def _in_place(routine: str, lower: FloatArray) -> FloatArray:
@@ -147,16 +155,6 @@ def _in_place(routine: str, lower: FloatArray) -> FloatArray:
         b"L", size, lower.ctypes.data, size, status
     )
     return lower
-
-
-def _solve(factor: FloatArray, centred: FloatArray) -> tuple[FloatArray, float, float]:
-    """The weights, the signal's variance and the log evidence."""
-    rows, outputs = centred.shape
-    weights = np.ascontiguousarray(lapack.dpotrs(factor, centred, lower=True)[0])
-    variance = max(float(np.sum(weights * centred)) / centred.size, 1e-300)
-    log_determinant = 2.0 * np.log(np.diag(factor)).sum()
-    evidence = -0.5 * outputs * (rows * (np.log(2 * np.pi * variance) + 1) + log_determinant)
-    return weights, variance, float(evidence)
 
 
 def _workspace(points: FloatArray) -> FloatArray:

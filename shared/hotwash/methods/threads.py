@@ -1,27 +1,39 @@
-"""Keeps BLAS to one thread where the matrices are small.
+"""Shares the cores: one task to each, and BLAS on one thread where the matrices are small.
 
 NumPy and SciPy each bring a pool of threads that spin while they wait. Code that takes turns
 between the two has the pools fight for the cores, and runs many times slower than on one thread.
 """
 
+import os
 import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
+
+from hotwash.methods.analysis import Progress, silent
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+CORES = min(8, max((pool["num_threads"] for pool in _BLAS.info()), default=os.cpu_count() or 1))
+"""As many as BLAS would take, so that a limit set for it holds here too."""
 
 
 class _OneBlasThread(ContextDecorator):
     """The limit is the whole process's, so it holds until the last thread that wants it leaves."""
 
     def __init__(self) -> None:
-        self._blas = ThreadpoolController().select(user_api="blas")
         self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(self._blas.limit(limits=1))
+                self._limit.enter_context(_BLAS.limit(limits=1))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -33,3 +45,21 @@ class _OneBlasThread(ContextDecorator):
 
 one_blas_thread = _OneBlasThread()
 """A decorator, or a context manager."""
+
+
+def on_cores(
+    work: Callable[[T], R], items: Iterable[T], progress: Progress = silent, step: str = ""
+) -> list[R]:
+    """`work` for each item, in order. Only the calling thread reports progress."""
+    items = list(items)
+    results: list[R] = []
+    pool = ThreadPoolExecutor(CORES)
+    with one_blas_thread:
+        try:
+            progress(0.0, step)
+            for result in pool.map(work, items):
+                results.append(result)
+                progress(len(results) / len(items), step)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return results

@@ -74,7 +74,7 @@ class Evidence:
         if not trial.scales:
             white_noise = np.log(2 * np.pi * self.scores.var()) + 1
             return float(-0.5 * len(self.scores) * white_noise)
-        return gp.log_evidence(*self.inputs(trial), self.scores, trial.kernel)
+        return gp.Regression(*self.inputs(trial), self.scores, trial.kernel).log_evidence
 
     def fitted(self, trial: Trial, steps: int, spread: float | None = None) -> Trial:
         if not trial.scales:

@@ -4,22 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import xgboost
-from scipy.optimize import minimize
 from sklearn.tree import ExtraTreeRegressor
 
 from hotwash.methods import gaussian_process as gp
 from hotwash.methods.boosting import boost, to_trees
+from hotwash.methods.screening import warping
 from hotwash.methods.screening.confirmation import Evidence, Trial
 from hotwash.methods.screening.points import MOST_POINTS
 from hotwash.methods.screening.study import Study, standardised
 from hotwash.models.surrogate import Member
 from hotwash.models.trees import Trees
-from hotwash.models.warp import Warp, segments
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _PROCESS_POINTS, _EXTRA_POINTS, _BOOSTED_CELLS = 1200, 3000, 600_000
-_SEGMENTS, _POINTS_PER_SEGMENT, _BEND = 12, 25, 0.35
-_WEAKEST = 3.0
 _EXTRA_TREES = 48
 
 
@@ -47,43 +44,11 @@ def process(sample: Sample, trial: Trial, *, warped: bool = False, spread: float
     evidence = Evidence(dense[:MOST_POINTS], sample.study.owners[columns], scores[:MOST_POINTS])
     trial = evidence.fitted(trial, 15, spread)
     kernel, owners, warp = trial.kernel, evidence.inputs(trial)[1], None
-    if warped and len(dense) >= 2 * _POINTS_PER_SEGMENT:
-        # A factor that is all but switched off could never show the bend that makes it matter.
-        floor = kernel.log_scales.max() - _WEAKEST
-        kernel = gp.Kernel(np.maximum(kernel.log_scales, floor), kernel.log_noise)
-        warp, kernel = fit_warp(evidence.dense, owners, evidence.scores, kernel)
+    if warped and len(dense) >= warping.FEWEST_POINTS:
+        warp, kernel = warping.fit_warp(evidence.dense, owners, evidence.scores, kernel)
         dense = warp(dense)
-    fitted = gp.condition(dense, owners, scores, kernel).process
+    fitted = gp.Regression(dense, owners, scores, kernel).process
     return Member(fitted, columns, float(mean[0]), float(scale[0]), warp)
-
-
-def fit_warp(
-    dense: FloatArray, owners: IntArray, scores: FloatArray, kernel: gp.Kernel
-) -> tuple[Warp, gp.Kernel]:
-    """Bend each column to maximise the evidence, so that a kink or a step needs no short scale.
-
-    A heavy-tailed prior on each bend keeps a column straight, but lets a few bends be sharp.
-    """
-    count = min(_SEGMENTS, len(dense) // _POINTS_PER_SEGMENT)
-    knots = np.quantile(dense, np.arange(1, count) / count, axis=0).T
-    reach = segments(dense, knots)
-
-    def loss(theta: FloatArray) -> tuple[float, FloatArray]:
-        slopes = theta[:-1].reshape(-1, count)
-        warped = np.einsum("rcs,cs->rc", reach, slopes)
-        value, by_warped, by_noise = gp.evidence_and_slopes(
-            warped, owners, scores, gp.Kernel(kernel.log_scales, theta[-1])
-        )
-        bends = np.diff(slopes, axis=1) / _BEND
-        by_bends = np.pad(2 * bends / (1 + bends**2) / _BEND, ((0, 0), (1, 1)))
-        by_slopes = np.einsum("rc,rcs->cs", by_warped, reach) + np.diff(by_bends, axis=1)
-        return float(np.log1p(bends**2).sum() - value), -np.append(by_slopes, by_noise)
-
-    start = np.append(np.ones(knots.size + len(knots)), kernel.log_noise)
-    bounds = [(-50.0, 50.0)] * (len(start) - 1) + [gp.LOG_NOISE_BOUNDS]
-    options = {"maxfun": 35, "maxiter": 35, "ftol": 1e-5}
-    theta = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    return Warp(knots, theta[:-1].reshape(-1, count)), gp.Kernel(kernel.log_scales, theta[-1])
 
 
 def boosted_trees(sample: Sample, columns: IntArray) -> Member:

@@ -1,0 +1,54 @@
+"""Fits the broken lines that bend a process's columns, so that a kink needs no short scale."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hotwash.methods import gaussian_process as gp
+from hotwash.methods.newton import Slopes, climb
+from hotwash.models.warp import Warp, segments
+from hotwash.schemas.arrays import FloatArray, IntArray
+
+_SEGMENTS, _POINTS_PER_SEGMENT, _BEND = 12, 25, 0.35
+FEWEST_POINTS = 2 * _POINTS_PER_SEGMENT
+_WEAKEST, _STEEPEST, _STEPS = 3.0, 50.0, 14
+
+
+def fit_warp(
+    dense: FloatArray, owners: IntArray, scores: FloatArray, kernel: gp.Kernel
+) -> tuple[Warp, gp.Kernel]:
+    """The warp with the most evidence, and the kernel that goes with it.
+
+    A heavy-tailed prior on each bend keeps a column straight, but lets a few bends be sharp. A
+    column of 0 and 1, such as a word's, has nothing to bend, and gets a single slope near 1.
+    """
+    # A factor that is all but switched off could never show the bend that makes it matter.
+    log_scales = np.maximum(kernel.log_scales, kernel.log_scales.max() - _WEAKEST)
+    count = min(_SEGMENTS, len(dense) // _POINTS_PER_SEGMENT)
+    knots = np.quantile(dense, np.arange(1, count) / count, axis=0).T
+    bent = ((dense != 0) & (dense != 1)).any(axis=0)
+    sizes = np.where(bent, count, 1)
+    columns, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
+    reach = dense[:, columns]
+    reach[:, bent[columns]] = segments(dense[:, bent], knots[bent]).reshape(len(dense), -1)
+    moves = reach * np.exp(log_scales)[owners[columns]]
+    neighbours = np.diff(np.eye(len(columns), len(columns) + 1), axis=0)
+    bends_of = neighbours[np.diff(columns) == 0] / _BEND
+    single = 1.0 * np.append(~bent[columns], False)
+
+    def height(theta: FloatArray) -> tuple[float, Callable[[], Slopes]]:
+        warped, bends = np.add.reduceat(reach * theta[:-1], starts, axis=1), bends_of @ theta
+        fit = gp.Regression(warped, owners, scores, gp.Kernel(log_scales, theta[-1]))
+
+        def slopes() -> Slopes:
+            gradient, curvature = fit.slopes(moves, columns, np.arange(len(columns)))
+            ease = 1 / (1 + bends**2)
+            gradient -= 2 * (ease * bends) @ bends_of + single * (theta - 1)
+            return gradient, curvature + 2 * bends_of.T * ease**2 @ bends_of + np.diag(single)
+
+        return fit.log_evidence - np.log1p(bends**2).sum() - single @ (theta - 1) ** 2 / 2, slopes
+
+    bounds = np.array([(-_STEEPEST, _STEEPEST)] * len(columns) + [gp.LOG_NOISE_BOUNDS])
+    theta = climb(height, np.append(np.ones(len(columns)), kernel.log_noise), bounds, _STEPS)
+    slopes = theta[starts[:, None] + np.outer(bent, np.arange(count))]
+    return Warp(knots, slopes), gp.Kernel(log_scales, theta[-1])
