@@ -42,6 +42,7 @@ def test_many_words_are_split_into_the_best_of_all_two_sets():
     sides = (chosen >> codes & 1 > 0 for chosen in range(1, 2**11))
     least = min(y[side].var() * side.sum() + y[~side].var() * (~side).sum() for side in sides)
     assert ((ensemble.sums - y) ** 2).sum() == pytest.approx(least)
+    assert ensemble.gains() == pytest.approx([y.var() * len(y) - least])
 
 
 def test_steps_on_the_logistic_loss_equal_xgboosts():

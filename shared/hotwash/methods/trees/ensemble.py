@@ -104,5 +104,10 @@ class Ensemble:
             words=np.concatenate(words)[np.argsort(owner, kind="stable")],
         )
 
+    def gains(self) -> FloatArray:
+        """How much the splits on each column have lowered the squared error, before the rate."""
+        column, gain = (self._field(name)[self._field("left") >= 0] for name in ("column", "gain"))
+        return np.bincount(column, gain, len(self._columns))
+
     def _field(self, name: str) -> Array:
         return np.concatenate([nodes[name] for nodes in self._grown])

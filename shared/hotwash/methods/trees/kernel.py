@@ -28,7 +28,7 @@ NODE = np.dtype(
         # A node's rows lie from `start` to `end`, and those that it learns from before `middle`.
         *((name, "u4") for name in ("start", "middle", "end")),
         ("total", "i8"),
-        *((name, "f8") for name in ("value", "least", "most")),
+        *((name, "f8") for name in ("gain", "value", "least", "most")),
     ],
     align=True,
 )
@@ -103,7 +103,7 @@ def grow(
             may_split = room and node.depth < plan.depth
             if may_split and _choose_split(cells, columns, plan, work, random, node, nodes[count]):
                 _divide(cells, columns, plan, work, unit, node, nodes[count], nodes[count + 1])
-                node.left = count
+                node.left, node.gain = count, node.gain * unit**2
                 count += 2
             else:
                 node.value = np.float32(node.value * plan.rate)
@@ -152,7 +152,8 @@ def _choose_split(
     """Give the node its best split, and its `left` child that split's total, if any gains."""
     rows, packed, chosen, histogram = work.rows, work.packed, work.chosen, work.histogram
     order, totals, penalty, whole = work.order, work.totals, plan.penalty, node.total
-    best, found = (whole >> 32) ** 2 / ((whole & _WEIGHT) + penalty) * (1 + 1e-9) + 1, False
+    unsplit = (whole >> 32) ** 2 / ((whole & _WEIGHT) + penalty)
+    best, found = unsplit * (1 + 1e-9), False
     for turn in range(_draw_columns(columns, random, chosen)):
         column = np.uintp(chosen[turn])
         kind, sign = columns[column].kind, columns[column].sign
@@ -177,7 +178,7 @@ def _choose_split(
                 last = np.int64(index) if score > best else last
                 best = max(best, score)
             if last >= 0:
-                found, node.column = True, column
+                found, node.column, node.gain = True, column, best - unsplit
                 left.total = _record(node, kind, order, totals, filled, last, blanks, side)
         # Any column that parts two rows does as well as the next.
         if found and node.middle - node.start == 2:
