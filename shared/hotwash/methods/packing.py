@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hotwash.schemas.arrays import Array, BoolArray
+from hotwash.schemas.arrays import Array, BoolArray, IntArray
 
 
 def pack(flags: BoolArray) -> Array:
@@ -17,3 +17,9 @@ def unpack(bits: Array, rows: int) -> BoolArray:
     """The inverse of `pack`."""
     packed = np.ascontiguousarray(bits).view(np.uint8)
     return np.unpackbits(packed, axis=-1, count=rows, bitorder="little").view(np.bool_)
+
+
+def count_rows(bits: Array) -> IntArray:
+    """The number of rows in each bitset."""
+    # Over a few words, `sum` takes several times as long as `einsum`.
+    return np.einsum("...w->...", np.bitwise_count(bits), dtype=np.uint32).astype(np.int64)

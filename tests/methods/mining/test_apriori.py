@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hotwash.methods.mining import counting
+from hotwash.methods.mining import candidates, counting
 from hotwash.methods.mining.apriori import Explosion, Search
 from hotwash.methods.packing import pack
 
@@ -45,6 +45,31 @@ def test_counts_add_up_across_blocks_of_rows_and_threads(density, monkeypatch):
     assert found(flags, 2, 5, compiled=True) == by_hand(flags, 2, 5)
 
 
+@pytest.mark.parametrize("rows", [255, 300, 70_000])
+@pytest.mark.parametrize("blanks", [0, 0.1])
+def test_triples_bounded_through_opposite_items_are_all_found(rows, blanks, monkeypatch):
+    monkeypatch.setattr(candidates.Candidates, "_time_by_subsets", np.inf)
+    rng = np.random.default_rng(rows)
+    high = rng.normal(size=(6, rows)) + rng.normal(size=rows) > rng.normal(0, 0.5, (6, 1))
+    halves = np.stack([high, ~high], axis=1) & (rng.random((6, 1, rows)) >= blanks)
+    flags = np.delete(halves.reshape(12, rows), [2, 11], axis=0)
+    least = rows // 12
+    triples = found(flags, least, 3, compiled=False)
+    assert list(triples.items()) == list(by_hand(flags, least, 3).items())
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_itemsets_within_some_rows_are_also_counted_over_all(compiled):
+    *flags, within = np.random.default_rng(0).random((8, 500)) < 0.6
+    flags = np.array(flags)
+    search = Search(10**6, compiled=compiled)
+    *_, level = islice(search.apriori(pack(flags), 500, 65, within=pack(within)), 3)
+    meets = flags[level.itemsets].all(axis=1)
+    assert len(level) == sum(len(s) == 3 for s in by_hand(flags[:, within], 65, 3)) > 0
+    assert (level.counts == meets[:, within].sum(axis=1)).all()
+    assert (level.overall == meets.sum(axis=1)).all()
+
+
 def test_sparse_pairs_are_counted_across_several_batches():
     flags = np.random.default_rng(0).random((3000, 128)) < 0.02
     both = flags.astype(np.float32) @ flags.T.astype(np.float32)
@@ -56,7 +81,7 @@ def test_each_itemset_knows_where_its_subsets_are():
     flags = np.random.default_rng(0).random((7, 200)) < 0.7
     *_, level = islice(Search(10**6).apriori(pack(flags), 200, 45), 4)
     for position in range(4):
-        subsets = level.shorter.itemsets[level.without[:, position]]
+        subsets = level.shorter.itemsets[level.without[position]]
         assert (subsets == np.delete(level.itemsets, position, axis=1)).all()
 
 

@@ -3,15 +3,17 @@ import sys
 
 SCRIPT = """
 import sys
-from hotwash.api.analyses import analyse
+import hotwash
+from benchmarks.indicator_tables import related
 from hotwash.demo.indicators import generate
 
-assert analyse("mine", generate(), {}).report.rules
-assert analyse("reduce", generate(), {}).report.dropped
+assert hotwash.mine(generate()).rules
+assert hotwash.mine(related(1000, 200, groups=50)).rules
+assert hotwash.reduce(generate()).dropped
 print(*{"numba", "scipy", "sklearn", "torch"} & {*sys.modules})
 """
 
 
-def test_a_small_table_is_mined_and_reduced_without_the_heavy_libraries():
+def test_a_thousand_rows_are_mined_and_reduced_without_the_heavy_libraries():
     run = subprocess.run([sys.executable, "-c", SCRIPT], check=True, capture_output=True, text=True)
     assert not run.stdout.strip()

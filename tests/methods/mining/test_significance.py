@@ -5,7 +5,7 @@ from scipy.stats import hypergeom
 
 import hotwash
 from benchmarks.indicator_tables import independent, named, planted_links
-from hotwash.methods.mining.significance import fisher, log_factorials
+from hotwash.methods.mining.significance import fisher, fisher_passes, log_factorials
 
 
 @pytest.mark.parametrize("most", [4, 40, 100_000])
@@ -14,7 +14,7 @@ def test_fisher_equals_the_hypergeometric_tail(most):
     a, b, c, d = cells = cells[:, cells[0] * cells[3] > cells[1] * cells[2]]
     exact, logs = hypergeom.sf(a - 1, a + b + c + d, a + b, a + c), log_factorials(4 * most)
     assert fisher(cells, logs) == pytest.approx(exact, rel=1e-5)
-    assert ((fisher(cells, logs, 0.011, 0.011) <= 0.011) == (exact <= 0.011)).all()
+    assert (fisher_passes(cells, logs, 0.011) == (exact <= 0.011)).all()
 
 
 def mixed_runs(seed):

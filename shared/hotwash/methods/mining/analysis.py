@@ -1,12 +1,17 @@
 """The `mine` analysis: a search, and its report."""
 
-from hotwash.errors import TooLarge, listed
+from pydantic import TypeAdapter
+
+from hotwash.errors import TooLarge, counted, listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.mining.ranking import Associations, shortlist
 from hotwash.methods.mining.rules import Rules, confidence, lift
 from hotwash.methods.mining.search import MOST_LISTED_RULES, Findings, find_rules
+from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.mining import MineParams, MineReport, Rule
 from hotwash.tables.selection import Selection
+
+_RULES = TypeAdapter(list[Rule])
 
 
 def mine(selection: Selection, params: MineParams, progress: Progress) -> Result[MineReport]:
@@ -37,29 +42,21 @@ def mine(selection: Selection, params: MineParams, progress: Progress) -> Result
 
 def _spelled_out(rules: Rules, found: Findings) -> list[Rule]:
     items = found.items
-    columns = (
-        rules.antecedents,
-        rules.consequents,
-        rules.both / (rules.base if len(items.fixed) else items.rows),
-        confidence(rules.both, rules.covered),
-        lift(rules.both, rules.covered, rules.base, items.rows),
-        found.test.p_values(*rules.table(items.rows), rules.tests),
-        rules.both,
-    )
-    return [
-        Rule(
-            antecedent=[items.texts[item] for item in left if item >= 0],
-            consequent=[items.texts[item] for item in right if item >= 0],
-            support=support,
-            confidence=sure,
-            lift=gain,
-            p_value=p_value,
-            rows=rows,
-        )
-        for left, right, support, sure, gain, p_value, rows in zip(
-            *(column.tolist() for column in columns), strict=True
-        )
-    ]
+
+    def texts(side: IntArray) -> list[list[str]]:
+        return [[items.texts[item] for item in line if item >= 0] for line in side.tolist()]
+
+    fields = {
+        "antecedent": texts(rules.antecedents),
+        "consequent": texts(rules.consequents),
+        "support": (rules.both / (rules.base if len(items.fixed) else items.rows)).tolist(),
+        "confidence": confidence(rules.both, rules.covered).tolist(),
+        "lift": lift(rules.both, rules.covered, rules.base, items.rows).tolist(),
+        "p_value": found.test.p_values(*rules.table(items.rows), rules.tests).tolist(),
+        "rows": rules.both.tolist(),
+    }
+    lines = zip(*fields.values(), strict=True)
+    return _RULES.validate_python([dict(zip(fields, line, strict=True)) for line in lines])
 
 
 def _summary(found: Findings, rules: list[Rule], sets: list[list[str]]) -> str:
@@ -67,8 +64,8 @@ def _summary(found: Findings, rules: list[Rule], sets: list[list[str]]) -> str:
     kind = "rule" if found.limits.alpha is None else "significant rule"
     shown = f", and listed the best {len(rules):,}" if total > len(rules) else ""
     return (
-        f"Found {_many(total, kind)}, joining {sum(map(len, sets))} columns in "
-        f"{_many(len(sets), 'associated set')}{shown}. First: {best}, "
+        f"Found {counted(total, kind)}, joining {sum(map(len, sets))} columns in "
+        f"{counted(len(sets), 'associated set')}{shown}. First: {best}, "
         f"right in {best.confidence:.0%} of the rows it covers (lift {best.lift:.2f})."
     )
 
@@ -87,7 +84,7 @@ def _why_nothing(found: Findings, selection: Selection) -> str:
     if counts.rejected_by_lift == counts.candidates:
         return f"{start}, but none has a lift of {limits.lift:g}."
     scenarios = selection.scope.scenarios
-    evidence = _many(scenarios, "scenario") if scenarios else _many(found.items.rows, "row")
+    evidence = counted(scenarios, "scenario") if scenarios else counted(found.items.rows, "row")
     return f"{start}, but with {evidence} each could be chance, or has too little lift."
 
 
@@ -128,7 +125,3 @@ def _warnings(found: Findings, rules: list[Rule], params: MineParams) -> list[st
             f"(p > {params.alpha:g})."
         )
     return warnings
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

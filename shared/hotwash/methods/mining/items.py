@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 
 from hotwash.errors import InvalidInput, TooLarge, listed
 from hotwash.methods.analysis import Progress, silent
+from hotwash.methods.mining.splits import SPLITS
 from hotwash.methods.packing import pack
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import fold_word
@@ -63,37 +64,19 @@ class Items:
         )
 
 
-def midrange(values: FloatArray) -> list[float]:
-    """The paper's cut between low and high."""
-    return [_tidy_cut(values, float(values.min() / 2 + values.max() / 2))]
-
-
-def median(values: FloatArray) -> list[float]:
-    return [_quantile_cut(values, 1 / 2)]
-
-
-def thirds(values: FloatArray) -> list[float]:
-    return [_quantile_cut(values, 1 / 3), _quantile_cut(values, 2 / 3)]
-
-
-SPLITS: dict[Split, Callable[[FloatArray], list[float]]] = {
-    "median": median,
-    "midrange": midrange,
-    "thirds": thirds,
-}
-
-
 @dataclass(frozen=True)
 class Discretiser:
     table: Table
     split: Split
     cuts: Mapping[str, Sequence[float]]
+    _coded: dict[str, tuple[list[str], IntArray]] = field(default_factory=dict)
 
     def items(
         self, names: Sequence[str], fixed: Sequence[Condition], support: float, progress: Progress
     ) -> Items:
         """The fixed consequents, and every item common enough to be in a rule."""
         rows, names = self.table.frame.height, sorted(names)
+        positions = {name: position for position, name in enumerate(names)}
         found: dict[tuple[int, str], tuple[Array, int]] = {}
         ends: list[tuple[int, str]] = []
 
@@ -101,7 +84,7 @@ class Discretiser:
             keys = []
             for text, flags in candidates:
                 if (count := int(np.count_nonzero(flags))) >= least:
-                    keys.append((names.index(name), text))
+                    keys.append((positions[name], text))
                     found[keys[-1]] = pack(flags), count
                 # The search within each fixed consequent holds its own copy of the bitsets.
                 if len(found) * (1 + len(ends)) * rows / 8 > MOST_BYTES:
@@ -136,17 +119,18 @@ class Discretiser:
             raise InvalidInput(f"Column {name!r} holds words, so it takes no cut points.")
         else:
             words, codes = self._words(name)
-            counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
-            for code in np.flatnonzero(counts >= least):
+            for code in np.flatnonzero(np.bincount(codes)[: len(words)] >= least).tolist():
                 yield f"{name} = {words[code]}", codes == code
         if column.has_nulls():
             yield self._blanks(name)
 
     def _ranges(self, name: str) -> Iterator[Item]:
         values = self._numbers(name)
-        present = values[~np.isnan(values)] if self.table.column(name).has_nulls() else values
-        low, high = present.min(), present.max()
-        if name not in self.cuts and ((present == low) | (present == high)).all():
+        present = np.sort(values)[: self.table.column(name).count()]
+        low, high = present[0], present[-1]
+        if name not in self.cuts and present.searchsorted(high) <= present.searchsorted(
+            low, "right"
+        ):
             for value in {low, high}:
                 yield f"{name} = {self._amount(name, value)}", values == value
             return
@@ -189,7 +173,9 @@ class Discretiser:
             if sign not in ("=", "!=") or not wanted:
                 raise InvalidInput(f"Write the consequent as {name} = one of {listed(words)}.")
             code = folded.index(fold_word(wanted[0]))
-            return f"{name} {sign} {words[code]}", _COMPARISONS[sign](codes, code)
+            return f"{name} {sign} {words[code]}", ((codes == code) == (sign == "=")) & (
+                codes < len(words)
+            )
         try:
             limit = float(value.removesuffix(self.table.units.get(name, "")))
         except ValueError:
@@ -206,9 +192,17 @@ class Discretiser:
         column = self.table.column(name)
         return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
 
-    def _words(self, name: str) -> tuple[list[str], FloatArray]:
-        features = describe_features(self.table, [name])
-        return features[0].words, to_matrix(self.table.frame, features)[:, 0]
+    def _words(self, name: str) -> tuple[list[str], IntArray]:
+        """The column's words, and each row's position among them. A blank comes after the last."""
+        if name not in self._coded:
+            (feature,) = describe_features(self.table, [name])
+            codes = to_matrix(self.table.column(name).to_frame(), [feature])[:, 0]
+            blank = len(feature.words)
+            self._coded[name] = (
+                feature.words,
+                np.fmin(codes, blank).astype(np.min_scalar_type(blank)),
+            )
+        return self._coded[name]
 
     def _amount(self, name: str, value: float) -> str:
         number = repr(float(value) + 0.0).removesuffix(".0")
@@ -227,27 +221,3 @@ def least_count(support: float, rows: int) -> int:
     """The fewest rows whose share reaches `support`. The product alone can round past it."""
     count = max(1, math.ceil(support * rows) - 1)
     return count if count / rows >= support else count + 1
-
-
-def _quantile_cut(values: FloatArray, share: float) -> float:
-    """A cut at the quantile. Ties go to whichever side leaves the shares nearer to those asked."""
-    wanted = share * len(values)
-    position = math.ceil(wanted) - 1
-    value = np.partition(values, position)[position]
-    below, through = np.count_nonzero(values < value), np.count_nonzero(values <= value)
-    if below and (through == len(values) or wanted - below < through - wanted):
-        value = values[values < value].max()
-    return _tidy_cut(values, float(value))
-
-
-def _tidy_cut(values: FloatArray, cut: float) -> float:
-    """A number near `cut`, with few digits, that parts the values exactly as `cut` does."""
-    low_rows = np.count_nonzero(values <= cut)
-    for digits in range(3, 16):
-        rounded = float(f"{cut:.{digits}g}")
-        if rounded < cut:
-            step = 10.0 ** (math.floor(math.log10(abs(cut))) - digits + 1)
-            rounded = float(f"{rounded + step:.{digits}g}")
-        if np.count_nonzero(values <= rounded) == low_rows:
-            return rounded
-    return cut

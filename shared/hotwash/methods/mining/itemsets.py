@@ -9,8 +9,7 @@ import polars as pl
 from hotwash.errors import InvalidInput
 from hotwash.methods.mining.apriori import Search
 from hotwash.methods.mining.items import least_count
-from hotwash.methods.mining.kernels import pack_rows
-from hotwash.methods.packing import pack
+from hotwash.methods.packing import count_rows, pack
 from hotwash.schemas.arrays import Array, BoolArray
 from hotwash.schemas.mining import ItemsetParams
 
@@ -19,6 +18,8 @@ _SCHEMA = pl.Schema({"items": pl.List(pl.String), "support": pl.Float64()})
 
 def pack_matrix(flags: BoolArray) -> Array:
     """Each column's bitset, from flags of shape (rows, items)."""
+    from hotwash.methods.mining.kernels import pack_rows
+
     return pack_rows(flags.view(np.uint8)) if flags.flags.c_contiguous else pack(flags.T)
 
 
@@ -36,7 +37,7 @@ def frequent_itemsets(
     if not rows:
         raise InvalidInput("The table has no rows; give it a header and one row for each run.")
     least = least_count(params.min_support, rows)
-    counts = np.bitwise_count(bits).sum(axis=1)
+    counts = count_rows(bits)
     order = sorted(np.flatnonzero(counts >= least).tolist(), key=names.__getitem__)
     words = pl.Series("items", [names[item] for item in order], dtype=pl.String)
     search = Search(params.max_itemsets, compiled=True)

@@ -1,4 +1,4 @@
-"""The compiled loops of a large search. `counting.count_joins` is their plain equal."""
+"""The compiled loops of a large search. `counting.count_candidates` is their plain equal."""
 
 import numpy as np
 from numba import uint64

@@ -1,5 +1,7 @@
 """Many rules, made readable: which to list, in what order, and which columns they join."""
 
+import random
+
 import numpy as np
 
 from hotwash.methods.mining.items import Items
@@ -25,7 +27,7 @@ def shortlist(rules: Rules, items: Items, most: int) -> Rules:
     repeats = np.zeros(len(rules), dtype=np.bool_)
     if not len(items.fixed):
         # A sum of random 50-bit marks names a set of columns in one number.
-        marks = np.random.default_rng(0).integers(2**50, size=len(items.names))
+        marks = np.array(random.Random(0).sample(range(2**50), len(items.names)))
         repeats = _places(np.append(marks[items.columns], 0)[sides].sum(axis=1)) > 0
     chosen = np.arange(len(rules))
     if len(rules) > most:

@@ -1,15 +1,22 @@
 """From frequent itemsets to rules: confidence, then lift, then the tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
-from hotwash.methods.mining.apriori import Explosion, Level
+from hotwash.methods.mining.apriori import Explosion
+from hotwash.methods.mining.levels import Level
 from hotwash.methods.mining.significance import Counts, RuleTest, Sides
-from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.mining import RuleCounts, Thresholds
+
+Without = Callable[[int, IntArray], tuple[IntArray, IntArray]]
+"""For some rules, less one condition: the rows with both sides, and those with the antecedent."""
+
+_BATCH = 16_384
+"""Itemsets that are tried together. Their arrays stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,8 @@ class Rules:
     def __len__(self) -> int:
         return len(self.both)
 
-    def __getitem__(self, which: Array) -> "Rules":
-        return Rules(*(getattr(self, part.name)[which] for part in fields(self)))
+    def __getitem__(self, which: IntArray) -> "Rules":
+        return Rules(*(getattr(self, part.name).take(which, axis=0) for part in fields(self)))
 
     @classmethod
     def joined(cls, batches: Sequence["Rules"]) -> "Rules":
@@ -82,20 +89,32 @@ class Sieve:
             return
         splits = list(self._splits(level.length))
         tests = self.test.possible_itemsets(level.length) * len(splits)
-        for right in splits:
-            left = [position for position in range(level.length) if position not in right]
-            (shorter, positions), (ends, at) = _subsets(level, right), _subsets(level, left)
-            covered, base = shorter.counts[positions], ends.counts[at]
-            passed = self._above_thresholds(level.counts, covered, base)
-            itemsets = level.itemsets[passed]
-            table = level.counts[passed], covered[passed], base[passed]
-            rules = Rules(itemsets[:, left], itemsets[:, right], *table, self._tests(tests, passed))
-            rest = []
-            if self.limits.alpha is not None and len(left) > 1:
-                assert shorter.shorter is not None
-                both = shorter.counts[level.without[passed][:, left]]
-                rest = [both, shorter.shorter.counts[shorter.without[positions[passed]]]]
-            self._keep(rules, rest)
+        for right, start in product(splits, range(0, len(level), _BATCH)):
+            self._add_split(level, np.arange(start, min(start + _BATCH, len(level))), right, tests)
+
+    def _add_split(self, level: Level, which: IntArray, right: list[int], tests: float) -> None:
+        left = [place for place in range(level.length) if place not in right]
+        shorter, positions = _subsets(level, which, right)
+        both, covered = level.counts[which], shorter.counts[positions]
+        if len(right) == 1:
+            base = self.test.items.counts.take(level.itemsets[:, right[0]][which])
+        else:
+            ends, at = _subsets(level, which, left)
+            base = ends.counts[at]
+        passed = self._above_thresholds(both, covered, base)
+        which, positions = which[passed], positions[passed]
+        itemsets = level.itemsets.take(which, axis=0)
+        table = both[passed], covered[passed], base[passed]
+        rules = Rules(itemsets[:, left], itemsets[:, right], *table, self._tests(tests, passed))
+
+        def without(place: int, live: IntArray) -> tuple[IntArray, IntArray]:
+            assert shorter.shorter is not None
+            return (
+                shorter.counts[level.without[left[place]][which[live]]],
+                shorter.shorter.counts[shorter.without[place][positions[live]]],
+            )
+
+        self._keep(rules, without)
 
     def add_antecedents(self, level: Level, consequent: int) -> None:
         """Try these itemsets, counted within one consequent, as its antecedents."""
@@ -110,9 +129,12 @@ class Sieve:
         table = level.counts[passed], level.overall[passed], base[passed]
         ends = np.full((len(passed), 1), consequent, dtype=np.int32)
         rules = Rules(level.itemsets[passed], ends, *table, self._tests(tests, passed))
-        without = level.without[passed]
-        rest = [shorter.counts[without], shorter.overall[without]] if level.length > 1 else []
-        self._keep(rules, rest)
+
+        def without(place: int, live: IntArray) -> tuple[IntArray, IntArray]:
+            positions = level.without[place][passed[live]]
+            return shorter.counts[positions], shorter.overall[positions]
+
+        self._keep(rules, without)
 
     def _splits(self, length: int) -> Iterator[list[int]]:
         """The consequent's positions. A tested rule has one, since several only restate it."""
@@ -139,17 +161,14 @@ class Sieve:
         """Each length gets an equal share of alpha, so that long rules don't swamp short ones."""
         return np.full(len(passed), possible_rules * (self.limits.max_items - 1))
 
-    def _keep(self, rules: Rules, rest: list[IntArray]) -> None:
-        """`rest` counts both sides and the antecedent, without each of its conditions in turn."""
+    def _keep(self, rules: Rules, without: Without) -> None:
         if self.limits.alpha is not None and len(rules):
             level = self.limits.alpha / rules.tests[0]
-            passed = self.test.passes(*rules.table(self.test.items.rows), level)
-            significant = int(passed.sum())
-            if rest:
-                passed = self._productive(rules, passed, rest[0], rest[1], level)
-            self.counts.rejected_by_test += len(rules) - significant
-            self.counts.rejected_as_restating += significant - int(passed.sum())
-            rules = rules[passed]
+            live = np.flatnonzero(self.test.passes(*rules.table(self.test.items.rows), level))
+            productive = self._productive(rules, live, without, level)
+            self.counts.rejected_by_test += len(rules) - len(live)
+            self.counts.rejected_as_restating += len(live) - len(productive)
+            rules = rules[productive]
         self.counts.found += len(rules)
         if self.counts.found > self.most_rules:
             raise Explosion(
@@ -158,26 +177,26 @@ class Sieve:
             )
         self.kept.append(rules)
 
-    def _productive(
-        self, rules: Rules, passed: BoolArray, both: IntArray, covered: IntArray, level: float
-    ) -> BoolArray:
-        """Whether each condition matters among the rows that meet the others."""
-        passed = passed.copy()
-        for at in range(rules.antecedents.shape[1]):
-            live = np.flatnonzero(passed)
-            table = rules.both[live], rules.covered[live], both[live, at], covered[live, at]
-            sides = rules.antecedents[live, at, None], rules.consequents[live]
-            passed[live] = self.test.passes(table, sides, level)
-        return passed
+    def _productive(self, rules: Rules, live: IntArray, without: Without, level: float) -> IntArray:
+        """Those of `live` in which each condition matters among the rows that meet the others."""
+        conditions = rules.antecedents.shape[1]
+        for place in range(conditions if conditions > 1 else 0):
+            if len(live):
+                table = rules.both[live], rules.covered[live], *without(place, live)
+                sides = (
+                    rules.antecedents[:, place][live, None],
+                    rules.consequents.take(live, axis=0),
+                )
+                live = live[self.test.passes(table, sides, level)]
+        return live
 
 
-def _subsets(level: Level, removed: list[int]) -> tuple[Level, IntArray]:
-    """Where each itemset is, without the items at those positions."""
-    positions = np.arange(len(level))
-    for position in reversed(removed):
+def _subsets(level: Level, which: IntArray, removed: list[int]) -> tuple[Level, IntArray]:
+    """Where these itemsets are, without the items at those places."""
+    for place in reversed(removed):
         assert level.shorter is not None
-        level, positions = level.shorter, level.without[positions, position]
-    return level, positions
+        level, which = level.shorter, level.without[place][which]
+    return level, which
 
 
 def _padded(sides: list[IntArray]) -> IntArray:

@@ -8,8 +8,9 @@ import numpy as np
 
 from hotwash.errors import TooLarge
 from hotwash.methods.analysis import Progress, stage
-from hotwash.methods.mining.apriori import Explosion, Level, Search
+from hotwash.methods.mining.apriori import Explosion, Search
 from hotwash.methods.mining.items import Discretiser, Items, least_count
+from hotwash.methods.mining.levels import Level
 from hotwash.methods.mining.ranking import Associations
 from hotwash.methods.mining.rules import Rules, Sieve
 from hotwash.methods.mining.significance import RuleTest
@@ -63,15 +64,15 @@ METHODS = {"default": default_limits, "paper": paper_limits}
 def find_rules(selection: Selection, params: MineParams, progress: Progress) -> Findings:
     """The rules above the thresholds and, unless the user set those, the pairs that they hide."""
     limits = _limits(params)
-    found = _search(selection, params, limits, limits.max_items, stage(progress, 0, 0.9))
+    discretiser = Discretiser(selection.table, limits.split, params.cuts)
+    search = partial(_search, selection, params, discretiser)
+    found = search(limits, limits.max_items, stage(progress, 0, 0.9))
     chosen = params.consequent or params.min_support or params.min_confidence is not None
     if chosen or limits.alpha is None or found.items.in_halves:
         return found
     loose = {"support": _RARE_SUPPORT, "confidence": 0, "lift": max(limits.lift, _RARE_LIFT)}
     try:
-        rare = _search(
-            selection, params, limits.model_copy(update=loose), 2, stage(progress, 0.9, 1)
-        )
+        rare = search(limits.model_copy(update=loose), 2, stage(progress, 0.9, 1))
     except TooLarge:
         return found
     return _with_rare_pairs(found, rare, selection)
@@ -86,7 +87,7 @@ def _with_rare_pairs(found: Findings, rare: Findings, selection: Selection) -> F
     joined = np.zeros((len(items.names),) * 2, dtype=np.bool_)
     joined[*Associations(found.rules, items).pairs.T] = True
     ends = (rare.items.columns[side[:, 0]] for side in (pairs.antecedents, pairs.consequents))
-    pairs = pairs[~(joined | joined.T)[*ends]]
+    pairs = pairs[np.flatnonzero(~(joined | joined.T)[*ends])]
     if not len(pairs):
         return found
     shift, items = len(items.texts), items.followed_by(rare.items)
@@ -107,10 +108,15 @@ def _test(items: Items, selection: Selection) -> RuleTest:
 
 
 def _search(
-    selection: Selection, params: MineParams, limits: Thresholds, longest: int, progress: Progress
+    selection: Selection,
+    params: MineParams,
+    discretiser: Discretiser,
+    limits: Thresholds,
+    longest: int,
+    progress: Progress,
 ) -> Findings:
     """Search length by length. A length that the user didn't ask for is given up at the cap."""
-    items = Discretiser(selection.table, limits.split, params.cuts).items(
+    items = discretiser.items(
         selection.inputs, params.conditions(), limits.support, stage(progress, 0, 0.2)
     )
     most = MOST_LISTED_RULES if params.all_rules else _MOST_RULES

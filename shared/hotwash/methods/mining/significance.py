@@ -33,8 +33,8 @@ class RuleTest:
         return np.minimum(1.0, tests * fisher(cells, self._log_factorials, 1 / tests))
 
     def passes(self, table: Counts, sides: Sides, level: float) -> BoolArray:
-        """Whether each p-value is at most `level`. Bounds settle nearly all without their sums."""
-        return fisher(self._cells(table, sides), self._log_factorials, level, level) <= level
+        """Whether each p-value is at most `level`."""
+        return fisher_passes(self._cells(table, sides), self._log_factorials, level)
 
     def _cells(self, table: Counts, sides: Sides) -> IntArray:
         """The 2 x 2 tables, shrunk to the independent runs that their rows are worth."""
@@ -74,23 +74,16 @@ def log_factorials(most: int) -> FloatArray:
     return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, most + 1)))])
 
 
-def fisher(
-    cells: IntArray, logs: FloatArray, ceiling: float | FloatArray = 1, floor: float = 0
-) -> FloatArray:
-    """One-sided p-values of 2 x 2 tables. Those plainly beyond `ceiling` or `floor` are not exact.
+def fisher(cells: IntArray, logs: FloatArray, ceiling: float | FloatArray = 1) -> FloatArray:
+    """One-sided p-values of 2 x 2 tables. Those plainly beyond `ceiling` are given as 1.
 
     The tail is summed from its first term by the ratio of successive terms, for all tables at once.
     """
-    a, b, c, d = cells
-    margins = logs[a + b] + logs[c + d] + logs[a + c] + logs[b + d]
-    first = np.exp(margins - logs[a + b + c + d] - logs[cells].sum(axis=0))
-    along, across = a * d, b * c
-    hopeful = (along > across) & (first <= ceiling)
-    p_values = np.where(hopeful, first, 1.0)
-    # The terms fall faster than a geometric series with the ratio across / along.
-    live = np.flatnonzero(hopeful & (first * along > floor * (along - across)))
-    cells, term = cells[:, live, None], first[live]
-    steps = np.arange(16.0)
+    first = np.exp(_log_first_term(cells, logs))
+    live = np.flatnonzero((cells[0] * cells[3] > cells[1] * cells[2]) & (first <= ceiling))
+    p_values = np.ones(len(first))
+    p_values[live] = term = first[live]
+    cells, steps = cells[:, live, None], np.arange(16.0)
     while len(live):
         a, b, c, d = cells
         ratios = (b - steps) * (c - steps) / ((a + 1 + steps) * (d + 1 + steps))
@@ -100,3 +93,27 @@ def fisher(
         going = term > 1e-9 * p_values[live]
         live, term, cells = live[going], term[going], cells[:, going] + len(steps) * _TAILWARD
     return p_values
+
+
+def fisher_passes(cells: IntArray, logs: FloatArray, level: float) -> BoolArray:
+    """Whether each p-value is at most `level`. Bounds settle nearly all without their sums."""
+    room = np.log(level) - _log_first_term(cells, logs)
+    along, across = cells[0] * cells[3], cells[1] * cells[2]
+    passes = (along > across) & (room >= 0)
+    # The terms fall faster than a geometric series with the ratio across / along.
+    unsure = np.flatnonzero(passes & (along > (1 + room) * (along - across)))
+    if len(unsure):
+        passes[unsure] = fisher(cells[:, unsure], logs) <= level
+    return passes
+
+
+def _log_first_term(cells: IntArray, logs: FloatArray) -> FloatArray:
+    """The chance of exactly each table, given its margins."""
+    a, b, c, d = cells
+    one, rest = a + b, c + d
+    total = logs.take(one)
+    for margin in (rest, a + c, b + d):
+        total += logs.take(margin)
+    for cell in (one + rest, a, b, c, d):
+        total -= logs.take(cell)
+    return total
