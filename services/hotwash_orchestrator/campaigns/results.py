@@ -13,6 +13,7 @@ from hotwash.schemas.campaigns import Answer, NewCampaign
 from hotwash.schemas.labeling import Share
 from hotwash.store import campaigns, datasets
 from hotwash.store.database import Database
+from hotwash.tables.outputs import beside
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 from hotwash.tables.where import matches
@@ -20,8 +21,6 @@ from hotwash.tables.where import matches
 
 def export(db: Database, name: str, where: str | None = None) -> pl.DataFrame:
     """Each labeled run's own columns, and then its `row`, `label`, `confidence` and `source`."""
-    from hotwash.api.labeling import beside
-
     _, table, labels = _labeled(db, name)
     frame = beside(table.frame, labels)
     return frame.filter(matches(frame, where)) if where else frame

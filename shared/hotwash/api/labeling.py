@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from hotwash.api.files import read_model, save_model
-from hotwash.api.predictions import model_matrix, reading_for, unused_name
+from hotwash.api.predictions import model_matrix, reading_for
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Result, silent
 from hotwash.methods.labeling.analysis import finish, label_runs
@@ -21,6 +21,7 @@ from hotwash.schemas.arrays import Array
 from hotwash.schemas.base import Label, validated
 from hotwash.schemas.labeling import Audit, Doubt, LabelMethod, LabelParams, LabelReport, PoolParams
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.outputs import beside
 from hotwash.tables.reading import TableSource, load_table
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
@@ -146,13 +147,6 @@ class Labeler:
         if self._pool is None:
             raise InvalidInput("A loaded model has no pool; use Labeler(pool, start_from=model).")
         return self._pool
-
-
-def beside(runs: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
-    """The runs' own columns, then their labels'. In a clash, the runs' column gives way."""
-    taken = {*runs.columns, *labels.columns}
-    clashes = [name for name in labels.columns if name in runs.columns]
-    return runs.rename({n: unused_name(f"{n}_input", taken) for n in clashes}).hstack(labels)
 
 
 def _as_table(

@@ -1,7 +1,5 @@
 """Any model applied to a table, and its error on rows whose answers are known."""
 
-from collections.abc import Collection
-
 import numpy as np
 import polars as pl
 
@@ -13,6 +11,7 @@ from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvalua
 from hotwash.schemas.features import UNSEEN, fold_word
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.matrix import to_matrix
+from hotwash.tables.outputs import beside
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
 from hotwash.tables.words import MISSING
@@ -45,15 +44,10 @@ def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:
 
 
 def with_predictions(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
-    """The table, then `prediction`, then the model's other outputs.
-
-    Programs look for the outputs by name, so it is an input column that gives way in a clash.
-    """
+    """The table, then `prediction`, then the model's other outputs."""
     outputs = model.outputs(model_matrix(model, frame))
     names = ["prediction", *list(outputs)[1:]]
-    taken = {*frame.columns, *names}
-    renamed = {name: unused_name(f"{name}_input", taken) for name in names if name in frame.columns}
-    return frame.rename(renamed).with_columns(map(_column, names, outputs.values()))
+    return beside(frame, pl.DataFrame(list(map(_column, names, outputs.values()))))
 
 
 def outside_training(model: Model, frame: pl.DataFrame) -> dict[str, int]:
@@ -90,12 +84,6 @@ def evaluate(
 
 def rated_rows(table: Table, target: str) -> pl.DataFrame:
     return table.frame.filter(table.column(target).is_not_null())
-
-
-def unused_name(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def _column(name: str, values: Array) -> pl.Series:

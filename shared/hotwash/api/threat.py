@@ -12,16 +12,17 @@ import xgboost
 from sklearn.base import RegressorMixin
 
 from hotwash.api.estimator import Estimator, array_names, with_target
-from hotwash.api.predictions import model_matrix, rated_rows, unused_name
+from hotwash.api.predictions import model_matrix, rated_rows
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import silent
 from hotwash.methods.boosting import learner_of
 from hotwash.methods.threat.importing import calibrated, from_learner
-from hotwash.methods.threat.methods import METHODS
+from hotwash.methods.threat.methods import fit
 from hotwash.methods.threat.problem import Problem
 from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.threat import TrainParams, TrainReport
+from hotwash.tables.outputs import unused_name
 from hotwash.tables.selection import Selection
 from hotwash.tables.targets import check_target
 
@@ -55,8 +56,8 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
     def fit(self, X: Any, y: Any, **options: Any) -> Self:
         """Learn the scores. `y` may name a column, and `options` may give roles and `where`."""
         selection, params = self._select(X, y, TrainParams, **options)
-        fitted = METHODS[params.method](Problem.of(selection, params), silent)
-        return self._adopt(fitted.model, selection)
+        model, _ = fit(Problem.of(selection, params), silent)
+        return self._adopt(model, selection)
 
     def fit_report(self, X: Any, y: Any, **options: Any) -> TrainReport:
         """Fit, and also cross-validate beside the other method and a random forest."""

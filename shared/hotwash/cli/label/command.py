@@ -53,6 +53,10 @@ def label(
     check_outputs(file, *outputs)
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InvalidInput("Two outputs name the same file; give each its own.")
+    if out is not None:
+        from hotwash.tables.writing import format_of
+
+        format_of(out)
 
     if file is not None:
         from hotwash.api.files import save_model as write_model
@@ -82,8 +86,8 @@ def _label_dataset(dataset: str, params: dict[str, Any], out: Path | None) -> Re
         return run_on_suite(ANALYSES["label"], dataset, params, None)
     import polars as pl
 
-    from hotwash.api.labeling import beside
     from hotwash.client import Client
+    from hotwash.tables.outputs import beside
     from hotwash.tables.writing import write_table
 
     with TemporaryDirectory() as folder, Client() as client:
