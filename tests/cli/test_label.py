@@ -63,6 +63,17 @@ def test_a_target_accuracy_stops_only_on_an_audit_that_confirms_it(label):
     assert report["by_experts"] == 150 + 20 * report["audit"]["number"]
 
 
+def test_an_audit_is_as_large_as_the_target_accuracy_needs(label):
+    label("--accuracy 0.97", "1 2 a")
+    assert len(entries()[2]["rows"]) == 398  # every run that is left
+
+
+def test_undoing_an_answer_that_the_filter_now_hides_goes_on_to_another_run(label):
+    label("", "1 2")
+    hidden = entries()[1]["values"]["x"]
+    assert label(f"--where x!={hidden}", "u 2")[0]["by_experts"] == 2
+
+
 def test_a_sitting_resumes_and_counts_earlier_answers_toward_the_budget(label):
     assert label("--budget 5", "1 2 Satisfied")[0]["by_experts"] == 3
     assert label("--budget 5", "2 1 1 1")[0]["by_experts"] == 5
@@ -154,6 +165,7 @@ def test_a_saved_model_starts_another_file(label):
         ("--class only", "name each with --class"),
         ("--out runs.csv", "replace the input"),
         ("--out runs.csv.answers.jsonl", "the same file"),
+        ("--out labeled.xlsx", "end the name in .csv"),
         ("--model air", "--save-model"),
         ("--dataset air", "either a FILE"),
     ],

@@ -5,7 +5,7 @@ from typing import Any
 
 from hotwash.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from hotwash.methods.campaigns.advice import STOPS
-from hotwash.methods.campaigns.pool import known_label
+from hotwash.methods.campaigns.labels import known_label
 from hotwash.methods.campaigns.standing import Standing
 from hotwash.schemas.campaigns import Answer, AnswerReceipt, NewAnswer, NextRun, Run
 from hotwash.schemas.tokens import Caller

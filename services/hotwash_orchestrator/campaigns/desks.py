@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -50,16 +49,20 @@ class Loaded:
 class Desk:
     """One campaign. Take `lock` to use a `Standing` after its transaction has ended."""
 
-    loaded: Loaded
-
-    def __init__(self, db: Database, record: Record) -> None:
+    def __init__(self, db: Database, record: Record, loaded: Loaded | None) -> None:
         self.db, self.id, self.name = db, record.id, record.settings.name
         self.lock = threading.RLock()
         self._settings, self._start_model = record.settings, record.start_model()
-        self._ledger = Ledger()
+        self._loaded, self._ledger = loaded, Ledger()
         self._standing: Standing | None = None
         self._read_again_at = 0.0
         self._settled: tuple[int, bool] | None = None
+        self.used_at = time.monotonic()
+
+    @property
+    def loaded(self) -> Loaded:
+        assert self._loaded is not None, "`Desks.open` refreshes a desk before it hands it out."
+        return self._loaded
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Record, Standing]]:
@@ -79,11 +82,11 @@ class Desk:
         """
         with self.lock:
             snapshot = datasets.snapshot(self.db, self._settings.dataset)
-            old = getattr(self, "loaded", None)
+            old = self._loaded
             if old and old.snapshot == snapshot:
                 return
             if at_once or not old or not snapshot.extends(old.snapshot):
-                self.loaded = self._load(snapshot)
+                self._loaded = self._load(snapshot)
             elif time.monotonic() >= self._read_again_at:
                 self._read_again_at = float("inf")
                 in_background(lambda: self._replace(old, snapshot))
@@ -130,8 +133,8 @@ class Desk:
             # A labeler's first round is its slowest.
             new.pool.labeler(Ledger(self._ledger.entries.copy())).ask()
             with self.lock:
-                if self.loaded is old:
-                    self.loaded = new
+                if self._loaded is old:
+                    self._loaded = new
         finally:
             self._read_again_at = start + _REST_PER_READ * (time.monotonic() - start)
 
@@ -142,25 +145,27 @@ class Desks:
     def __init__(self, db: Database) -> None:
         self.db = db
         self._lock = threading.Lock()
-        self._desks: OrderedDict[int, Desk] = OrderedDict()
+        self._desks: dict[int, Desk] = {}
 
     def open(self, name: str, loaded: Loaded | None = None) -> Desk:
         """The campaign's desk, with the runs that its dataset has now."""
         with campaigns.reading(self.db, name) as record, self._lock:
-            if record.id not in self._desks:
-                self._desks[record.id] = Desk(self.db, record)
-                if loaded is not None:
-                    self._desks[record.id].loaded = loaded
-            self._desks.move_to_end(record.id)
-            desk = self._desks[record.id]
+            desk = self._desks.get(record.id) or Desk(self.db, record, loaded)
+            self._desks[desk.id], desk.used_at = desk, time.monotonic()
             if len(self._desks) > MOST_DESKS:
-                self._desks.popitem(last=False)
+                del self._desks[min(self._desks.values(), key=lambda other: other.used_at).id]
         desk.refresh()
         return desk
 
     def forget(self, campaign_id: int) -> None:
         with self._lock:
             self._desks.pop(campaign_id, None)
+
+    def release_unused(self, seconds: float) -> None:
+        """Give back the memory of the campaigns that nobody has used for so long."""
+        with self._lock:
+            since = time.monotonic() - seconds
+            self._desks = {desk.id: desk for desk in self._desks.values() if desk.used_at > since}
 
     def warm_up(self) -> None:
         """Load the labeler's libraries and kernels before an expert has to wait for them."""

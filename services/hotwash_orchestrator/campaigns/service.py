@@ -7,9 +7,10 @@ from hotwash.errors import Conflict, InvalidInput, NotFound
 from hotwash.jobs.broker import Broker
 from hotwash.jobs.inputs import staleness
 from hotwash.jobs.submit import submit
-from hotwash.methods.campaigns.audits import draw, usual_size
-from hotwash.methods.campaigns.pool import starting_labels
+from hotwash.methods.campaigns.audits import draw
+from hotwash.methods.campaigns.labels import starting_labels
 from hotwash.methods.campaigns.work import second_looks
+from hotwash.methods.labeling.audit import usual_size
 from hotwash.models.file import from_bytes
 from hotwash.schemas.base import Label, validated
 from hotwash.schemas.campaigns import Finish, NewCampaign, Rules, SecondLook

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from hotwash.errors import listed
+from hotwash.errors import counted, listed
 from hotwash.jobs.inputs import JobInput
 from hotwash.methods.campaigns import work
 from hotwash.methods.campaigns.advice import STOPS, advise
@@ -121,18 +121,19 @@ def _warnings(record: Record, standing: Standing, result: CampaignResult | None)
         warnings.append(
             f"The label column holds {listed(strangers)}; those runs count as unlabeled."
         )
-    if lost := len(standing.ledger.cases) - len(standing.cases):
+    if standing.lost:
         warnings.append(
-            f"{lost:,} answered run(s) are withdrawn, replaced or outside the filter, so their "
-            "labels don't count."
+            f"The labels leave out {counted(len(standing.lost), 'answered run')}: withdrawn, "
+            "replaced or outside the filter."
         )
     return warnings
 
 
 def _outdated(result: CampaignResult) -> list[str]:
+    answers, runs = result.answers_since, result.runs_since
     changes = {
-        f"The result leaves out {result.answers_since:,} later answer(s).": result.answers_since,
-        f"The result leaves out {result.runs_since:,} run(s) pushed later.": result.runs_since,
+        f"The result leaves out {counted(answers, 'later answer')}.": answers,
+        f"The result leaves out {counted(runs, 'run')} pushed later.": runs,
         "Runs that the result rests on have been withdrawn or replaced.": result.stale,
     }
     return [change for change, happened in changes.items() if happened]

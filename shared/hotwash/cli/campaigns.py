@@ -11,7 +11,7 @@ import typer
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import HtmlPath, check_outputs, progress_bar, show_report
 from hotwash.client import Client
-from hotwash.errors import InvalidInput
+from hotwash.errors import InvalidInput, counted
 from hotwash.reports.blocks import Block
 from hotwash.reports.campaigns import campaign_blocks, campaign_grid, second_look_grid
 from hotwash.reports.terminal import print_blocks
@@ -95,7 +95,7 @@ def again(name: str, rows: Rows) -> None:
     """Send runs to one more expert."""
     with Client() as client:
         client.ask_again(name, rows)
-    print(f"{len(set(rows))} run(s) will go to an expert who has not answered them.")
+    print(f"{counted(len(set(rows)), 'run')} will go to one more expert.")
 
 
 @app.command()
@@ -148,15 +148,16 @@ def export(
     answers: Annotated[bool, typer.Option("--answers", help="The record of answers.")] = False,
 ) -> None:
     """Save every run with its label, confidence and source."""
-    from hotwash.tables.writing import write_table
+    from hotwash.tables.writing import format_of, write_table
 
     check_outputs(None, file)
+    format_of(file)
     if answers and where:
         raise InvalidInput("The record of answers is exported whole; drop --where.")
     with Client() as client:
         frame = client.campaign_answers(name) if answers else client.campaign_labels(name, where)
     write_table(frame, file)
-    print(f"Wrote {frame.height:,} rows to {file}.")
+    print(f"Wrote {counted(frame.height, 'row')} to {file}.")
 
 
 @app.command()

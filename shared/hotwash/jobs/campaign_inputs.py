@@ -8,8 +8,9 @@ import polars as pl
 
 from hotwash.errors import InvalidInput, listed
 from hotwash.methods.campaigns.audits import audited_accuracy
+from hotwash.methods.campaigns.labels import known_label
 from hotwash.methods.campaigns.ledger import Ledger
-from hotwash.methods.campaigns.pool import Runs, known_label, rows_of
+from hotwash.methods.campaigns.pool import Runs, rows_of
 from hotwash.models.file import from_bytes
 from hotwash.schemas.analysis import AnalysisParams, SelectionParams
 from hotwash.schemas.base import Label, Schema

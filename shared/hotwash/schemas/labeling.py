@@ -69,7 +69,8 @@ class SessionParams(Schema):
     accuracy: float | None = Field(None, gt=0, lt=1)
     """Stop once an audit confirms this accuracy, such as 0.9."""
     audit: int | None = Field(None, ge=1, le=10_000)
-    """End with an audit of this many random runs. Other audits take as many, or else 100."""
+    """End with an audit of this many random runs. Other audits take as many, or else 100 or as
+    many as the target accuracy needs."""
 
 
 class Rate(Schema):

@@ -41,7 +41,7 @@ def test_each_expert_has_one_vote_which_is_their_latest():
 
 
 def test_false_and_zero_are_labels():
-    assert Ledger(record([(0, "A", ("label", False)), (1, "A", ("label", 0))])).labels() == {
+    assert Ledger(record([(0, "A", ("label", False)), (1, "A", ("label", 0))])).labels == {
         0: False,
         1: 0,
     }
@@ -54,4 +54,5 @@ def test_an_undone_answer_counts_as_if_it_had_never_been_given(entries, data):
     undo = Answer(number=99, row=gone.row, expert="A", kind="undo", undoes=gone.number, at=0)
     undone, without = Ledger([*answers, undo]), Ledger(a for a in answers if a is not gone)
     assert undone.cases == without.cases
-    assert undone.labels() == without.labels()
+    assert undone.answered == without.answered
+    assert undone.labels == without.labels

@@ -1,19 +1,11 @@
 import numpy as np
 import polars as pl
 
-from hotwash.methods.campaigns.audits import lower_bound, usual_size
 from hotwash.methods.campaigns.ledger import Ledger
 from hotwash.methods.campaigns.pool import CampaignPool
 from hotwash.methods.campaigns.standing import Standing
 from hotwash.schemas.campaigns import Answer, NewCampaign
 from hotwash.tables.table import Table
-
-
-def test_the_usual_audit_is_large_enough_to_confirm_the_target():
-    assert usual_size(None, 1) == 100
-    for target in (0.8, 0.9, 0.95):
-        for number in (1, 3):
-            assert lower_bound((1 + target) / 2, usual_size(target, number), number) >= target
 
 
 def test_the_overlap_is_the_share_of_runs_that_go_to_a_second_expert():

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom, binomtest
 from sklearn.metrics import cohen_kappa_score
 
-from hotwash.methods.labeling.audit import audit, clopper_pearson, cohen_kappa, risk_of
+from hotwash.methods.labeling.audit import audit, clopper_pearson, cohen_kappa, risk_of, usual_size
 from hotwash.schemas.labeling import Rate
 
 
@@ -51,3 +51,11 @@ def test_kappa_is_scikit_learns():
 
 def test_an_interval_in_words_is_rounded_outwards():
     assert Rate(runs=50, value=0.96, low=0.8996, high=0.9901).interval == "89.9% to 99.1%"
+
+
+def test_the_usual_audit_is_large_enough_to_confirm_the_target():
+    assert usual_size(None, 1) == 100
+    for target in (0.8, 0.9, 0.95):
+        for number in (1, 3):
+            size = usual_size(target, number)
+            assert clopper_pearson(size * (1 + target) / 2, size, risk_of(number))[0] >= target

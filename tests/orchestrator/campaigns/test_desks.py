@@ -36,3 +36,13 @@ def test_a_desk_rebuilt_from_the_rows_equals_one_that_saw_every_change(suite, ru
         taught = [dict(side.pool.labeler(side.ledger).answers) for side in (one, other)]
     assert len(taught[0]) == status(kept, analyst).labeled > 5
     assert taught[0] == taught[1]
+
+
+def test_an_unused_desk_is_released_and_its_reservations_still_hold(campaign):
+    desks, row = campaign.api.app.state.desks, campaign.next()["row"]
+    desk = desks.open("c")
+    desks.release_unused(3600)
+    assert desks.open("c") is desk
+    desks.release_unused(0)
+    assert desks.open("c") is not desk
+    assert campaign.next()["row"] == row

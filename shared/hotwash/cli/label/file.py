@@ -8,12 +8,11 @@ from typing import Any
 import polars as pl
 
 from hotwash.api.files import read_model
-from hotwash.api.labeling import beside
 from hotwash.cli.label.experts import Oracle, Person
 from hotwash.cli.label.journal import Journal
 from hotwash.cli.label.session import Session
 from hotwash.cli.output import progress_bar
-from hotwash.errors import InvalidInput
+from hotwash.errors import InvalidInput, counted
 from hotwash.methods.analysis import Result
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.analysis import finish
@@ -22,6 +21,7 @@ from hotwash.methods.labeling.shares import group_rows
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import fold_word
 from hotwash.schemas.labeling import VERDICTS, LabelParams, LabelReport, PoolParams, SessionParams
+from hotwash.tables.outputs import beside
 from hotwash.tables.selection import Selection, select
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
@@ -52,15 +52,17 @@ def label_file(
         labeler.tell_column(columns[0])
     sitting = Session(labeler, selection, journal, session)
     if session.oracle is not None:
-        truth = dict(zip(selection.rows.tolist(), columns[-1], strict=True))
-        sitting.run(Oracle(truth), until_settled=True)
+        truth = dict(zip(selection.rows.tolist(), columns[-1].to_list(), strict=True))
+        sitting.run(Oracle(truth), replay=True)
     else:
         if journal.entries:
-            print(f"Carrying on from {len(labeler)} labels in {answers}.", file=sys.stderr)
+            print(
+                f"Carrying on from {counted(len(labeler), 'label')} in {answers}.", file=sys.stderr
+            )
         sitting.run(Person(classes, session.criteria, table.units))
 
     with progress_bar() as progress:
-        result = finish(labeler, selection, params, progress, sitting.latest_audit)
+        result = finish(labeler, selection, params, progress, sitting.history.latest_audit)
     assert result.table is not None
     if session.oracle is not None:
         result.report.oracle_accuracy = _match(result.table, columns[-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from hotwash.errors import counted
 from hotwash.methods.campaigns.standing import Standing
 from hotwash.schemas.campaigns import Accuracy, Advice
 
@@ -54,8 +55,6 @@ def _after_audit(standing: Standing, accuracy: Accuracy) -> Advice:
 
 def _finish(standing: Standing, why: str) -> Advice:
     if standing.conflicts:
-        text = (
-            f"{why} Experts disagree on {standing.conflicts:,} run(s); rule on them, then finish."
-        )
-        return Advice(step="review", text=text)
+        runs = counted(standing.conflicts, "run")
+        return Advice(step="review", text=f"{why} Experts disagree on {runs}; rule, then finish.")
     return Advice(step="finish", text=f"{why} Finish the campaign to label every run.")

@@ -6,24 +6,8 @@ import numpy as np
 
 from hotwash.methods.campaigns.ledger import Ledger
 from hotwash.methods.campaigns.pool import CampaignPool, Runs
+from hotwash.methods.labeling.audit import audit
 from hotwash.schemas.campaigns import Accuracy, Answer, AuditSample
-
-_SIZES = (100, 150, 200, 300, 400, 600, 1000)
-
-
-def usual_size(target: float | None, number: int) -> int:
-    """Enough runs to confirm the target for a model that errs half as often as it allows."""
-    for size in _SIZES:
-        if not target or lower_bound((1 + target) / 2, size, number) >= target:
-            break
-    return size
-
-
-def lower_bound(accuracy: float, size: int, number: int) -> float:
-    """What an audit would confirm if it found this accuracy."""
-    from hotwash.methods.labeling.audit import clopper_pearson, risk_of
-
-    return clopper_pearson(accuracy * size, size, risk_of(number))[0]
 
 
 def draw(pool: CampaignPool, ledger: Ledger, size: int, number: int) -> AuditSample:
@@ -65,8 +49,6 @@ def audited_accuracy(samples: Sequence[AuditSample], runs: Runs, ledger: Ledger)
 def _accuracy(
     sample: AuditSample, answers: dict[int, Answer | None], runs: Runs, ledger: Ledger
 ) -> Accuracy:
-    from hotwash.methods.labeling.audit import audit
-
     drawn = zip(sample.rows, sample.guesses, strict=True)
     pairs = [(guess, answer) for row, guess in drawn if (answer := answers.get(row))]
     found = audit(

@@ -36,10 +36,6 @@ class Case:
         self.label: Label | None = None if deciding is None else deciding.label
         """A ruling, or else what most experts say, or in a tie what was said last."""
 
-    @property
-    def answered(self) -> bool:
-        return bool(self.opinions or self.ruling)
-
 
 class Ledger:
     """Reads the record in order. The same entries always give the same ledger."""
@@ -47,6 +43,9 @@ class Ledger:
     def __init__(self, entries: Iterable[Answer] = ()) -> None:
         self.entries: list[Answer] = []
         self.cases: dict[int, Case] = {}
+        # Kept up entry by entry, so that a click doesn't read every case.
+        self.labels: dict[int, Label] = {}
+        self.answered: set[int] = set()
         self.extend(entries)
 
     def __len__(self) -> int:
@@ -60,10 +59,7 @@ class Ledger:
                 standing = [other for other in before if other.number != entry.undoes]
             else:
                 standing = [*before, entry]
-            if standing:
-                self.cases[entry.row] = Case(standing)
-            else:
-                del self.cases[entry.row]
+            self._restate(entry.row, Case(standing))
 
     def case(self, row: int) -> Case:
         return self.cases.get(row) or Case([])
@@ -72,9 +68,6 @@ class Ledger:
         """When a run was first answered, or 0 if it never was."""
         return self.cases[row].entries[0].number if row in self.cases else 0
 
-    def labels(self) -> dict[int, Label]:
-        return {row: case.label for row, case in self.cases.items() if case.label is not None}
-
     def stands(self, entry: Answer) -> bool:
         """Whether an entry is an answer, and has not been undone."""
         return entry.kind != "again" and entry in self.case(entry.row).entries
@@ -82,3 +75,15 @@ class Ledger:
     def latest_by(self, expert: str) -> Answer | None:
         own = (entry for entry in reversed(self.entries) if entry.expert == expert)
         return next(filter(self.stands, own), None)
+
+    def _restate(self, row: int, case: Case) -> None:
+        self.labels.pop(row, None)
+        self.answered.discard(row)
+        if not case.entries:
+            del self.cases[row]
+            return
+        self.cases[row] = case
+        if case.opinions or case.ruling:
+            self.answered.add(row)
+        if case.label is not None:
+            self.labels[row] = case.label

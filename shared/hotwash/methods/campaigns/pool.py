@@ -1,22 +1,22 @@
 """The runs that a campaign labels, as its dataset stands."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from hotwash.errors import InvalidInput, listed
+from hotwash.methods.campaigns.labels import label_code
 from hotwash.methods.campaigns.ledger import Ledger
+from hotwash.methods.labeling.pool import places_in
 from hotwash.schemas.arrays import BoolArray, IntArray
 from hotwash.schemas.base import Label
 from hotwash.schemas.campaigns import NewCampaign
-from hotwash.schemas.features import fold_word
-from hotwash.schemas.labeling import VERDICTS, PoolParams
+from hotwash.schemas.labeling import PoolParams
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
-from hotwash.tables.targets import check_target, class_codes
+from hotwash.tables.targets import class_codes
 
 if TYPE_CHECKING:
     from hotwash.methods.labeling.labeler import PoolLabeler
@@ -40,19 +40,14 @@ class Runs:
 
     def positions(self, rows: Iterable[int]) -> IntArray:
         """Each row's position, or -1 for one that is not here."""
-        # Searching for another type would convert every row first.
-        wanted = np.fromiter(rows, dtype=self.rows.dtype)
-        found = np.searchsorted(self.rows, wanted)
-        here = found < len(self)
-        here[here] = self.rows[found[here]] == wanted[here]
-        return np.where(here, found, -1)
+        return places_in(self.rows, np.fromiter(rows, np.int64))
 
     def codes(self, ledger: Ledger) -> IntArray:
         """Each run's label, as its place among the campaign's labels. No label is -1."""
-        labels, codes = ledger.labels(), self._given.copy()
+        labels, codes = ledger.labels, self._given.copy()
         code_of = {label: code for code, label in enumerate(self.settings.labels)}
         positions = self.positions(labels)
-        answered = np.fromiter((code_of[label] for label in labels.values()), dtype=codes.dtype)
+        answered = np.fromiter(map(code_of.get, labels.values()), dtype=codes.dtype)
         codes[positions[positions >= 0]] = answered[positions >= 0]
         return codes
 
@@ -113,32 +108,3 @@ class CampaignPool(Runs):
 
 def rows_of(table: Table) -> IntArray:
     return np.arange(table.frame.height) if table.positions is None else table.positions.to_numpy()
-
-
-def known_label(labels: Sequence[Label], value: object) -> Label:
-    """The campaign's own spelling of a label."""
-    if (code := label_code(labels, value)) < 0:
-        raise InvalidInput(f"{value!r} is no label of this campaign; they are {listed(labels)}.")
-    return labels[code]
-
-
-def label_code(labels: Sequence[Label], value: object) -> int:
-    """A value's place among the labels, whatever its case and spacing, or else -1."""
-    folded = fold_word(value)
-    return next((code for code, label in enumerate(labels) if fold_word(label) == folded), -1)
-
-
-def starting_labels(table: Table, new: NewCampaign, inherited: Sequence[Label]) -> list[Label]:
-    """The labels that a new campaign names, or else those of its first model or label column."""
-    values: list[Label] = []
-    if new.label_column is not None and table.column(new.label_column).count():
-        check_target(table, new.label_column, "class")
-        values = class_codes(table.column(new.label_column))[0]
-    known = [*inherited, *(value for value in values if label_code(inherited, value) < 0)]
-    labels = new.labels or (known if len(known) > 1 else list(VERDICTS))
-    if strangers := [value for value in known if label_code(labels, value) < 0]:
-        raise InvalidInput(
-            f"The labels to start from include {listed(strangers)}, and the campaign's are "
-            f"{listed(labels)}; name every label that experts can give."
-        )
-    return labels

@@ -9,6 +9,7 @@ import numpy as np
 from hotwash.methods.campaigns.audits import audited_accuracy, blind_answers
 from hotwash.methods.campaigns.ledger import Case, Ledger
 from hotwash.methods.campaigns.pool import CampaignPool
+from hotwash.methods.labeling.pool import places_in
 from hotwash.schemas.arrays import BoolArray, IntArray
 from hotwash.schemas.campaigns import Accuracy, AuditSample, NewCampaign, OpenAudit, StopReason
 
@@ -23,10 +24,17 @@ class Standing:
     audits: Sequence[AuditSample]
 
     @cached_property
+    def lost(self) -> set[int]:
+        """The runs with a case that have left the pool. They count for nothing."""
+        rows = np.fromiter(self.ledger.cases, np.int64)
+        return set(rows[places_in(self.pool.rows, rows) < 0].tolist())
+
+    @cached_property
     def cases(self) -> dict[int, Case]:
-        """The cases of the pool's runs. Those of withdrawn runs count for nothing."""
-        here = self.pool.positions(self.ledger.cases) >= 0
-        return {r: c for (r, c), kept in zip(self.ledger.cases.items(), here, strict=True) if kept}
+        cases = self.ledger.cases.copy()
+        for row in self.lost:
+            del cases[row]
+        return cases
 
     @cached_property
     def codes(self) -> IntArray:
@@ -39,7 +47,7 @@ class Standing:
 
     @cached_property
     def answered(self) -> set[int]:
-        return {row for row, case in self.cases.items() if case.answered}
+        return self.ledger.answered - self.lost
 
     @cached_property
     def seen(self) -> BoolArray:
@@ -49,7 +57,7 @@ class Standing:
     @property
     def unsure(self) -> list[int]:
         """The runs that were answered, and have no label."""
-        rows = [row for row, case in self.cases.items() if case.answered and case.label is None]
+        rows = sorted(self.answered - self.ledger.labels.keys(), key=self.ledger.first_number)
         return [row for row in rows if self.codes[self.pool.position(row)] < 0]
 
     @property
@@ -60,7 +68,7 @@ class Standing:
     def audited(self) -> set[int]:
         return {row for sample in self.audits for row in sample.rows}
 
-    @property
+    @cached_property
     def asked(self) -> int:
         return len(self.answered - self.audited)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from hotwash.methods.campaigns.standing import Standing
+from hotwash.methods.labeling.audit import cohen_kappa
 from hotwash.schemas.campaigns import Agreement, Answer, ExpertWork, SecondLook
 from hotwash.schemas.labeling import Doubt
 
@@ -32,8 +33,6 @@ def seconds_saved(standing: Standing) -> float | None:
 
 
 def agreement(standing: Standing) -> Agreement | None:
-    from hotwash.methods.labeling.audit import cohen_kappa
-
     cases = [case for case in standing.cases.values() if len(case.sure) > 1]
     pairs = [
         sorted(case.sure[:2], key=lambda a: a.expert) for case in cases if not case.singled_out

@@ -1,18 +1,16 @@
 """The `label` analysis: every run of a partly labeled table gets a label."""
 
-import os
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from hotwash.errors import listed
+from hotwash.errors import counted, listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.labeler import PoolLabeler
 from hotwash.methods.labeling.shares import group_rows, label_shares
-from hotwash.methods.threads import one_blas_thread
+from hotwash.methods.threads import on_cores
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -24,6 +22,7 @@ _CPU_CELLS = 1 << 18
 """A block with no more cells than this stays in the processor's cache."""
 _WORTH_A_GPU = 50_000
 _FEW_LABELS = 5
+_LABELING = "Labeling the remaining runs"
 
 
 def label(
@@ -75,7 +74,7 @@ def finish(
     common = max(shares[: len(model.classes)], key=lambda share: share.share)
     report = LabelReport(
         summary=(
-            f"Experts labeled {by_expert.sum():,} runs and the model {(~by_expert).sum():,}; "
+            f"Experts labeled {counted(len(told), 'run')} and the model {(~by_expert).sum():,}; "
             f"{common.share:.0%} are {common.label}. {_accuracy(audit, not by_expert.all())}"
         ).strip(),
         method=params.method,
@@ -97,27 +96,24 @@ def label_runs(
     model: LabelingModel, matrix: FloatArray, device: str, progress: Progress
 ) -> FloatArray:
     """Each run's probability of each class: block by block, on every core or on the GPU."""
-
-    def label_block(block: FloatArray) -> FloatArray:
-        if device == "cpu":
-            return model.probabilities(block)
-        import torch
-
-        return model.probabilities(torch.as_tensor(block, device=device)).cpu().numpy()
-
-    step, threads = _GPU_ROWS, 1
-    if device == "cpu":
-        step = min(_CPU_ROWS, 256 * max(1, _CPU_CELLS // (256 * matrix.shape[1])))
-        threads = os.cpu_count() or 1
+    if device != "cpu":
+        return np.concatenate(list(_on_gpu(model, matrix, device, progress)))
+    step = min(_CPU_ROWS, 256 * max(1, _CPU_CELLS // (256 * matrix.shape[1])))
     if len(matrix) <= step:
-        return label_block(matrix)
-    blocks = [matrix[start : start + step] for start in range(0, len(matrix), step)]
-    parts: list[FloatArray] = []
-    with one_blas_thread, ThreadPoolExecutor(threads) as workers:
-        for chances in workers.map(label_block, blocks):
-            progress(len(parts) / len(blocks), "Labeling the remaining runs")
-            parts.append(chances)
-    return np.concatenate(parts)
+        return model.probabilities(matrix)
+    blocks = np.split(matrix, range(step, len(matrix), step))
+    return np.concatenate(on_cores(model.probabilities, blocks, progress, _LABELING))
+
+
+def _on_gpu(
+    model: LabelingModel, matrix: FloatArray, device: str, progress: Progress
+) -> Iterator[FloatArray]:
+    import torch
+
+    for start in range(0, len(matrix), _GPU_ROWS):
+        progress(start / len(matrix), _LABELING)
+        block = torch.as_tensor(matrix[start : start + _GPU_ROWS], device=device)
+        yield model.probabilities(block).cpu().numpy()
 
 
 def _follow_experts(chances: FloatArray, kinds: IntArray, told: IntArray, codes: IntArray) -> None:
@@ -138,8 +134,8 @@ def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
         return "Only an audit can say how accurate the model is." if model_labeled else ""
     rate = audit.accuracy
     return (
-        f"An audit of {rate.runs} runs found the model, as it stood before those answers, "
-        f"{rate.value:.1%} accurate ({rate.interval})."
+        f"An audit of {counted(rate.runs, 'run')} found the model, as it stood before those "
+        f"answers, {rate.value:.1%} accurate ({rate.interval})."
     )
 
 

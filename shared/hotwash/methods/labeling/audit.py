@@ -7,12 +7,12 @@ stopping at a figure that pleases would void the interval.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import betaincinv
 
 from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Approval, Audit, ClassAccuracy, Rate
 
 RISK = 0.05
+_SIZES = (100, 150, 200, 300, 400, 600, 1000)
 
 
 def audit(
@@ -53,8 +53,22 @@ def risk_of(number: int) -> float:
     return RISK / (number * (number + 1))
 
 
+def usual_size(target: float | None, number: int) -> int:
+    """Enough runs to confirm the target for a model that errs half as often as it allows."""
+    for size in _SIZES:
+        if (
+            not target
+            or clopper_pearson(size * (1 + target) / 2, size, risk_of(number))[0] >= target
+        ):
+            break
+    return size
+
+
 def clopper_pearson(successes: float, trials: float, risk: float = RISK) -> tuple[float, float]:
     """The exact two-sided interval for a binomial share."""
+    # An orchestrator imports this module, and pays for SciPy only once it serves a campaign.
+    from scipy.special import betaincinv
+
     failures = trials - successes
     low = betaincinv(successes, failures + 1, risk / 2) if successes > 0 else 0.0
     high = betaincinv(successes + 1, failures, 1 - risk / 2) if failures > 0 else 1.0

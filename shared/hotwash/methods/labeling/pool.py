@@ -38,8 +38,8 @@ class Pool:
         wanted = np.asarray(list(rows) if isinstance(rows, Iterable) else rows)
         if wanted.ndim != 1 or (wanted.size and wanted.dtype.kind not in "iu"):
             raise InvalidInput("Rows are a list of whole numbers, such as those that ask gave.")
-        places = np.searchsorted(self.rows, wanted).clip(max=len(self) - 1)
-        found = self.rows[places] == wanted
+        places = places_in(self.rows, wanted)
+        found = places >= 0
         if strict and not found.all():
             raise InvalidInput(f"Row {wanted[~found][0]} is not among the pool's {len(self)} runs.")
         return places[found]
@@ -49,6 +49,15 @@ class Pool:
         absent = np.ones(len(self.firsts), dtype=bool)
         absent[self.kinds[positions]] = False
         return absent
+
+
+def places_in(rows: IntArray, wanted: IntArray) -> IntArray:
+    """Each wanted row's place among the sorted `rows`, or -1."""
+    # Searching for another type would convert every one of `rows` first.
+    places = np.searchsorted(rows, wanted.astype(rows.dtype))
+    found = places < len(rows)
+    found[found] = rows[places[found]] == wanted[found]
+    return np.where(found, places, -1)
 
 
 def at_most(count: int, positions: IntArray, rng: np.random.Generator) -> IntArray:
