@@ -5,13 +5,15 @@ between the two has the pools fight for the cores, and runs many times slower th
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack
+from functools import cache
 from typing import TypeVar
 
-import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
+import numpy  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
 from hotwash.methods.analysis import Progress, silent
@@ -19,8 +21,14 @@ from hotwash.methods.analysis import Progress, silent
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BLAS = ThreadpoolController().select(user_api="blas")
-CORES = min(8, max((pool["num_threads"] for pool in _BLAS.info()), default=os.cpu_count() or 1))
+
+@cache
+def _blas(with_scipy: bool = False) -> ThreadpoolController:
+    """A controller knows only the libraries loaded before it, and SciPy's may come later."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+CORES = min(8, max((pool["num_threads"] for pool in _blas().info()), default=os.cpu_count() or 1))
 """As many as BLAS would take, so that a limit set for it holds here too."""
 
 
@@ -33,7 +41,7 @@ class _OneBlasThread(ContextDecorator):
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(_BLAS.limit(limits=1))
+                self._limit.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
