@@ -9,9 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
-from hotwash.jit import compiled
 from hotwash.models.dense import BLANK, NUMBER, Dense
-from hotwash.models.kernels import Bound, inner_kernel
+from hotwash.models.kernels import inner_kernel
 from hotwash.models.model import part, prefixed, require
 from hotwash.models.process import Process
 from hotwash.models.trees import Trees
@@ -19,7 +18,7 @@ from hotwash.models.twigs import add_trees
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.features import Feature
 
-_VECTOR = 32
+_VECTOR, _CELLS = 32, 1 << 17
 _TAYLOR = tuple(1 / factorial(power) for power in range(9, -1, -1))
 
 
@@ -34,7 +33,20 @@ class Blend:
     """It has one output, and a mean of 0."""
 
     def __call__(self, matrix: FloatArray) -> FloatArray:
-        return self._bound(matrix)
+        """The values that `blend_rows` gives, to within rounding, with no kernel to prepare."""
+        sums = (
+            self.trees(matrix)
+            if len(self.trees)
+            else np.full(len(matrix), self.trees.base[0], float)
+        )
+        if self.process or self.slopes is not None:
+            widen = Dense(self.features)
+            step = 1 + _CELLS // len(widen)
+            for start in range(0, len(matrix), step):
+                dense, block = widen(matrix[start : start + step]), sums[start : start + step]
+                block += 0.0 if self.slopes is None else dense @ self.slopes
+                block += self.process(dense)[:, 0] if self.process else 0.0
+        return sums
 
     @classmethod
     def weighted(cls, parts: Sequence["Blend"], weights: Sequence[float]) -> Self:
@@ -47,10 +59,6 @@ class Blend:
                 process = replace(blend.process, weights=weight * blend.process.weights)
         trees = Trees.joined([blend.trees.scaled(weight) for blend, weight in pairs])
         return cls(parts[0].features, trees, np.sum(slopes, axis=0) if slopes else None, process)
-
-    @cached_property
-    def _bound(self) -> Bound:
-        return Bound(_blended, len(self.features), self.packed)
 
     @cached_property
     def packed(self) -> tuple[Any, ...]:
@@ -84,11 +92,6 @@ class Blend:
             )
         trees = Trees.restore(part("trees", arrays), len(features))
         return cls(features, trees, slopes, Process.restore(process, width, 1) if process else None)
-
-
-@compiled
-def _blended(matrix: Any, packed: Any) -> Any:
-    return blend_rows(matrix, packed)
 
 
 @inner_kernel

@@ -57,7 +57,7 @@ class TrainReport(Report):
     coverage: float
     """What the intervals aim for. `error.coverage` is what they reached."""
     error: ScoreError
-    """By cross-validation, with all of training repeated in each fold."""
+    """By cross-validation."""
     comparison: list[Contender]
     """Both methods and a random forest, on the same folds."""
     transform: Literal["none", "square root", "logarithm"]

@@ -7,7 +7,7 @@ from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.evaluation import score_error
 from hotwash.methods.threat.comparison import FOREST, compare
 from hotwash.methods.threat.effects import effects
-from hotwash.methods.threat.methods import METHODS
+from hotwash.methods.threat.methods import fit
 from hotwash.methods.threat.problem import Problem, sample
 from hotwash.methods.threat.strays import without_strays
 from hotwash.schemas.arrays import FloatArray
@@ -22,19 +22,18 @@ _COPY = 0.999
 
 def train(selection: Selection, params: TrainParams, progress: Progress) -> Result[TrainReport]:
     problem = Problem.of(selection, params)
-    fitted = METHODS[params.method](problem, stage(progress, 0.0, 0.3))
-    tested = compare(problem, stage(progress, 0.3, 0.95))
+    model, assembly = fit(problem, stage(progress, 0.0, 0.5))
+    tested = compare(problem, assembly, stage(progress, 0.5, 0.95))
     errors = {name: score_error(tested.truth, each) for name, each in tested.outputs.items()}
     progress(0.95, "Measuring each attribute's effect")
-    found = effects(fitted.model, problem)
-    scope, shown = (
-        selection.scope.model_copy(deep=True),
-        sample(np.arange(len(tested.truth)), _POINTS),
-    )
+    found = effects(model, problem)
+    scope = selection.scope.model_copy(deep=True)
+    shown = sample(np.arange(len(tested.truth)), _POINTS)
     if tested.rows < len(problem):
+        own = score_error(problem.target[problem.folds.tested], assembly.held_out())
         scope.notes.append(
-            f"The errors are those of models fitted within a sample of {tested.rows:,} rows. The "
-            "saved model learned from all rows, so its errors are usually smaller."
+            f"The errors are those of models fitted within a sample of {tested.rows:,} rows. "
+            f"Within all {len(problem):,}, as the saved model is, the miss is {own.mae:.3g}."
         )
     report = TrainReport(
         summary=_summary(params, errors, found),
@@ -46,14 +45,14 @@ def train(selection: Selection, params: TrainParams, progress: Progress) -> Resu
         coverage=params.coverage,
         error=errors[params.method],
         comparison=[Contender(name=name, **error.model_dump()) for name, error in errors.items()],
-        transform=("none", "square root", "logarithm")[abs(int(fitted.model.link.shape))],
-        parts=fitted.parts,
-        trees=len(fitted.model.blend.trees),
+        transform=("none", "square root", "logarithm")[abs(int(model.link.shape))],
+        parts=assembly.weights,
+        trees=len(model.blend.trees),
         effects=found,
         actual=tested.truth[shown].tolist(),
         predicted=tested.outputs[params.method]["score"][shown].tolist(),
     )
-    return Result(report, fitted.model)
+    return Result(report, model)
 
 
 def _summary(params: TrainParams, errors: dict[str, ScoreError], found: list[Effect]) -> str:

@@ -2,94 +2,151 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from hotwash.methods.analysis import Progress, stage
-from hotwash.methods.threat.calibration import HeldOut, calibrate
+from hotwash.methods.threat.calibration import COVERAGES, blank_changes, bounds, calibrate
 from hotwash.methods.threat.coded import Coded
-from hotwash.methods.threat.problem import Problem, Split, sample
+from hotwash.methods.threat.problem import Folds, Problem, sample
 from hotwash.models.blend import Blend
 from hotwash.models.link import Link
+from hotwash.models.spread import Spread
 from hotwash.models.threat import Threat
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import Array, FloatArray
 
 BACKGROUND_ROWS = 8
-_CALIBRATION_ROWS = 4000
 # A part with less weight than this isn't worth its time at every score.
 _LEAST_WEIGHT = 0.1
+# Measuring what blanks do costs a score for each attribute of each row.
+_FEWEST_BLANKED, _MOST_BLANKED, _BLANKED_CELLS = 200, 1000, 50_000
 
 
 @dataclass(frozen=True)
 class Trial:
     """One part of a model, fitted on each split's training rows."""
 
-    folds: list[Blend]
+    held_out: FloatArray
+    """Its value for each of `Folds.tested`."""
+    fold: Callable[[int], Blend]
     refit: Callable[[Progress], Blend]
     """Fits it on all rows."""
 
+    @classmethod
+    def of(
+        cls, blends: Sequence[Blend], coded: Coded, folds: Folds, refit: Callable[[Progress], Blend]
+    ) -> Self:
+        pairs = zip(blends, folds.splits, strict=True)
+        held_out = np.concatenate([blend(coded.matrix[test]) for blend, (_, test) in pairs])
+        return cls(held_out, blends.__getitem__, refit)
 
-Part = Callable[[Coded, FloatArray, Sequence[Split], Progress], Trial]
+
+Part = Callable[[Coded, FloatArray, Folds, float, Progress], Trial]
+"""Takes the target, and the least held-out error of the parts before it."""
 
 
 @dataclass(frozen=True)
-class Fitted:
-    model: Threat
-    parts: dict[str, float]
+class Recipe:
+    """All that tells one method from the other."""
+
+    problem: Problem
+    coded: Coded
+    link: Link
+    parts: Mapping[str, Part]
 
 
-def assemble(
-    problem: Problem, coded: Coded, link: Link, parts: Mapping[str, Part], progress: Progress
-) -> Fitted:
-    values, splits = link.values(problem.target), problem.splits()
-    trials = {
-        name: part(coded, values, splits, _step(progress, 0.0, 0.7, index, len(parts)))
-        for index, (name, part) in enumerate(parts.items())
-    }
-    tests = [sample(test, _CALIBRATION_ROWS // len(splits), coded.seed) for _, test in splits]
-    predictions = [
-        np.concatenate([b(coded.matrix[rows]) for b, rows in zip(t.folds, tests, strict=True)])
-        for t in trials.values()
-    ]
-    tested = problem.take(np.concatenate(tests))
-    shares = blend_weights(np.array(predictions), tested, link)
-    weights = {name: float(share) for name, share in zip(trials, shares, strict=True) if share}
+class Assembly:
+    """A recipe's parts, cross-validated and weighed."""
 
-    def held_out(fold: int) -> HeldOut:
-        blend = Blend.weighted([trials[name].folds[fold] for name in weights], [*weights.values()])
-        return HeldOut(
-            problem.matrix[tests[fold]],
-            values[tests[fold]],
-            lambda matrix: np.clip(blend(coded.coding(matrix)), link.least, link.most),
+    def __init__(self, recipe: Recipe, progress: Progress) -> None:
+        problem, self._coded, self.link = recipe.problem, recipe.coded, recipe.link
+        self._problem, self.folds, values = problem, problem.folds, self.link.values(problem.target)
+        self._tested, self._truth = problem.take(self.folds.tested), values[self.folds.tested]
+        self._trials: dict[str, Trial] = {}
+        rival = np.inf
+        for index, (name, part) in enumerate(recipe.parts.items()):
+            watch = _step(progress, index, len(recipe.parts))
+            trial = self._trials[name] = part(self._coded, values, self.folds, rival, watch)
+            rival = min(rival, np.sqrt(np.mean((trial.held_out - self._truth) ** 2)))
+
+        predictions = np.array([trial.held_out for trial in self._trials.values()])
+        shares, *by_panel = _blend_weights(predictions, self._tested, self.link, self.folds)
+        self.weights = {name: float(s) for name, s in zip(self._trials, shares, strict=True) if s}
+        blended = (np.array(by_panel)[self.folds.panels].T * predictions).sum(axis=0)
+        self._values = np.clip(blended, self.link.least, self.link.most)
+
+    def model(self, progress: Progress) -> Threat:
+        progress(0.0, "Calibrating the intervals")
+        spread, trials = self._spread, [self._trials[name] for name in self.weights]
+        if self.folds.spares_refit:
+            blend = self._fold(0)
+        else:
+            parts = [t.refit(_step(progress, at, len(trials))) for at, t in enumerate(trials)]
+            blend = Blend.weighted(parts, [*self.weights.values()])
+        return self._threat(blend, spread)
+
+    def held_out(self, widened: bool = False) -> dict[str, Array]:
+        """Each tested row's score and interval. Only `widened` intervals allow for its blanks."""
+        coverage, halves = self._problem.params.coverage, np.ones(len(self._values))
+        if widened:
+            halves = self._spread.half_widths(self._tested.matrix, coverage)
+        misses = (self._values - self._truth) / halves
+        reach = [np.interp(coverage, COVERAGES, bounds(misses[rows])) for rows in self.folds.judges]
+        halves *= np.array(reach)[self.folds.panels]
+        ends = self.link._replace(least=-np.inf, most=np.inf)
+        sides = {"score": 0, "low": -1, "high": 1}
+        return {name: ends.scores(self._values + side * halves) for name, side in sides.items()}
+
+    @cached_property
+    def _spread(self) -> Spread:
+        matrix, blanked, changes = self._tested.matrix, [], []
+        most = int(np.clip(_BLANKED_CELLS // matrix.shape[1], _FEWEST_BLANKED, _MOST_BLANKED))
+        owners = np.repeat(range(len(self.folds)), [len(test) for _, test in self.folds.splits])
+        for fold in range(len(self.folds)):
+            blanked.append(sample(np.flatnonzero(owners == fold), most, self._coded.seed))
+            inner = Link(least=self.link.least, most=self.link.most)
+            model = self._threat(self._fold(fold), Spread.unknown(matrix.shape[1]), inner)
+            changes.append(blank_changes(model.scores, matrix[blanked[-1]]))
+            if len(np.unique(self._tested.groups[np.concatenate(blanked)])) >= _FEWEST_BLANKED:
+                break
+        errors = self._values - self._truth
+        return calibrate(matrix, errors, np.concatenate(blanked), np.vstack(changes))
+
+    @cached_property
+    def _background(self) -> FloatArray:
+        return background(self._problem.matrix.T, [f.name for f in self._problem.features])
+
+    def _fold(self, fold: int) -> Blend:
+        parts = [self._trials[name].fold(fold) for name in self.weights]
+        return Blend.weighted(parts, [*self.weights.values()])
+
+    def _threat(self, blend: Blend, spread: Spread, link: Link | None = None) -> Threat:
+        features, params, coding = self._problem.features, self._problem.params, self._coded.coding
+        curve, rows = link or self.link, self._background
+        return Threat(
+            features, [params.target], coding, blend, curve, spread, rows, params.coverage
         )
 
-    progress(0.7, "Calibrating the intervals")
-    spread = calibrate([held_out(fold) for fold in range(len(splits))])
-    refitted = [
-        trials[name].refit(_step(progress, 0.75, 1.0, index, len(weights)))
-        for index, name in enumerate(weights)
-    ]
-    blend, params = Blend.weighted(refitted, [*weights.values()]), problem.params
-    names = [feature.name for feature in problem.features]
-    rows = background(problem.matrix.T, names)
-    model = Threat(
-        problem.features, [params.target], coded.coding, blend, link, spread, rows, params.coverage
-    )
-    return Fitted(model, weights)
 
-
-def blend_weights(predictions: FloatArray, tested: Problem, link: Link) -> FloatArray:
+def _blend_weights(
+    predictions: FloatArray, tested: Problem, link: Link, folds: Folds
+) -> FloatArray:
     """The mean of all mixtures, each by the likelihood of its held-out errors.
 
-    With few rows the one best mixture is mostly luck; with many, this comes to the same.
+    With few rows the one best mixture is mostly luck; with many, this comes to the same. The first
+    weights are from all tested rows, and the others from each panel's judges.
     """
     tenths = [mix for mix in product(range(11), repeat=len(predictions)) if sum(mix) == 10]
     mixtures = np.array(tenths) / 10
-    errors = np.abs(link.scores(mixtures @ predictions) - tested.target).mean(axis=1) + 1e-300
-    weights = (errors.min() / errors) ** len(np.unique(tested.groups)) @ mixtures
-    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0.0
-    return weights / weights.sum()
+    judges = np.vstack([np.ones(len(tested)), folds.judges])
+    errors = judges @ np.abs(link.scores(mixtures @ predictions) - tested.target).T + 1e-300
+    scenarios = judges.mean(axis=1, keepdims=True) * len(np.unique(tested.groups))
+    weights = (errors.min(axis=1, keepdims=True) / errors) ** scenarios @ mixtures
+    weights[weights < _LEAST_WEIGHT * weights.sum(axis=1, keepdims=True)] = 0.0
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def background(columns: Sequence[FloatArray] | FloatArray, names: Sequence[str]) -> FloatArray:
@@ -97,11 +154,11 @@ def background(columns: Sequence[FloatArray] | FloatArray, names: Sequence[str])
     rng, shares = np.random.default_rng(0), (np.arange(BACKGROUND_ROWS) + 0.5) / BACKGROUND_ROWS
     rows = np.zeros((BACKGROUND_ROWS, len(names)))
     for index in np.argsort(names):
-        known = columns[index][np.isfinite(columns[index])]
+        known = np.sort(columns[index][np.isfinite(columns[index])])
         if len(known):
-            rows[:, index] = rng.permutation(np.quantile(known, shares, method="inverted_cdf"))
+            rows[:, index] = rng.permutation(known[np.ceil(shares * len(known)).astype(int) - 1])
     return rows
 
 
-def _step(progress: Progress, start: float, end: float, index: int, count: int) -> Progress:
-    return stage(stage(progress, start, end), index / count, (index + 1) / count)
+def _step(progress: Progress, index: int, count: int) -> Progress:
+    return stage(progress, index / count, (index + 1) / count)

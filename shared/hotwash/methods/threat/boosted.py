@@ -1,28 +1,33 @@
 """Boosted trees as one part of a model, with as many trees as cross-validation supports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
-import xgboost
 
 from hotwash.methods.analysis import Progress
-from hotwash.methods.boosting import new_booster, to_dmatrix, to_trees
+from hotwash.methods.threads import on_cores
 from hotwash.methods.threat.assembly import Trial
 from hotwash.methods.threat.coded import Coded
-from hotwash.methods.threat.problem import Split
+from hotwash.methods.threat.problem import Folds
 from hotwash.methods.threat.ridge import base_margin
+from hotwash.methods.trees.ensemble import Ensemble, Plan
 from hotwash.models.blend import Blend
 from hotwash.models.trees import Trees
 from hotwash.schemas.arrays import FloatArray, IntArray
 
+_STRETCH = 25
+_WEIGHTED_COLUMN_SHARE = 0.6
+# The target has a variance of 1, and trees keep seven digits.
+_NEGLIGIBLE = 1e-6
+_HOPE, _RIVAL = 4, 1.0
+_CELLS_FOR_CORES = 5000
+
 
 @dataclass(frozen=True)
 class Boosted:
-    settings: Mapping[str, Any]
-    """XGBoost's."""
+    plan: Plan
     linear_start: bool
     patience: int
     most_trees: int
@@ -30,30 +35,56 @@ class Boosted:
     """The share by which the error must fall to count as a gain."""
 
     def __call__(
-        self, coded: Coded, target: FloatArray, splits: Sequence[Split], progress: Progress
+        self, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
     ) -> Trial:
-        runs = [_Run(self, coded, target, train, test) for train, test in splits]
-        count = cross_validated_tree_count(self, runs, progress)
-        return Trial([run.blend(count) for run in runs], partial(self.fit, coded, target, count))
+        runs = [_Run(self, coded, target, train, test) for train, test in folds.splits]
+        misses = grow_in_step(self, runs, rival, progress)
+        count = cross_validated_tree_count(self, misses**2 @ np.ones(misses.shape[1]))
+        counts = np.array([cross_validated_tree_count(self, e) for e in folds.judges @ misses.T**2])
+        held_out = target[folds.tested] + misses[counts[folds.panels] - 1, range(misses.shape[1])]
+        return Trial(
+            held_out, lambda fold: runs[fold].blend(count), partial(self.fit, coded, target, count)
+        )
 
     def fit(self, coded: Coded, target: FloatArray, count: int, progress: Progress) -> Blend:
         """Grow `count` trees on all rows."""
-        run = _Run(self, coded, target, np.arange(len(target)), np.arange(1))
-        for index in range(count):
-            progress(index / count, "Growing trees")
-            run.booster.update(run.train, index)
+        run = _Run(self, coded, target, np.arange(len(target)), np.arange(0))
+        for grown in range(0, count, _STRETCH):
+            progress(grown / count, "Growing trees")
+            run.grow(min(_STRETCH, count - grown))
         return run.blend(count)
 
 
-def cross_validated_tree_count(plan: Boosted, runs: Sequence["_Run"], progress: Progress) -> int:
-    """Grow all folds in step, until `patience` more trees have not lowered the held-out error."""
+def grow_in_step(
+    boosted: Boosted, runs: Sequence["_Run"], rival: float, progress: Progress
+) -> FloatArray:
+    """Every tested row's miss after each tree, until `patience` more trees have gained nothing.
+
+    Growth also stops when, at its present pace, it would not soon come near a `rival`'s error.
+    """
+    stretches: list[FloatArray] = []
+    squares = np.zeros(0)
+    while len(squares) < boosted.most_trees:
+        progress(len(squares) / boosted.most_trees, "Choosing the number of trees")
+        grow = partial(_Run.grow, count=_STRETCH)
+        large = len(runs) > 1 and runs[0].cells > _CELLS_FOR_CORES
+        stretches.append(np.hstack(on_cores(grow, runs) if large else [*map(grow, runs)]))
+        squares = np.append(squares, (stretches[-1] ** 2).mean(axis=1))
+        if len(squares) - cross_validated_tree_count(boosted, squares) >= boosted.patience:
+            break
+        before, now = np.sqrt(squares[[-_STRETCH, -1]])
+        if now - _HOPE * (before - now) > _RIVAL * rival:
+            break
+    return np.vstack(stretches)
+
+
+def cross_validated_tree_count(boosted: Boosted, squares: FloatArray) -> int:
+    """The last tree that gained, given the held-out squared error after each."""
     least, count = np.inf, 0
-    for index in range(plan.most_trees):
-        progress(index / plan.most_trees, "Choosing the number of trees")
-        error = np.sqrt(sum(run.grow(index) for run in runs))
-        if error < least * (1 - plan.least_gain):
+    for index, error in enumerate(np.sqrt(squares).tolist()):
+        if error < least * (1 - boosted.least_gain) - _NEGLIGIBLE:
             least, count = error, index + 1
-        elif index + 1 - count >= plan.patience:
+        elif index + 1 - count >= boosted.patience:
             break
     return count
 
@@ -62,30 +93,31 @@ class _Run:
     """Boosting on one split, of what the starting prediction leaves."""
 
     def __init__(
-        self, plan: Boosted, coded: Coded, target: FloatArray, train: IntArray, test: IntArray
+        self, boosted: Boosted, coded: Coded, target: FloatArray, train: IntArray, test: IntArray
     ) -> None:
-        if plan.linear_start:
-            self.start = base_margin(coded, target, train)
+        if boosted.linear_start:
+            self._start = base_margin(coded, target, train)
         else:
-            self.start = Blend(coded.features, Trees.joined([], target[train].mean()))
-        left = target - self.start(coded.matrix)
-        settings = {**plan.settings, "base_score": 0.0, "seed": coded.seed}
-        extras = {}
-        if coded.signs.any():
-            settings["monotone_constraints"] = tuple(coded.signs.tolist())
+            self._start = Blend(coded.features, Trees.joined([], target[train].mean()))
+        left, plan = target - self._start(coded.matrix), boosted.plan
         if np.ptp(coded.weights):
-            # Each split chooses among a sample of the columns, which the prior weights draw.
-            settings["colsample_bynode"], extras["feature_weights"] = 0.6, coded.weights**2
-        self.train = to_dmatrix(coded.matrix[train], coded.features, left[train], **extras)
-        self.test = to_dmatrix(coded.matrix[test], coded.features, left[test])
-        self.booster: xgboost.Booster = new_booster(self.train, settings, [self.test])
+            plan = plan._replace(column_share=_WEIGHTED_COLUMN_SHARE)
+        self._left, self.cells = left[test], len(train) * len(coded.features)
+        self._ensemble = Ensemble(
+            coded.bins,
+            left,
+            train,
+            test,
+            plan,
+            coded.seed,
+            signs=coded.signs,
+            weights=coded.weights**2,
+        )
 
-    def grow(self, index: int) -> float:
-        """Add a tree, and return the sum of squared errors on the test rows."""
-        self.booster.update(self.train, index)
-        rmse = float(self.booster.eval(self.test).rpartition(":")[2])
-        return rmse**2 * self.test.num_row()
+    def grow(self, count: int) -> FloatArray:
+        """Add trees, and return each test row's miss after each."""
+        return self._ensemble.grow(count) - self._left
 
     def blend(self, count: int) -> Blend:
-        trees = Trees.joined([self.start.trees, to_trees(self.booster[:count])])
-        return Blend(self.start.features, trees, self.start.slopes)
+        trees = Trees.joined([self._start.trees, self._ensemble.trees(count)])
+        return Blend(self._start.features, trees, self._start.slopes)

@@ -1,50 +1,46 @@
 """Interval widths, from the errors that a model makes on rows that it has not seen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from hotwash.models.spread import Spread
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import FloatArray, IntArray
 
 COVERAGES = np.array([0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.965, 0.98, 0.99])
 _MOST_PAIRED = 128
 _LEAST_WIDENING = 0.05
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Rows, their true values, and a predictor that was fitted without them."""
-
-    matrix: FloatArray
-    truth: FloatArray
-    predict: Callable[[FloatArray], FloatArray]
-
-    def changes(self) -> FloatArray:
-        """How each prediction moves when each attribute in turn is blank."""
-        blanked, whole = self.matrix.copy(), self.predict(self.matrix)
-        changes = np.empty(self.matrix.shape)
-        for column in range(self.matrix.shape[1]):
-            blanked[:, column] = np.nan
-            changes[:, column] = self.predict(blanked) - whole
-            blanked[:, column] = self.matrix[:, column]
-        return changes
+def blank_changes(predict: Callable[[FloatArray], FloatArray], matrix: FloatArray) -> FloatArray:
+    """How each prediction moves when each attribute in turn is blank."""
+    blanked, whole = matrix.copy(), predict(matrix)
+    changes = np.zeros(matrix.shape)
+    for column in range(matrix.shape[1]):
+        blanked[:, column] = np.nan
+        changes[:, column] = predict(blanked) - whole
+        blanked[:, column] = matrix[:, column]
+    return changes
 
 
-def calibrate(folds: Sequence[HeldOut]) -> Spread:
-    """Widen for each blank by as much as blanking that attribute worsens the held-out errors."""
-    matrix = np.vstack([fold.matrix for fold in folds])
-    errors = np.concatenate([fold.predict(fold.matrix) - fold.truth for fold in folds])
-    changes = np.vstack([fold.changes() for fold in folds])
+def calibrate(
+    matrix: FloatArray, errors: FloatArray, rows: IntArray, changes: FloatArray
+) -> Spread:
+    """Widen for each blank by as much as blanking that attribute worsens the held-out errors.
+
+    `changes` are the `blank_changes` of some `rows` of the matrix.
+    """
     whole = np.maximum(bounds(errors), 1e-9)
     extras = []
-    for change, known in zip(changes.T, np.isfinite(matrix).T, strict=True):
+    for change, known in zip(changes.T, np.isfinite(matrix[rows]).T, strict=True):
         least = (_LEAST_WIDENING * whole) ** 2
         if known.any():
-            worsening = bounds((errors + change)[known]) ** 2 - bounds(errors[known]) ** 2
-            least = np.maximum(least, np.maximum(worsening, 0.5 * bounds(change[known]) ** 2))
+            before, moved = errors[rows[known]], change[known]
+            worsening = bounds(before + moved) ** 2 - bounds(before) ** 2
+            least = np.maximum(least, np.maximum(worsening, 0.5 * bounds(moved) ** 2))
         extras.append(np.sqrt(least))
     widths = np.maximum.accumulate(np.column_stack([*extras, whole]), axis=0)
 
@@ -70,6 +66,12 @@ def bounds(errors: FloatArray) -> FloatArray:
     Of n errors, the kth smallest holds a new one k times in n + 1. Past the largest, the normal
     curve extends it.
     """
-    reach = np.minimum(COVERAGES, len(errors) / (len(errors) + 1))
+    count = len(errors)
+    sizes = np.interp(COVERAGES * (count + 1) - 1, np.arange(count), np.sort(np.abs(errors)))
+    return sizes * _extension(count)
+
+
+@lru_cache
+def _extension(count: int) -> FloatArray:
     normal = np.vectorize(lambda share: NormalDist().inv_cdf((1 + share) / 2))
-    return np.quantile(np.abs(errors), reach, method="weibull") * normal(COVERAGES) / normal(reach)
+    return normal(COVERAGES) / normal(np.minimum(COVERAGES, count / (count + 1)))

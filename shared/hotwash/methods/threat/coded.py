@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from hotwash.methods.threat.problem import Problem
+from hotwash.methods.trees.bins import Bins
 from hotwash.models.coding import NINE_LEVELS, WORDS, Code, Coding
 from hotwash.models.dense import Dense
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.features import Feature
-from hotwash.tables.matrix import describe_features
-from hotwash.tables.table import Table
 
 NumberCode = Callable[[Problem, int], Code]
 """Chooses the code of one column of numbers."""
@@ -36,6 +34,12 @@ class Coded:
     @cached_property
     def dense(self) -> Dense:
         return Dense(self.features)
+
+    @cached_property
+    def bins(self) -> Bins:
+        return Bins.of(
+            self.matrix, [at for at, feature in enumerate(self.features) if feature.words]
+        )
 
     def weighted_dense(self, rows: IntArray) -> FloatArray:
         """Stretching a column by its prior weight weakens any penalty on using it."""
@@ -66,10 +70,9 @@ def code_attributes(
     for index, values in enumerate(Coding.of(codes, levels)(problem.matrix).T):
         feature = problem.features[codes[index].source]
         if not feature.words or codes[index].kind == WORDS:
-            column = pl.Series(feature.name, values, nan_to_null=True)
-            (feature,) = describe_features(Table(column.to_frame()), [feature.name])
-            if column.null_count() < _BLANKS_TO_LEARN_FROM:
-                codes[index], feature.has_blanks = codes[index]._replace(fill=feature.mean), False
+            feature = _described(feature.name, values)
+            if not feature.has_blanks:
+                codes[index] = codes[index]._replace(fill=feature.mean)
         features.append(feature)
     coding, logs = Coding.of(codes, levels), np.log([weights.get(name, 1.0) for name in names])
     return Coded(
@@ -81,3 +84,10 @@ def code_attributes(
         problem.groups,
         problem.params.seed,
     )
+
+
+def _described(name: str, values: FloatArray) -> Feature:
+    known = values[~np.isnan(values)]
+    blanks, varies = len(values) - len(known) >= _BLANKS_TO_LEARN_FROM, len(known) and np.ptp(known)
+    mean, std = known.mean() if len(known) else 0.0, known.std() if varies else 1.0
+    return Feature(name=name, type="number", mean=mean, std=std or 1.0, has_blanks=blanks)

@@ -1,20 +1,21 @@
 """Both methods and a random forest, tested on the same held-out rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
 
 from hotwash.methods.analysis import Progress, stage
-from hotwash.methods.threat.methods import METHODS
+from hotwash.methods.threads import on_cores
+from hotwash.methods.threat.assembly import Assembly
+from hotwash.methods.threat.methods import METHODS, cross_validate
 from hotwash.methods.threat.problem import Problem, sample
-from hotwash.models.dense import Dense
+from hotwash.methods.trees.bins import Bins
+from hotwash.methods.trees.ensemble import Ensemble, Plan
 from hotwash.schemas.arrays import Array, FloatArray
 
-Outputs = dict[str, Array]
 FOREST = "random forest"
-_MOST_ROWS, _MOST_CELLS = 10_000, 200_000
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 10_000, 200_000
+_GROVES, _GROVE_TREES = 5, 20
 
 
 @dataclass(frozen=True)
@@ -22,39 +23,42 @@ class Comparison:
     rows: int
     """How many of the table's rows took part."""
     truth: FloatArray
-    outputs: dict[str, Outputs]
+    outputs: dict[str, dict[str, Array]]
 
 
-def compare(problem: Problem, progress: Progress) -> Comparison:
-    """Every choice that training makes is made again in each fold, so none can flatter it."""
-    most = int(np.clip(_MOST_CELLS // len(Dense(problem.features)), 1000, _MOST_ROWS))
-    problem = problem.take(sample(np.arange(len(problem)), most, problem.params.seed))
-    splits, names = problem.splits(), [*METHODS, FOREST]
-    folds: dict[str, list[Outputs]] = {name: [] for name in names}
-    for index, (train, test) in enumerate(splits):
-        watch = stage(progress, index / len(splits), (index + 1) / len(splits))
-        for turn, name in enumerate(names):
-            step = f"Testing the {name} model, fold {index + 1} of {len(splits)}"
-            part = _titled(stage(watch, turn / len(names), (turn + 1) / len(names)), step)
-            folds[name].append(_fit(name, problem.take(train), part)(problem.matrix[test]))
-    outputs = {
-        name: {key: np.concatenate([fold[key] for fold in each]) for key in each[0]}
-        for name, each in folds.items()
-    }
-    truth = np.concatenate([problem.target[test] for _, test in splits])
-    return Comparison(len(problem), truth, outputs)
+def compare(problem: Problem, own: Assembly, progress: Progress) -> Comparison:
+    """`own` is the chosen method's cross-validation, which serves unless the table is large."""
+    most = int(np.clip(_MOST_CELLS // len(problem.features), _FEWEST_ROWS, _MOST_ROWS))
+    outputs, whole = {}, len(problem) <= most
+    if not whole:
+        problem = problem.take(sample(np.arange(len(problem)), most, problem.params.seed))
+    for turn, name in enumerate(METHODS):
+        if whole and name == problem.params.method:
+            outputs[name] = own.held_out(widened=True)
+        else:
+            watch = _titled(stage(progress, turn / 4, (turn + 1) / 4), f"Testing the {name} model")
+            outputs[name] = cross_validate(name, problem, watch).held_out()
+    outputs[FOREST] = {"score": forest_scores(problem, stage(progress, 0.5, 1.0))}
+    return Comparison(len(problem), problem.target[problem.folds.tested], outputs)
+
+
+def forest_scores(problem: Problem, progress: Progress) -> FloatArray:
+    """Held-out scores of Breiman's forest, with scikit-learn's defaults: 100 trees, fully grown."""
+    order = np.argsort([feature.name for feature in problem.features])
+    words = [at for at, index in enumerate(order) if problem.features[index].words]
+    bins, centre = Bins.of(problem.matrix[:, order], words), np.median(problem.target)
+    scale = np.abs(problem.target - centre).max() or 1.0
+    plan = Plan(len(problem), 1 / (_GROVES * _GROVE_TREES), penalty=0.0, forest=True)
+
+    def grove(at: tuple[int, ...]) -> FloatArray:
+        (train, test), seed = problem.folds.splits[at[0]], _GROVES * problem.params.seed + at[1]
+        ensemble = Ensemble(bins, (problem.target - centre) / scale, train, test, plan, seed)
+        ensemble.grow(_GROVE_TREES)
+        return ensemble.sums[problem.folds.tested]
+
+    groves = np.ndindex(len(problem.folds), _GROVES)
+    return centre + scale * np.sum(on_cores(grove, groves, progress, f"Testing a {FOREST}"), axis=0)
 
 
 def _titled(progress: Progress, title: str) -> Progress:
     return lambda share, step: progress(share, title)
-
-
-def _fit(name: str, problem: Problem, progress: Progress) -> Callable[[FloatArray], Outputs]:
-    if name in METHODS:
-        return METHODS[name](problem, progress).model.outputs
-    progress(0.0, name)
-    order = np.argsort([feature.name for feature in problem.features])
-    dense = Dense([problem.features[index] for index in order])
-    forest = RandomForestRegressor(random_state=problem.params.seed)
-    forest.fit(dense(problem.matrix[:, order]), problem.target)
-    return lambda matrix: {"score": forest.predict(dense(matrix[:, order]))}

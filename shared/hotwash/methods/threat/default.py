@@ -5,55 +5,46 @@ trend past the last training row.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress
-from hotwash.methods.threads import one_blas_thread
-from hotwash.methods.threat.assembly import Fitted, Part, assemble
+from hotwash.methods.threat.assembly import Part, Recipe
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import code_attributes
 from hotwash.methods.threat.imitation import imitation
 from hotwash.methods.threat.links import best_link
 from hotwash.methods.threat.problem import Problem
-from hotwash.methods.threat.smooth import smooth
+from hotwash.methods.threat.smooth import Smooth
 from hotwash.methods.threat.strays import without_strays
+from hotwash.methods.trees.ensemble import Plan
 from hotwash.models.coding import LOG, RAW, Code
 from hotwash.schemas.arrays import FloatArray
 
 _SKEWED = 0.5
 _REACH = 0.5
+_RATE, _GAIN = 0.1, 0.002
 
 
-def fit(problem: Problem, progress: Progress) -> Fitted:
+def recipe(problem: Problem) -> Recipe:
     problem = replace(problem, target=without_strays(problem.target))
     coded = code_attributes(problem, number_code, problem.params.weights)
-    progress(0.0, "Choosing the target's scale")
-    parts = tree_parts(len(np.unique(problem.groups)))
+    link, kernel = best_link(coded, problem.target)
+    parts: dict[str, Part] = {"Gaussian process": Smooth(kernel)}
     if coded.signs.any():
-        parts["trees that imitate a Gaussian process"] = imitation
-    else:
-        parts["Gaussian process"] = smooth
-    # NumPy's and SciPy's BLAS threads spin against each other, and against any other job.
-    with one_blas_thread:
-        return assemble(problem, coded, best_link(coded, problem.target), parts, progress)
+        parts = {"trees that imitate a Gaussian process": partial(imitation, Smooth(kernel))}
+    return Recipe(problem, coded, link, parts | tree_parts(len(np.unique(problem.groups))))
 
 
 def tree_parts(rows: int) -> dict[str, Part]:
     """More rows support deeper trees."""
     few = rows < 200
     shallow, deep = (3, 3) if few else (3, 6) if rows < 5000 else (6, 8)
-
-    def trees(linear_start: bool, **settings: float) -> Boosted:
-        settings |= {"eta": 0.1, "max_cat_to_onehot": 9}
-        return Boosted(settings, linear_start, 25, 200 if few else 1500, least_gain=0.002)
-
-    restraint = {"reg_lambda": 0.3} if few else {"colsample_bynode": 0.6}
+    trees = partial(Boosted, patience=25, most_trees=200 if few else 1500, least_gain=_GAIN)
+    plain = Plan(deep, _RATE, 0.8, penalty=0.3) if few else Plan(deep, _RATE, 0.8, 0.6)
     return {
-        "trees on a linear base": trees(
-            True, max_depth=shallow, subsample=0.7, colsample_bynode=0.7, min_child_weight=2
-        ),
-        "trees": trees(False, max_depth=deep, subsample=0.8, **restraint),
+        "trees on a linear base": trees(Plan(shallow, _RATE, 0.7, 0.7, least_rows=2), True),
+        "trees": trees(plain, False),
     }
 
 

@@ -1,33 +1,35 @@
 """Monotone trees that imitate a Gaussian process, which can't be made monotone itself."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress, stage
+from hotwash.methods.analysis import Progress, silent, stage
+from hotwash.methods.threads import on_cores
 from hotwash.methods.threat.assembly import Trial
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import Coded
-from hotwash.methods.threat.problem import Split
-from hotwash.methods.threat.smooth import smooth
+from hotwash.methods.threat.problem import Folds
+from hotwash.methods.threat.smooth import Smooth
+from hotwash.methods.trees.ensemble import Plan
 from hotwash.models.blend import Blend
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _ROWS, _TREES, _SWAPPED = 2000, 200, 0.5
-_PUPIL = Boosted({"eta": 0.15, "max_depth": 3, "max_bin": 128}, True, _TREES, _TREES)
+_PUPIL = Boosted(Plan(depth=3, rate=0.15), True, _TREES, _TREES)
 
 
 def imitation(
-    coded: Coded, target: FloatArray, splits: Sequence[Split], progress: Progress
+    smooth: Smooth, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
 ) -> Trial:
-    teachers = smooth(coded, target, splits, stage(progress, 0.0, 0.5))
-    folds = []
-    for index, (teacher, (train, _)) in enumerate(zip(teachers.folds, splits, strict=True)):
-        watch = stage(stage(progress, 0.5, 1.0), index / len(splits), (index + 1) / len(splits))
-        folds.append(_imitate(teacher, coded, train, watch))
-    everything = np.arange(len(target))
-    return Trial(folds, lambda watch: _imitate(teachers.refit(watch), coded, everything, watch))
+    teachers = smooth(coded, target, folds, rival, stage(progress, 0.0, 0.5))
+
+    def pupil(fold: int) -> Blend:
+        return _imitate(teachers.fold(fold), coded, folds.splits[fold][0], silent)
+
+    pupils = on_cores(pupil, range(len(folds)), stage(progress, 0.5, 1.0), "Growing monotone trees")
+    rows = np.arange(len(target))
+    return Trial.of(pupils, coded, folds, lambda p: _imitate(teachers.refit(p), coded, rows, p))
 
 
 def _imitate(teacher: Blend, coded: Coded, rows: IntArray, progress: Progress) -> Blend:

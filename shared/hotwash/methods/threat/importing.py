@@ -10,7 +10,7 @@ import numpy as np
 from hotwash.errors import InvalidInput, UnknownColumn, listed
 from hotwash.methods.boosting import base_score, read_trees
 from hotwash.methods.threat.assembly import background
-from hotwash.methods.threat.calibration import HeldOut, calibrate
+from hotwash.methods.threat.calibration import blank_changes, calibrate
 from hotwash.models.blend import Blend
 from hotwash.models.link import EXPONENTIAL, LOGISTIC, STRAIGHT, Link
 from hotwash.models.spread import Spread
@@ -66,7 +66,8 @@ def from_learner(
 
 def calibrated(model: Threat, matrix: FloatArray, truth: FloatArray) -> Threat:
     """The imported model with intervals, from rated rows that it was not trained on."""
-    spread = calibrate([HeldOut(matrix, truth, model.scores)])
+    errors, changes = model.scores(matrix) - truth, blank_changes(model.scores, matrix)
+    spread = calibrate(matrix, errors, np.arange(len(truth)), changes)
     rows = background(matrix.T, [feature.name for feature in model.features])
     return replace(model, spread=spread, background=rows)
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from hotwash.methods.gaussian_process import condition
+from hotwash.methods.gaussian_process import Kernel, condition
 from hotwash.methods.threat.coded import Coded
 from hotwash.methods.threat.problem import sample
 from hotwash.methods.threat.smooth import length_scales
 from hotwash.models.link import EXPONENTIAL, SQUARE, STRAIGHT, Link
 from hotwash.schemas.arrays import FloatArray
 
-_ROWS = 300
+_ROWS_PER_SCALE, _FEWEST_ROWS, _MOST_ROWS = 20, 150, 300
 _REACH = 0.25
 _EVIDENCE_WEIGHT = 0.5
 _ROOM = 0.25
@@ -36,22 +36,22 @@ def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:
     return link
 
 
-def best_link(coded: Coded, target: FloatArray) -> Link:
+def best_link(coded: Coded, target: FloatArray) -> tuple[Link, Kernel | None]:
     """The target as it is, its square root or its logarithm: whichever a process predicts best.
 
     Leave-one-out error is what matters, but it is noisy on few rows, and the evidence steadies it.
     A target with negative values is first shifted, and turned over if its long tail is downward.
     """
-    rows = sample(np.unique(coded.groups, return_index=True)[1], _ROWS, coded.seed)
+    most = int(np.clip(_ROWS_PER_SCALE * len(coded.features), _FEWEST_ROWS, _MOST_ROWS))
+    rows = sample(np.unique(coded.groups, return_index=True)[1], most, coded.seed)
     if len(np.unique(target[rows])) < 5:
-        return fitted_link(target)
+        return fitted_link(target), None
     dense, truth = coded.weighted_dense(rows), target[rows]
     tail_is_down = target.max() <= 0 or (target.min() < 0 and target.mean() < np.median(target))
     sign = -1 if tail_is_down else 1
 
-    def loss(link: Link) -> float:
+    def loss(link: Link, kernel: Kernel) -> float:
         values = link.values(truth)
-        kernel = length_scales(coded, link.values(target), rows)
         posterior = condition(dense, coded.dense.owners, values[:, None], kernel)
         errors = link.scores(values - posterior.leave_one_out_errors()[:, 0]) - truth
         step = 1e-4 * np.ptp(truth)
@@ -59,5 +59,10 @@ def best_link(coded: Coded, target: FloatArray) -> Link:
         evidence = posterior.log_evidence + stretch
         return len(rows) * np.log(np.abs(errors).mean() + 1e-300) - _EVIDENCE_WEIGHT * evidence
 
-    shapes = (STRAIGHT, sign * SQUARE, sign * EXPONENTIAL)
-    return min((fitted_link(target, shape) for shape in shapes), key=loss)
+    # The square root lies between the others, so their searches start from its length scales.
+    plain, root, log = (
+        fitted_link(target, s) for s in (STRAIGHT, sign * SQUARE, sign * EXPONENTIAL)
+    )
+    start = length_scales(coded, root.values(target), rows)
+    ends = [(link, length_scales(coded, link.values(target), rows, start)) for link in (plain, log)]
+    return min([ends[0], (root, start), ends[1]], key=lambda pair: loss(*pair))

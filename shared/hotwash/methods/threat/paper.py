@@ -1,26 +1,25 @@
 """Li, Qin, Li, Luo and Zhao's improved boosted trees.
 
-Its steps are `nine_level_code`, `prior_weights` in `ridge.base_margin`, and XGBoost with squared
-loss and `boosted.cross_validated_tree_count`.
+Its steps are `nine_level_code`, `prior_weights` in `ridge.base_margin`, and XGBoost's boosting on
+squared loss (`methods.trees`) with `boosted.cross_validated_tree_count`.
 """
 
-from hotwash.methods.analysis import Progress
-from hotwash.methods.threat.assembly import Fitted, assemble
+from hotwash.methods.threat.assembly import Recipe
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import code_attributes
 from hotwash.methods.threat.links import fitted_link
 from hotwash.methods.threat.problem import Problem
+from hotwash.methods.trees.ensemble import Plan
 from hotwash.models.coding import NINE_LEVELS, Code
 from hotwash.schemas.features import fold_word
 
 FAVOURED = {"type": 2.0, "speed": 2.0}
-TREES = Boosted({"eta": 0.1, "max_depth": 4}, linear_start=True, patience=50, most_trees=1000)
+TREES = Boosted(Plan(depth=4, rate=0.1), linear_start=True, patience=50, most_trees=1000)
 
 
-def fit(problem: Problem, progress: Progress) -> Fitted:
+def recipe(problem: Problem) -> Recipe:
     coded = code_attributes(problem, nine_level_code, prior_weights(problem))
-    parts = {"trees on a linear base": TREES}
-    return assemble(problem, coded, fitted_link(problem.target), parts, progress)
+    return Recipe(problem, coded, fitted_link(problem.target), {"trees on a linear base": TREES})
 
 
 def nine_level_code(problem: Problem, source: int) -> Code:

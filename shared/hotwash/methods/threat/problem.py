@@ -1,6 +1,7 @@
 """The rated rows that a threat model learns from, and the folds that test it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from hotwash.errors import InvalidInput
 from hotwash.methods.folds import assign_folds
 from hotwash.methods.threat.profile import Attribute, air_track
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
 from hotwash.schemas.threat import TrainParams
 from hotwash.tables.matrix import to_matrix
@@ -18,7 +19,52 @@ from hotwash.tables.selection import Selection
 Split = tuple[IntArray, IntArray]
 """The rows to train on, and the rows to test on."""
 
-_FOLDS, _ENOUGH_TESTED = 5, 2000
+_FOLDS, _ENOUGH_TESTED, _MOST_TESTED = 5, 2000, 4000
+# Holding out no more than this share of the rows costs too little to be worth a second fit.
+_SPARE = 0.05
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Five folds by scenario, or as few of them as test enough rows.
+
+    What is chosen by held-out error, such as a number of trees, is chosen once more for each panel
+    of tested rows by the other panels, so that no row is judged by a choice in which it had a say.
+    """
+
+    splits: list[Split]
+    tested: IntArray
+    """The test rows of one split after another."""
+    panels: IntArray
+    """Each tested row's panel."""
+    spares_refit: bool
+    """Whether the one split trains on so nearly all rows that its model is the one to keep."""
+
+    @classmethod
+    def of(cls, groups: IntArray, seed: int) -> Self:
+        def deal(groups: IntArray, count: int) -> IntArray:
+            return assign_folds(len(groups), count, seed, groups if np.ptp(groups) else None)
+
+        folds = deal(groups, max(_FOLDS, len(np.unique(groups)) // _MOST_TESTED))
+        splits: list[Split] = []
+        for fold in range(folds.max() + 1):
+            splits.append((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)))
+            if len(np.unique(groups[folds <= fold])) >= _ENOUGH_TESTED:
+                break
+        splits = [
+            (train, sample(test, _MOST_TESTED // len(splits), seed)) for train, test in splits
+        ]
+        tested = np.concatenate([test for _, test in splits])
+        spares_refit = len(splits) == 1 and np.mean(folds == 0) <= _SPARE
+        return cls(splits, tested, deal(groups[tested], _FOLDS), bool(spares_refit))
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    @cached_property
+    def judges(self) -> BoolArray:
+        """For each panel, the tested rows outside it."""
+        return self.panels != np.arange(self.panels.max() + 1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -60,16 +106,9 @@ class Problem:
         matrix, target, groups = self.matrix[rows], self.target[rows], self.groups[rows]
         return replace(self, matrix=matrix, target=target, groups=groups)
 
-    def splits(self) -> list[Split]:
-        """Five folds by scenario, or as few of them as test enough rows."""
-        groups = self.groups if np.ptp(self.groups) else None
-        folds = assign_folds(len(self), _FOLDS, self.params.seed, groups)
-        splits: list[Split] = []
-        for fold in range(folds.max() + 1):
-            splits.append((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)))
-            if len(np.unique(self.groups[folds <= fold])) >= _ENOUGH_TESTED:
-                break
-        return splits
+    @cached_property
+    def folds(self) -> Folds:
+        return Folds.of(self.groups, self.params.seed)
 
 
 def sample(rows: IntArray, most: int, seed: int = 0) -> IntArray:

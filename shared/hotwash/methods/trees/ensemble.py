@@ -62,7 +62,7 @@ class Ensemble:
         self._grow(1, self._plan._replace(penalty=float(penalty), least_rows=least))
 
     def _grow(self, count: int, plan: Plan) -> FloatArray:
-        nodes = np.empty(count * min(2 ** (plan.depth + 1), 2 * len(self._train)), NODE)
+        nodes = np.empty(count * 2 * min(2 ** min(plan.depth, 32), len(self._train)), NODE)
         trace = np.empty((count, len(self._test)))
         rows = self._bins.cells, self._columns, self._target, self._train, self._test
         filled = grow(*rows, plan, self._work, self._random, self.sums, nodes, trace)
