@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from hotwash import HotwashError
+from hotwash import HotwashError, Labeler
 from hotwash.api.analyses import analyse
 from hotwash.methods.labeling.shares import effective_size, label_shares
 from hotwash.reports.html import standalone_page
@@ -83,6 +83,28 @@ def test_experts_labels_give_a_narrower_share_than_the_models():
     guessed = label_shares(group, "ab", 0.1 + 0.8 * chances, np.zeros(100, bool), None)[0]
     assert (sure.low, sure.high) == pytest.approx((0.398, 0.602), abs=1e-3)
     assert guessed.low < sure.low < sure.high < guessed.high
+
+
+def test_after_few_labels_a_rare_label_that_only_the_model_gave_may_be_absent():
+    chances = np.repeat([[0.4, 0.6], [0.95, 0.05]], [9, 311], axis=0)
+    by_expert = np.arange(320) >= 300
+    rare = label_shares([({}, np.arange(300))], "ab", chances, by_expert, None)[1]
+    assert (rare.share, rare.low) == (0.03, 0)
+
+
+def test_the_papers_central_runs_do_not_make_it_confident_about_the_others():
+    gaps = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        sides = rng.choice([-1, 1], (1200, 1))
+        runs = sides + rng.normal(size=(1200, 12)) * rng.choice([0.2, 3.0], (1200, 1), p=[0.1, 0.9])
+        truth = sides[:, 0] > 0
+        labeler = Labeler(runs, "paper")
+        rows = labeler.ask(24)
+        labeler.tell(rows, truth[rows])
+        labels, confidence = labeler.predict_with_confidence(runs)
+        gaps.append(confidence.mean() - np.mean(labels == truth))
+    assert abs(np.mean(gaps)) < 0.1
 
 
 def test_replicates_that_agree_count_as_one_run():

@@ -6,10 +6,10 @@ from hotwash.models.labeling import probabilities
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _SHARPNESS = np.geomspace(0.2, 5.0, 41)
-_USUAL, _SPREAD, _FEW = 1.4, 0.4, 20
+_SPREAD, _FEW = 0.4, 20
 
 
-def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:
+def fit_sharpness(held_out: FloatArray, codes: IntArray, usual: float) -> float:
     """The sharpness that best predicts held-out labels, drawn toward a usual one when they are few.
 
     Choosing runs by their inputs leaves each one's chance of a label unchanged, so this holds for
@@ -17,6 +17,6 @@ def fit_sharpness(held_out: FloatArray, codes: IntArray) -> float:
     """
     rows = np.arange(len(codes))
     fits = [np.log(probabilities(held_out, s)[rows, codes] + 1e-3).sum() for s in _SHARPNESS]
-    usual = _USUAL * len(codes) / (len(codes) + _FEW)
-    prior = -0.5 * (np.log(_SHARPNESS / usual) / _SPREAD) ** 2
+    expected = usual * max(1, len(codes)) / (len(codes) + _FEW)
+    prior = -0.5 * (np.log(_SHARPNESS / expected) / _SPREAD) ** 2
     return float(_SHARPNESS[np.argmax(fits + prior)])

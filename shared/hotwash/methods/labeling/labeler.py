@@ -149,7 +149,7 @@ class PoolLabeler:
         if examples.classes < 2:
             return []
         scores = self._frozen.held_out if self._frozen else self._strategy.assess(examples)[1]
-        chances = probabilities(scores, fit_sharpness(scores, examples.codes))
+        chances = probabilities(scores, self._sharpness(examples, scores))
         suggested, strength = chances.argmax(axis=1), chances.max(axis=1)
         # Nothing can speak for a class's only few examples.
         known = np.bincount(examples.codes)[examples.codes] > 3
@@ -182,7 +182,7 @@ class PoolLabeler:
             return True
         before = self._strategy.assess(examples[~latest])[0](runs).argmax(axis=1)
         committee, held_out = self._strategy.assess(examples)
-        now = probabilities(committee(runs), fit_sharpness(held_out, examples.codes))
+        now = probabilities(committee(runs), self._sharpness(examples, held_out))
         gains = now.max(axis=1) - now[np.arange(len(runs)), before]
         # A rare class is judged by its own size, since all of it is less than the usual gain.
         others = max(1.0 - np.bincount(now.argmax(axis=1)).max() / len(runs), 0.01)
@@ -201,7 +201,7 @@ class PoolLabeler:
         committee, held_out, sharpness = Committee(1, [], []), np.ones((len(examples), 1)), 1.0
         if examples.classes > 1:
             committee, held_out = self._strategy.finish(examples, self._unlabeled)
-            sharpness = fit_sharpness(held_out, examples.codes)
+            sharpness = self._sharpness(examples, held_out)
         model = LabelingModel(
             features=self.pool.features,
             targets=[self._target],
@@ -213,6 +213,11 @@ class PoolLabeler:
             example_codes=examples.codes,
         )
         return _Frozen(model, held_out)
+
+    def _sharpness(self, examples: Examples, held_out: FloatArray) -> float:
+        strategy = self._strategy
+        telling = ~np.isin(examples.ids, self._opening if strategy.easy_opening else [])
+        return fit_sharpness(held_out[telling], examples.codes[telling], strategy.usual_sharpness)
 
     def _unlabeled(self) -> FloatArray:
         free = self.pool.firsts[self.pool.unlike(self._told)]

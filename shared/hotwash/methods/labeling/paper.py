@@ -93,6 +93,9 @@ class ActiveLearning(Strategy):
 class ActiveTriTraining(ActiveLearning):
     """ALTT: each round's committee also learns from the runs that it disputes least."""
 
+    # Tri-training makes the members agree, so their agreement says less.
+    usual_sharpness = 0.7
+
     def choose(
         self, examples: Examples, runs: FloatArray, count: int, pending: FloatArray
     ) -> IntArray:
@@ -113,6 +116,8 @@ class ActiveTriTraining(ActiveLearning):
 
 class PreClustered(ActiveTriTraining):
     """PCALTT: ALTT that starts from as many runs of each cluster as there are columns."""
+
+    easy_opening = True
 
     def opening(self, runs: FloatArray, classes: int) -> IntArray:
         return pre_cluster(runs, classes, int(self.owners[-1]), self.rng(0))

@@ -15,7 +15,7 @@ from hotwash.tables.replicates import group_codes
 from hotwash.tables.selection import Selection
 
 MOST_GROUPS = 500
-_FEW_LABELS = 30
+_FEW_LABELS, _WHOLESALE = 30, 0.05
 
 
 def group_rows(
@@ -52,18 +52,20 @@ def label_shares(
     A model errs alike on similar runs, so its mistakes need not cancel within a group. The interval
     therefore runs from the share less every label that it expects to be wrong, to the share plus
     every label that it expects to have missed. With few labels the model can't know what it has not
-    met, so a part of its labels counts as unknown: a third at 20 labels, and 2% at 200.
+    met, so a part of its labels counts as unknown: a third at 20 labels, and 2% at 200. A
+    twentieth of that part may fall on any one label, which can be all that a rare one was given.
     """
     unmet = np.where(by_expert, 0.0, (_FEW_LABELS / (_FEW_LABELS + by_expert.sum())) ** 2)
     shares = []
     for group, positions in groups:
         within, codes = chances[positions], chances[positions].argmax(axis=1)
+        known, astray = 1.0 - unmet[positions], _WHOLESALE * unmet[positions].mean()
         replicates = None if scenarios is None else scenarios[positions]
         for code, label in enumerate(classes):
             given, chance = codes == code, within[:, code]
             size = effective_size(given, replicates)
-            least = np.mean(given * chance * (1.0 - unmet[positions]))
-            most = 1.0 - np.mean(~given * (1.0 - chance) * (1.0 - unmet[positions]))
+            least = max(0.0, np.mean(given * chance * known) - astray)
+            most = min(1.0, 1.0 - np.mean(~given * (1.0 - chance) * known) + astray)
             shares.append(
                 Share(
                     group=group,

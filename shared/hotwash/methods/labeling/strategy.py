@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.cluster.vq import kmeans
@@ -52,6 +52,11 @@ class Strategy(ABC):
     """The sum of the variances of the pool's encoded columns."""
     seed: int
     tri_training: bool = False
+
+    usual_sharpness: ClassVar = 1.4
+    """What calibration expects of its committee, once there are many labels."""
+    easy_opening: ClassVar = False
+    """Whether its first runs are so typical that being right about them says nothing of others."""
 
     @abstractmethod
     def opening(self, runs: FloatArray, classes: int) -> IntArray:
