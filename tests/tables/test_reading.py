@@ -160,6 +160,9 @@ def test_a_named_encoding_overrides_detection():
         (["None", "1", "2"] * 3, ["None", "1", "2"] * 3),
         (["0.5", "1.0", "auto"] * 3, ["0.5", "1.0", "auto"] * 3),
         (["4G", "5G"], ["4G", "5G"]),
+        (["1.1", "1.10", "1.25"], [1.1, 1.1, 1.25]),
+        (["1.1", "1.9", "1.10", "1.05"], [1.1, 1.9, 1.1, 1.05]),
+        (["0:30 AM", "0:30 PM", "13:30 PM"], [time(0, 30), time(12, 30), time(13, 30)]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["18446744073709551615", "1"], ["18446744073709551615", "1"]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
@@ -178,7 +181,8 @@ def test_cells_are_read_as_they_are_meant(cells, expected):
     "text",
     [
         *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024"),
-        *("31-Jan-24", "January 31st, 2024", "2024年1月31日"),
+        *("31-Jan-24", "January 31st, 2024", "2024年1月31日", "31.01.24"),
+        *("Wed, 31 Jan 2024", "Wednesday January 31, 2024"),
     ],
 )
 def test_the_usual_spellings_of_a_date(text):
@@ -197,6 +201,7 @@ def test_a_late_cell_decides_its_column(late):
 
 
 MEASURES = "".join(f"a,{n}.5\n" for n in range(400))
+VERSIONS = "k,x\na,1.1\nb,1.9\nc,1.10\n"
 AMBIGUOUS = [
     ("x,y,x\n1,2,3\n", "line 1: columns 1 and 3 .* --number-repeats", {"number_repeats": True}),
     (f"T\n\nk,x\n{MEASURES}\nb,oops\n", "line 405, column 'x': 'oops'", {"missing": ["oops"]}),
@@ -208,8 +213,19 @@ AMBIGUOUS = [
     ),
     ("k,x\na,01/02/2024\n", "line 2, column 'x': .* --date-order", {"date_order": "mdy"}),
     ("k,x\na,24/01/31\nb,24/02/15\n", "line 2, .* its year .* ymd", {"date_order": "dmy"}),
+    ("k,x\na,24/01/31\n", "line 2, .* its year .* ymd", {"date_order": "ymd"}),
+    (VERSIONS, "line 4, column 'x': '1.10' could be a version", {"types": {"x": "category"}}),
+    (
+        "k,x\n" + "a,1.1\nb,1.9\n" * 400 + "c,1.10",
+        "line 802, .* x=number",
+        {"types": {"x": "number"}},
+    ),
+    ("1,2,3\n2,0,5\n4,1,1\n", "line 1: values start", {"header_line": 1}),
+    ("weak,1,2\nweak,2,7\nnone,3,4\n", "line 1: values start", {"header_line": 1}),
+    ("a,0.5,\nb,1.5,7\nc,2.5,4\nd,1.0,9\n", "line 1: values start", {"header_line": 1}),
+    ("a,0.5,NA\nb,1.5,7\nc,2.5,4\nd,1.0,9\n", "line 1: values start", {"header_line": 1}),
     ("k;x\na;12\nb;1,234\n", "line 3, column 'x': '1,234' .* --decimal", {"decimal": ","}),
-    ("k,x,y\na,1,2\nb,3\n", "line 3: the row has 2 value.* --pad-rows", {"pad_rows": True}),
+    ("k,x,y\na,1,2\nb,3\n", "line 3: the row has 2 values .* --pad-rows", {"pad_rows": True}),
     ("1.5,2.5\n3.5,4.5\n", "line 1: values start .* --header-line", {"header_line": 1}),
     (workbook(a=((0, 0), ROWS), b=((0, 0), ROWS)), "'a' and 'b'; .* --sheet", {"sheet": "b"}),
 ]
@@ -278,6 +294,45 @@ def test_what_was_left_out_is_reported():
 )
 def test_a_run_that_resembles_a_header_a_comment_or_a_total_is_kept(text):
     assert read(text).frame.height == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "site,2021,2022\na,5,7\nb,6,9\n",
+        "0,1,2\n0.5,1.25,2.0\n0.25,1.5,2.5\n",
+        ",0,1\n0,1,2\n1,0,1\n",
+        "0,1,2,3,4\n1,0,3,2,2\n0,1,1,4,3\n",
+    ],
+)
+def test_numbers_that_are_unlike_a_run_are_names(text):
+    assert read(text).frame.height == 2
+
+
+@pytest.mark.parametrize("name", ["version", "Radar Version", "scenario", "case_id"])
+def test_versions_and_ids_keep_their_last_zero(name):
+    cells = ["1.1"] * 400 + ["1.10"]
+    assert read(f"x,{name}\n" + "".join(f"1,{c}\n" for c in cells)).frame[name].to_list() == cells
+    assert read(f"x,{name}\n1,2.50\n2,3.25\n").frame[name].to_list() == [2.5, 3.25]
+
+
+def test_a_dataframes_versions_stay_words():
+    cells = ["1.1", "1.9", "1.10", "NA"]
+    assert hotwash.read_table(pl.DataFrame({"x": cells}))["x"].to_list() == [*cells[:3], None]
+
+
+def test_another_column_settles_a_lone_short_date():
+    assert read("a,b\n30/01/2024,31/01/24\n").frame["b"][0] == date(2024, 1, 31)
+
+
+def test_a_run_that_is_all_na_is_no_empty_line():
+    frame = read("x,y\n1.5,2\nNA,NA\n\n2.5,NA\n").frame
+    assert frame.rows() == [(1.5, 2), (None, None), (2.5, None)]
+
+
+def test_a_long_column_of_few_words_is_tidied_as_a_short_one_is():
+    cells = ["e\u0301 ", "é", "\u00a0", "'=x"]
+    assert column(*cells * 600) == column(*cells) * 600 == ["é", "é", None, "=x"] * 600
 
 
 def test_a_sheet_keeps_every_digit_and_names_the_row_at_fault():

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from hotwash.errors import InvalidInput, UnknownColumn, listed
-from hotwash.schemas.columns import ColumnType, DateOrder, DecimalMark, Form
+from hotwash.schemas.columns import ColumnType, Form
 from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.reading import ReadOptions
-from hotwash.tables import numbers, times
+from hotwash.tables import numbers, times, versions
 from hotwash.tables.cells import Cells, shown
+from hotwash.tables.conventions import Conventions, Undecided
 from hotwash.tables.kinds import (
     DTYPES,
     TYPES,
@@ -40,10 +41,6 @@ _UNDECLARED = StoredColumn()
 Read = tuple[pl.Series, Form]
 
 
-class _Undecided(Exception):
-    """A column reads in two ways, and the table's other columns may tell which is meant."""
-
-
 def type_cells(
     cells: Cells,
     options: ReadOptions,
@@ -55,13 +52,13 @@ def type_cells(
     for name in options.types:
         if name not in given:
             raise UnknownColumn(name, given)
-    reader = _Reader(cells, options, stored, key)
+    reader = _Reader(cells, options, stored, key, Conventions(cells, options))
     if cells.frame.height < _TALL:
         alone = [reader.read_alone(column) for column in given.values()]
     else:
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             alone = list(pool.map(reader.read_alone, given.values()))
-    reader.others = [form for _, form in filter(None, alone)]
+    reader.conventions.others = [form for _, form in filter(None, alone)]
     pairs = zip(given, alone, strict=True)
     read = {name: found or reader.read(given[name]) for name, found in pairs}
     forms = {name: form for name, (_, form) in read.items()}
@@ -105,19 +102,18 @@ class _Reader:
     options: ReadOptions
     stored: Mapping[str, StoredColumn] | None
     key: str | None
-    others: list[Form] | None = None
-    """The forms of the columns that needed no help, once they are known."""
+    conventions: Conventions
     like_numbers: set[str] = field(default_factory=set)
 
     def read_alone(self, column: pl.Series) -> Read | None:
         try:
             return self.read(column)
-        except _Undecided:
+        except Undecided:
             return None
 
     def read(self, column: pl.Series) -> Read:
         old = self._old(column.name)
-        declared = old.type or self.options.types.get(column.name)
+        declared = self._declared(column.name)
         wanted = declared if old.form.kind is None else TYPES[old.form.kind]
         as_text = wanted in ("category", "text") and old.form.kind != "boolean"
         if column.dtype == pl.Categorical:
@@ -141,6 +137,9 @@ class _Reader:
     def _old(self, name: str) -> StoredColumn:
         return (self.stored or {}).get(name, _UNDECLARED)
 
+    def _declared(self, name: str) -> ColumnType | None:
+        return self._old(name).type or self.options.types.get(name)
+
     def _fitted(self, column: pl.Series, form: Form, old: Form) -> Read:
         """The column in a kind that also holds the dataset's earlier values."""
         if form.kind is None:
@@ -163,26 +162,29 @@ class _Reader:
         return text, Form(kind="word")
 
     def _infer(self, text: pl.Series, wanted: ColumnType | None) -> Read:
-        if not wanted and _plainly_words(text):
+        values, plain = text, numbers.plain_numbers(text)
+        if plain is None and not wanted and _plainly_words(text):
             return self._words(text)
-        plain = numbers.plain_numbers(text)
-        if plain is not None and plain.dtype.is_float() and plain.is_nan().any():
-            plain = None
-        values = text if plain is not None else without(text, MISSING)
+        if plain is None or (plain.dtype.is_float() and math.isnan(plain.sum())):
+            values = without(text, MISSING)
+            plain = numbers.plain_numbers(values)
         if not values.count():
             return values, Form()
+        had_marks = values.count() < text.count()
+        if plain is not None and wanted in (None, "number"):
+            return self._numbers(values, plain, wanted, had_marks) or self._words(text)
         sample = _sample(values)
         found = None
-        if wanted == "category" or (not wanted and parse_booleans(sample).count() == len(sample)):
+        if wanted == "category" or (not wanted and sample.str.contains("(?i)^(true|false)$").all()):
             answers = parse_booleans(values)
             if answers.count() == values.count():
                 return answers, Form(kind="boolean")
             if wanted:
                 raise self._stray(values, answers.is_null(), wanted)
-        elif wanted == "time" or (not wanted and plain is None and _mostly_times(sample)):
+        elif wanted == "time" or (not wanted and times.mostly_times(sample)):
             found = self._times(values, wanted)
-        elif wanted or plain is not None or 2 * numbers.like_numbers(sample).sum() >= len(sample):
-            found = self._numbers(values, plain, wanted, had_marks=values.count() < text.count())
+        elif wanted or 2 * numbers.like_numbers(sample).sum() >= len(sample):
+            found = self._numbers(values, None, wanted, had_marks)
         return found or self._words(text)
 
     def _numbers(
@@ -190,14 +192,11 @@ class _Reader:
     ) -> Read | None:
         decimal, suffix, values = None, None, plain
         if plain is None or plain.dtype.is_float():
-            decimal = self._decimal(text)
+            decimal = self.conventions.decimal(text, self._old(text.name).form)
         if values is None or decimal == ",":
             values, suffix = numbers.parse_numbers(text, decimal or ".")
         strays = values.is_null() & text.is_not_null()
-        declared = self._old(text.name).type or self.options.types.get(text.name)
-        if not declared and numbers.are_codes(text, values):
-            if wanted:
-                raise self._stray(text, text.str.contains(r"^0\d|^\d{18}"), wanted)
+        if not self._declared(text.name) and self._are_codes(text, values, wanted):
             if not strays.any() and not recognised_role(text):
                 self.like_numbers.add(text.name)
             return None
@@ -215,46 +214,31 @@ class _Reader:
             decimal = None
         return values, Form(kind=kind_of(values), decimal=decimal, suffix=suffix)
 
-    def _decimal(self, text: pl.Series) -> DecimalMark | None:
-        if text.name in self.cells.decimals:
-            return self.cells.decimals[text.name]
-        text = text.filter(numbers.like_numbers(text))
-        shown_marks = numbers.decimal_marks(text)
-        if len(shown_marks) == 1:
-            return shown_marks.pop()
-        marked = text.filter(text.str.contains(r"\d[.,]\d{3}(\D|$)"))
-        if shown_marks or marked.is_empty() or self.options.decimal:
-            return self.options.decimal
-        if self.others is None:
-            raise _Undecided
-        marks = {form.decimal for form in self.others} - {None}
-        separator, has_comma = self.cells.origin.get("separator"), "," in marked[0]
-        # Semicolons come with decimal commas, so they cast doubt on a dataset's earlier points.
-        doubted = "." if separator == ";" and has_comma else None
-        marks = marks or {self._old(text.name).form.decimal} - {None, doubted}
-        if separator == ",":
-            marks.add(".")
-        if not marks and not has_comma and separator != ";":
-            marks.add(".")
-        if len(marks) == 1:
-            return marks.pop()
-        if not numbers.parse_numbers(marked, ".")[0].count():
-            return None
-        row = trimmed(self.cells.frame.get_column(text.name)).index_of(marked[0]) or 0
-        problem = (
-            f"{shown(marked[0])} could have a decimal mark or a thousands separator; name the "
-            "decimal mark with --decimal '.' or --decimal ','"
-        )
-        raise self.cells.fault(row, text.name, problem)
+    def _are_codes(self, text: pl.Series, values: pl.Series, wanted: ColumnType | None) -> bool:
+        """Whether cells that look like numbers would lose something as numbers."""
+        if numbers.are_codes(text, values):
+            if wanted:
+                raise self._stray(text, text.str.contains(r"^0\d|^\d{18}"), wanted)
+            return True
+        if not values.dtype.is_float():
+            return False
+        if not wanted and versions.is_named(text.name) and versions.keeps_its_zeros(text):
+            return True
+        row = versions.tenth_version(text)
+        if row is not None and (wanted or not self.cells.typed):
+            problem = (
+                f"{shown(text[row])} could be a version or the same number as {text[row][:-1]}; "
+                f"say which with --type {text.name}=category or --type {text.name}=number"
+            )
+            raise self.cells.fault(row, text.name, problem)
+        return row is not None
 
     def _checked(self, values: pl.Series, written: pl.Series) -> pl.Series:
         """Numbers with NaN and the user's missing ones made blank. An infinite one is refused."""
         if self.options.missing:
             blanks = pl.Series(self.options.missing).cast(pl.Float64, strict=False).drop_nulls()
             blanks = pl.concat([blanks, -blanks.filter(blanks.is_infinite())])
-            values = values.set(
-                values.cast(pl.Float64).is_in(blanks.implode()).fill_null(False), None
-            )
+            values = values.set(values.cast(pl.Float64).is_in(blanks.implode()), None)
         if values.dtype.is_float() and not math.isfinite(values.sum()):
             if values.is_infinite().any():
                 row = values.is_infinite().arg_true()[0]
@@ -266,47 +250,16 @@ class _Reader:
     def _times(self, text: pl.Series, wanted: ColumnType | None) -> Read | None:
         values, order = times.iso_times(text), None
         if values is None:
-            order = self._date_order(text)
-            values = times.parse_times(text, order or "dmy")
+            parts = times.time_parts(text)
+            days = parts.get_column("day").alias(text.name)
+            order = self.conventions.date_order(days, self._old(text.name).form)
+            values = times.parse_times(parts, order or "dmy").alias(text.name)
         strays = values.is_null() & text.is_not_null()
         if not strays.any():
             return values, Form(kind=kind_of(values), date_order=order)
         if wanted or not self.cells.typed:
             raise self._stray(text, strays, "time")
         return None
-
-    def _date_order(self, text: pl.Series) -> DateOrder | None:
-        words, stored = text.drop_nulls().unique(), self._old(text.name).form.date_order
-        known, short = self.options.date_order or stored, times.short_dates(words)
-        if known == "ymd" and short.height:
-            return known
-        if not known and times.may_start_with_years(short):
-            row = text.str.contains(r"^\d\d\D").arg_true()[0]
-            problem = (
-                f"{shown(text[row])} could start with its year or its day; say which with "
-                "--date-order ymd or --date-order dmy"
-            )
-            raise self.cells.fault(row, text.name, problem)
-        orders = times.date_orders(words)
-        given = None if self.options.date_order == "ymd" else self.options.date_order
-        if orders is None or len(orders) == 2:
-            return None if orders is None else given or "dmy"
-        if order := next(iter(orders), given):
-            return order
-        if self.others is None:
-            raise _Undecided
-        found = {form.date_order for form in self.others} - {None, "ymd"}
-        found = found or {stored} - {None, "ymd"}
-        if len(found) == 1:
-            return found.pop()
-        row = next(
-            at for at, cell in enumerate(text) if times.date_orders([cell or ""]) is not None
-        )
-        problem = (
-            f"{shown(text[row])} could start with its day or its month; say which with "
-            "--date-order dmy or --date-order mdy"
-        )
-        raise self.cells.fault(row, text.name, problem)
 
     def _stray(self, column: pl.Series, strays: pl.Series, wanted: ColumnType) -> InvalidInput:
         row = (strays & column.is_not_null()).arg_true()[0]
@@ -336,12 +289,6 @@ def _plainly_words(text: pl.Series) -> bool:
     """Whether the cells start with letters that begin no month, day, truth value or blank."""
     sample = _sample(text)
     return 2 * sample.str.contains(_NO_PLAIN_WORD).sum() < len(sample)
-
-
-def _mostly_times(sample: pl.Series) -> bool:
-    sample = sample.gather_every(len(sample) // 20 + 1)
-    found = sum(any(times.parse_time(s, order) for order in ("dmy", "mdy")) for s in sample)
-    return 2 * found > len(sample)
 
 
 def _are_levels(text: pl.Series, values: pl.Series, strays: pl.Series) -> bool:

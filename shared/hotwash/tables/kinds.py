@@ -6,7 +6,7 @@ from hotwash.errors import InvalidInput
 from hotwash.schemas.columns import ColumnType, Form, Kind
 from hotwash.tables.cells import shown
 from hotwash.tables.numbers import decimal_marks, parse_numbers
-from hotwash.tables.times import parse_times
+from hotwash.tables.times import parse_times, time_parts
 from hotwash.tables.words import MISSING, without
 
 DTYPES: dict[Kind, pl.DataType] = {
@@ -76,7 +76,7 @@ def as_kind(column: pl.Series, form: Form) -> pl.Series:
     if form.kind == "boolean":
         values = parse_booleans(text)
     elif TYPES[form.kind] == "time":
-        values = parse_times(text, form.date_order or "dmy")
+        values = parse_times(time_parts(text), form.date_order or "dmy").alias(text.name)
     else:
         marks = {"."} if kind != "word" else decimal_marks(text) or {form.decimal or "."}
         values, _ = parse_numbers(text, "," if marks == {","} else ".")

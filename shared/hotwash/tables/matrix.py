@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from hotwash.errors import InvalidInput, UnknownColumn
+from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.features import UNSEEN, Feature, fold_word
 from hotwash.tables.table import Table
@@ -21,12 +21,9 @@ def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
 
 def to_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> FloatArray:
     """One matrix column for each feature, matched by name. Columns are contiguous in memory."""
-    columns = {column.name: column for column in frame.get_columns()}
-    matrix = np.empty((frame.height, len(features)), order="F")
+    table, matrix = Table(frame), np.empty((frame.height, len(features)), order="F")
     for index, feature in enumerate(features):
-        if feature.name not in columns:
-            raise UnknownColumn(feature.name, columns)
-        column = columns[feature.name]
+        column = table.column(feature.name)
         matrix[:, index] = _numbers(column) if feature.type == "number" else _codes(column, feature)
     return matrix
 

@@ -25,7 +25,7 @@ _SAMPLE = 200
 
 def like_numbers(text: pl.Series) -> pl.Series:
     """Which cells start as a number does."""
-    return text.str.contains(_START).fill_null(False)
+    return text.str.contains(_START)
 
 
 def decimal_marks(text: pl.Series) -> set[DecimalMark]:
@@ -77,9 +77,7 @@ def parse_numbers(text: pl.Series, decimal: DecimalMark) -> tuple[pl.Series, str
         bare = written.cast(pl.Float64, strict=False).abs() <= 1
         fits &= pl.when(pl.col("unit").is_null()).then(bare).otherwise(pl.col("power").is_null())
     plain = parts.select(pl.when(fits).then(written)).to_series().alias(text.name)
-    plain = plain.fill_null(
-        text.set(~text.str.contains("(?i)^[-+]?inf(inity)?$").fill_null(False), None)
-    )
+    plain = plain.fill_null(text.set(~text.str.contains("(?i)^[-+]?inf(inity)?$"), None))
     numbers = plain_numbers(plain)
     return plain.cast(pl.Float64, strict=False) if numbers is None else numbers, unit
 
@@ -87,13 +85,9 @@ def parse_numbers(text: pl.Series, decimal: DecimalMark) -> tuple[pl.Series, str
 def are_codes(text: pl.Series, numbers: pl.Series) -> bool:
     """Whether reading whole numbers would lose something: 007, or a seed of 20 digits."""
     if numbers.dtype.is_integer():
-        return (text.str.starts_with("0") & (text.str.len_bytes() > 1)).any() and _padded(text)
-    huge = text.filter(numbers.abs() >= 2.0**63)
-    return huge.str.contains(r"^\d{17,}[1-9]0*$").any()
-
-
-def _padded(text: pl.Series) -> bool:
-    return text.str.contains(r"^0\d+$").any()
+        return text.str.contains(r"^0[0-9]+$").any()
+    huge = text.filter((numbers >= 2.0**63) | (numbers <= -(2.0**63)))
+    return not huge.is_empty() and huge.str.contains(r"^\d{17,}[1-9]0*$").any()
 
 
 def _shared_unit(parts: pl.DataFrame) -> str | None:

@@ -7,21 +7,21 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from hotwash.errors import InvalidInput
 from hotwash.schemas.columns import Form
 from hotwash.schemas.datasets import StoredColumn
 from hotwash.tables.formats.records import records
-from hotwash.tables.times import parse_time
 
 Run = dict[str, Any]
 
 _INTEGER = re.compile(r"-?[1-9][0-9]{0,14}|0")
 _FLOAT = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _ONE_LINE_CSV = re.compile(r'([^"#;\t|\r\n]+,[^"#;\t|\r\n]+)\r?\n([^"#;\t|\r\n]+)(?:\r?\n)?')
-_ISO = re.compile(r"[0-9]{4}-")
+_DATE = re.compile(r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_DATETIME = re.compile(rf"{_DATE.pattern}[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:[0-5]\d)?")
 
 
 class _NotPlain(Exception):
@@ -46,7 +46,7 @@ def plain_runs(
         plain = [
             {name: _plain(value, columns[name].form) for name, value in run.items()} for run in runs
         ]
-    except (_NotPlain, InvalidInput, KeyError, ValueError):
+    except (_NotPlain, InvalidInput, KeyError, ValueError, OverflowError):
         return None
     return plain if plain and all(plain) else None
 
@@ -69,8 +69,9 @@ def _plain(value: Any, form: Form) -> Any:
         tidy = value.isprintable() and value == value.strip(" '")
         if tidy and unicodedata.is_normalized("NFC", value):
             return value
-    elif kind in ("date", "datetime") and given is str and _ISO.match(value):
-        moment = parse_time(value, "dmy")
-        if type(moment) is (date if kind == "date" else datetime):
-            return str(moment)
+    elif kind == "date" and given is str and _DATE.fullmatch(value):
+        return str(date.fromisoformat(value))
+    elif kind == "datetime" and given is str and _DATETIME.fullmatch(value):
+        moment = datetime.fromisoformat(value)
+        return str(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment)
     raise _NotPlain

@@ -9,6 +9,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, UnknownColumn
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.columns import Role
+from hotwash.tables.names import snake_case
 from hotwash.tables.table import Table
 
 _NUMBERED = r"(_?(id|no|nr|num|number|index|idx|name))?"
@@ -58,7 +59,7 @@ def expand(patterns: Collection[str], columns: Collection[str]) -> list[str]:
 
 def recognised_role(column: pl.Series) -> Role | None:
     """The role of a plain id, scenario or seed. A measurement is never one, whatever its name."""
-    name = _snake_case(column.name)
+    name = snake_case(column.name)
     if _ANY_ROLE.fullmatch(name):
         if column.dtype.is_float() and not (column == column.round()).all():
             return None
@@ -72,10 +73,6 @@ def recognised_role(column: pl.Series) -> Role | None:
         if _ID_IF_UNIQUE.fullmatch(name) and column.n_unique() > 0.9 * len(column):
             return "id"
     return "id" if _counts_rows(column) else None
-
-
-def _snake_case(name: str) -> str:
-    return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).strip("_").lower()
 
 
 def _counts_rows(column: pl.Series) -> bool:

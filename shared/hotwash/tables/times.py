@@ -1,82 +1,47 @@
 """Dates and times in their usual spellings. One with a zone becomes UTC."""
 
 import re
-from collections.abc import Iterable
-from datetime import date, datetime, time, timedelta
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
 
 import polars as pl
 
 from hotwash.schemas.columns import DateOrder
 
-_MONTHS = {
-    name: number
-    for number, month in enumerate(
-        "january february march april may june july august september october november "  # noqa: SIM905
-        "december".split(),
-        start=1,
-    )
-    for name in (month, month[:3], month[:4])
-}
-_CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
-    r"(?: ?(?P<half>[ap])\.?m\.?)?"
-)
-_REST = rf"(?:(?:t|,? +){_CLOCK}(?: ?(?:z|utc|gmt))?(?: ?(?P<zone>[-+]\d\d(?::?\d\d)?))?)?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
-_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?"
-NAMED_START = rf"(?:{'|'.join(name for name in _MONTHS if len(name) == 3)}|{_WEEKDAYS})[a-z]*[.,]? "
+_NAME = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+NAMED_START = rf"{_WEEKDAY}|{_NAME}\.? "
 """How a date starts when it doesn't start with a digit."""
-_DATES = [
-    re.compile(pattern + _REST, re.IGNORECASE | re.ASCII)
-    for pattern in (
-        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
-        r"(?P<one>\d\d?)(?P<mark>[-/])(?P<other>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
-        # Points put the day first. With a short year, 1.2.10 is more likely a version.
-        r"(?=\d\d\.\d\d\.|\d\d?\.\d\d?\.\d{4})(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|\d\d)",
-        rf"{_WEEKDAY}{_DAY}\.?[- ](?P<month>[a-z]{{3,9}})\.?,?[- ](?P<year>\d{{4}}|\d\d)",
-        rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? {_DAY},? (?P<year>\d{{4}})",
-    )
-]
-_TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE | re.ASCII)
+
+_N, _NTH, _YEAR = "[0-9]{1,2}", "[0-9]{1,2}(?:st|nd|rd|th)?", "(?:[0-9]{4}|[0-9]{2})"
+_EITHER_WAY = f"(?:{_N}/{_N}/|{_N}-{_N}-){_YEAR}"
+# The fields of each spelling. Where it leaves them open, the table's date order gives them.
+_SPELLINGS = {
+    f"[0-9]{{4}}[-/.年]{_N}[-/.月]{_N}日?": "ymd",
+    _EITHER_WAY: None,
+    # Points put the day first. With a short year, 1.2.10 is more likely a version.
+    rf"{_N}\.{_N}\.[0-9]{{4}}|[0-9]{{2}}\.[0-9]{{2}}\.[0-9]{{2}}": "dmy",
+    rf"{_NTH}\.?[- ]{_NAME}\.?,?[- ]{_YEAR}": "dby",
+    rf"{_NAME}\.? {_NTH},? [0-9]{{4}}": "bdy",
+}
+_SHORT = re.compile(r"\d\d[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d")
+_DAYS = set(range(1, 32))
+_FIELD = re.compile(r"[0-9]+|[a-z]{3,}", re.IGNORECASE)
+_PARTS = (
+    rf"(?i)^(?:(?:{_WEEKDAY})?(?<day>{'|'.join(_SPELLINGS)})(?:t|,? +|$))?"
+    rf"(?:(?<clock>{_N}:[0-9]{{2}})(?<seconds>:[0-9]{{2}}(?:[.,][0-9]+)?)?"
+    r"(?: ?(?<half>[ap])\.?m\.?)?"
+    r"(?: ?(?:z|utc|gmt))?(?: ?(?<zone>[-+][0-9]{2}(?::?[0-9]{2})?))?)?$"
+)
 _ISO = ("%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ")
 
 
-def parse_time(text: str, order: DateOrder) -> date | time | None:
-    """A date, a date and time, or a time of day. `order` is for those like 01/02/2024."""
-    try:
-        for pattern in _DATES:
-            if match := pattern.fullmatch(text):
-                return _moment(match.groupdict(), order)
-        match = _TIME_OF_DAY.fullmatch(text)
-        # 1:10 alone is as likely a ratio.
-        return _clock(match.groupdict()) if match and (match["second"] or match["half"]) else None
-    except (ValueError, KeyError, OverflowError):
-        return None
-
-
-def date_orders(texts: Iterable[str]) -> set[DateOrder] | None:
-    """The orders that the dates show. It is None when the order makes no difference."""
-    orders: set[DateOrder] | None = None
-    for text in texts:
-        if (match := _DATES[1].fullmatch(text)) and int(match["one"]) != int(match["other"]):
-            orders = orders or set()
-            if max(one := int(match["one"]), int(match["other"])) > 12:
-                orders.add("dmy" if one > 12 else "mdy")
-    return orders
-
-
-def short_dates(text: pl.Series) -> pl.DataFrame:
-    """The `first` and `last` numbers of the dates like 24/01/31, where either may be the year."""
-    pattern = r"^(?<first>[0-9]{2})[-/.](?:0?[1-9]|1[0-2])[-/.](?<last>[0-9]{2})(?:\D|$)"
-    return text.str.extract_groups(pattern).struct.unnest().drop_nulls()
-
-
-def may_start_with_years(dates: pl.DataFrame) -> bool:
-    """Whether short dates keep to a few first numbers while their last ones change, as days do."""
-    first, last = (column.cast(pl.Int8) for column in dates)
-    fit = (first > 12).all() and last.is_between(1, 31).all()
-    return fit and first.n_unique() < last.n_unique()
+def mostly_times(sample: pl.Series) -> bool:
+    if 2 * sample.str.contains(_PARTS).sum() <= len(sample):
+        return False
+    parts = time_parts(sample.gather_every(len(sample) // 20 + 1))
+    return any(2 * parse_times(parts, order).count() > parts.height for order in ("dmy", "mdy"))
 
 
 def iso_times(text: pl.Series) -> pl.Series | None:
@@ -90,42 +55,77 @@ def iso_times(text: pl.Series) -> pl.Series | None:
     return None
 
 
-def parse_times(text: pl.Series, order: DateOrder) -> pl.Series:
-    """The times, null where a cell is none."""
-    words = text.drop_nulls().unique(maintain_order=True)
-    values = [parse_time(word, order) for word in words]
-    kinds = {type(value) for value in values}
-    dtype: pl.DataType = pl.Time()
-    if datetime in kinds:
-        dtype = pl.Datetime("us")
-        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
-    elif date in kinds:
-        dtype = pl.Date()
-    parsed = pl.Series([v if type(v) is dtype.to_python() else None for v in values], dtype=dtype)
-    return text.replace_strict(words, parsed, default=None, return_dtype=dtype)
+def time_parts(text: pl.Series) -> pl.DataFrame:
+    """Each cell's `day`, `clock`, `seconds`, `half` of the day and `zone`, as they are written."""
+    return text.str.extract_groups(_PARTS).struct.unnest()
 
 
-def _moment(parts: dict[str, str], order: DateOrder) -> date:
-    if "one" in parts:
-        parts["day"], parts["month"] = (parts["one"], parts["other"])[
-            :: -1 if order == "mdy" else 1
-        ]
-    if order == "ymd" and len(parts["year"]) == 2 and parts["month"].isdigit():
-        parts["year"], parts["day"] = parts["day"].zfill(2), parts["year"]
-    year, month = int(parts["year"]), parts["month"].lower()
-    if len(parts["year"]) == 2:
-        year += 2000 if year < 69 else 1900
-    day = date(year, int(month) if month.isdigit() else _MONTHS[month], int(parts["day"]))
-    if parts["hour"] is None:
-        return day
-    zone = (parts["zone"] or "+00").replace(":", "")
-    ahead = timedelta(hours=int(zone[:3]), minutes=int(zone[0] + (zone[3:] or "0")))
-    return datetime.combine(day, _clock(parts)) - ahead
+def parse_times(parts: pl.DataFrame, order: DateOrder) -> pl.Series:
+    """Dates, dates with times, or times of day; null where a cell is none."""
+    written = parts.get_column("day")
+    spellings = written.drop_nulls().unique()
+    if spellings.is_empty():
+        # 1:10 alone is as likely a ratio.
+        plain = pl.col("zone").is_null() & pl.coalesce("seconds", "half").is_not_null()
+        return parts.select(
+            pl.when(plain).then(_moment(pl.lit("2000-01-01")).dt.time())
+        ).to_series()
+    found = pl.Series([_parse_day(day, order) for day in spellings], dtype=pl.Date)
+    if not parts.get_column("clock").count():
+        return written.replace_strict(spellings, found, default=None)
+    day = pl.col("day").replace_strict(spellings, found.cast(pl.String), default=None)
+    return parts.select(_moment(day)).to_series()
 
 
-def _clock(parts: dict[str, str]) -> time:
-    hour = int(parts["hour"])
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"].lower() == "p")
-    microseconds = int((parts["part"] or "").ljust(6, "0")[:6])
-    return time(hour, int(parts["minute"]), int(parts["second"] or 0), microseconds)
+def shown_orders(days: Iterable[str]) -> set[DateOrder] | None:
+    """Whether days come before months, after them, or both. None when it makes no difference."""
+    fields = [_FIELD.findall(day) for day in days if re.fullmatch(_EITHER_WAY, day)]
+    pairs = [(int(one), int(other)) for one, other, _ in fields if int(one) != int(other)]
+    if not pairs:
+        return None
+    return {"dmy" if one > 12 else "mdy" for one, other in pairs if max(one, other) > 12}
+
+
+def is_short(day: str) -> bool:
+    """Whether a date is like 24/01/31, where the first or the last number may be the year."""
+    return bool(_SHORT.fullmatch(day))
+
+
+def may_start_with_years(short: Sequence[str]) -> bool:
+    """Whether short dates read both ways, and their first numbers don't change as days would."""
+    firsts, lasts = {int(day[:2]) for day in short}, {int(day[-2:]) for day in short}
+    if all(day[:2] == day[-2:] for day in short) or min(firsts) <= 12 or not lasts <= _DAYS:
+        return False
+    # Where nothing else shows it, points put the day first.
+    return len(firsts) < len(lasts) or (len(firsts) == len(lasts) and "." not in short[0])
+
+
+def _parse_day(text: str, order: DateOrder) -> date | None:
+    layout = next(kind for shape, kind in _SPELLINGS.items() if re.fullmatch(shape, text, re.I))
+    fields = _FIELD.findall(re.sub("(?i)sept(?!e)", "sep", text))
+    if layout is None or (layout == "dmy" and order == "ymd"):
+        layout = "dmy" if order == "ymd" and len(fields[2]) == 4 else order
+    # Strptime's capital letters are a year or a month's name in full.
+    codes = [
+        code.upper() if len(field) > 3 else code for code, field in zip(layout, fields, strict=True)
+    ]
+    with suppress(ValueError):
+        return datetime.strptime(" ".join(fields), " ".join(f"%{code}" for code in codes)).date()
+    return None
+
+
+def _moment(iso_day: pl.Expr) -> pl.Expr:
+    clock, seconds, half = pl.col("clock"), pl.col("seconds"), pl.col("half")
+    # People also write 0:30 AM and 13:30 PM, which no layout takes.
+    clock = pl.when(half.is_null()).then(clock).otherwise(clock.str.replace("^00?:", "12:"))
+    half = pl.when(clock.str.contains("^(0?[1-9]|1[0-2]):")).then(half + "m")
+    text = pl.concat_str(
+        iso_day,
+        clock.fill_null("0:00") + seconds.fill_null(":00").str.replace(",", "."),
+        half.fill_null(""),
+        pl.col("zone").fill_null("+00"),
+        separator=" ",
+    )
+    layouts = ("%F %H:%M:%S%.f %#z", "%F %I:%M:%S%.f %p %#z")
+    moments = (text.str.to_datetime(layout, time_unit="us", strict=False) for layout in layouts)
+    return pl.coalesce(moments).dt.replace_time_zone(None)

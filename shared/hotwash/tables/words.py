@@ -21,25 +21,34 @@ _WORDS_TOO = ("nat", "Nat", "Nan", "Na")
 _CODE = re.compile(r"[A-Z]{2,4}")
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _UNTIDY = r"^$|^[\s'\x00\x{feff}]|[\s\x00]$|[^\x00-\x7f]"
+_OUTER = "\0\ufeff\t\n\v\f\r \x85\u1680\u2028\u2029\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+_LONG = 2000
 
 
 def trimmed(text: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     """Text without outer spaces, in one Unicode form, and null where it is blank."""
-    if text.str.contains(_UNTIDY).any():
-        text = (
-            text.str.replace_all("[\u00a0\u202f]", " ")
-            .str.replace_all(r"^[\s\x00\x{feff}]+|[\s\x00]+$", "")
+    # A long column of a few words is tidied word by word.
+    few = len(text) > _LONG and cast(int, text.approx_n_unique()) < len(text) // 20
+    cells = text.unique() if few else text
+    if cells.str.contains(_UNTIDY).any():
+        tidy = (
+            cells.str.replace_many(["\u00a0", "\u202f"], [" ", " "])
+            .str.strip_chars(_OUTER)
             .str.replace(f"^'({FORMULA})", "$1")
             .str.normalize("NFC")
         )
-        text = text.set((text == "").fill_null(False), None)
+        tidy = tidy.set(tidy == "", None)
+        if not tidy.equals(cells):
+            text = text.replace(cells, tidy) if few else tidy
     return without(text, [word.strip() for word in missing]) if missing else text
 
 
 def without(text: pl.Series, words: Collection[str]) -> pl.Series:
     """Text with these words made blank, whatever their case."""
     found = text.str.contains(f"(?i)^(?:{'|'.join(map(pl.escape_regex, words))})$")
-    return text.set(found.fill_null(False), None) if found.any() else text
+    return text.set(found, None) if found.any() else text
 
 
 def tidy_words(
@@ -70,7 +79,9 @@ def tidy_words(
 
 def distinct(column: pl.Series) -> list[Any]:
     """A column's values in order of appearance, without blanks."""
-    return [value for value in column.unique(maintain_order=True).to_list() if value is not None]
+    # A call to polars costs more than Python takes over a short column.
+    values = column.unique(maintain_order=True) if len(column) > _LONG else column
+    return [value for value in dict.fromkeys(values.to_list()) if value is not None]
 
 
 def numbered(column: pl.Series) -> tuple[list[Any], IntArray]:

@@ -13,7 +13,7 @@ from hotwash.schemas.limits import MOST_BYTES, MOST_NESTING
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.kinds import DTYPES, as_words, common_kind, kind_of
-from hotwash.tables.layout import column_names
+from hotwash.tables.names import column_names
 
 _NO_OPTIONS = ReadOptions()
 _DAYS = [(day - date(1970, 1, 1)).days for day in (date.min, date.max)]
@@ -107,8 +107,8 @@ def _from_pandas(column: Any) -> pl.Series:
         values = column.to_numpy()
         if values.dtype.kind in "Mm":
             values = values.astype(f"{values.dtype.kind}8[us]")
-        return pl.Series(values)
-    found = column_of(column.astype(object).where(column.notna(), None).tolist())
+        return pl.Series(values, nan_to_null=True)
+    found = column_of(column.astype(object).to_numpy(na_value=None).tolist())
     is_category = column.dtype.name == "category"
     return as_words(found).cast(pl.Categorical) if is_category else found
 
@@ -138,6 +138,8 @@ def _as_text(value: Any) -> str | None:
 
 def joined(parts: Sequence[pl.Series]) -> pl.Series:
     """The parts of one column end to end, as text if their kinds have nothing in common."""
+    if len(parts) == 1:
+        return parts[0]
     kinds = sorted({kind for part in parts if (kind := kind_of(part))}) or ["float"]
     kind = common_kind(kinds[0], kinds[-1]) if len(kinds) <= 2 else None
     return pl.concat([part.cast(DTYPES[kind]) if kind else as_words(part) for part in parts])

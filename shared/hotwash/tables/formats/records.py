@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,7 @@ from hotwash.schemas.limits import MOST_COLUMNS, MOST_NESTING
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.formats.frames import column_of, joined
-from hotwash.tables.layout import column_names
+from hotwash.tables.names import column_names
 
 _GAP = re.compile(r"(?:[\s,\ufeff]+|//[^\n]*|```[a-z]*)*")
 _WRAPPERS = ("runs", "rows", "data", "records", "results", "items")
@@ -79,16 +79,18 @@ def read_records(text: str, source: str, options: ReadOptions) -> Cells:
     while block := list(islice(found, _BLOCK_CELLS // (len(names) or MOST_COLUMNS))):
         starts.extend(start for start, _ in block)
         runs = [run for _, run in block]
-        keys = {key: None for run in runs for key in run}
+        keys = dict.fromkeys(chain.from_iterable(runs))
         names |= keys
         check_size(source, len(starts), len(names))
-        columns = {key: column_of([run.get(key) for run in runs]) for key in keys}
+        columns = {key: column_of(list(map(dict.get, runs, repeat(key)))) for key in keys}
         blocks.append((len(runs), columns))
     if not names:
         raise InvalidInput(f"{source} has no runs; give it one object for each run.")
     frame = pl.DataFrame(
         {
-            name: joined([columns.get(key, pl.Series().clear(rows)) for rows, columns in blocks])
+            name: joined(
+                [columns[key] if key in columns else _blank(rows) for rows, columns in blocks]
+            )
             for key, name in zip(names, column_names(list(names), source, options), strict=True)
         }
     )
@@ -97,6 +99,10 @@ def read_records(text: str, source: str, options: ReadOptions) -> Cells:
         return f"line {_line(text, starts[row])}, run {row + 1}"
 
     return Cells(source, frame, place, origin={"format": "json"})
+
+
+def _blank(rows: int) -> pl.Series:
+    return pl.Series().clear(rows)
 
 
 def _unwrapped(record: dict[str, Any], source: str) -> list[dict[str, Any]]:

@@ -12,9 +12,11 @@ from hotwash.schemas.columns import DecimalMark
 from hotwash.schemas.limits import MOST_BYTES, MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
+from hotwash.tables.header import HEAD_ROWS, Row, find_header
 from hotwash.tables.kinds import as_words
-from hotwash.tables.layout import HEAD_ROWS, Row, column_names, find_header, trim_table
+from hotwash.tables.names import column_names
 from hotwash.tables.numbers import decimal_marks, like_numbers
+from hotwash.tables.trimming import trim_table
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})"')
 # A sheet is held as a full rectangle, at about 32 bytes a cell.
@@ -70,7 +72,7 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions) -> Cel
         body = pl.DataFrame([_column(text, numbers) for text, numbers in pairs])
     body.columns = names
     cells = Cells(source, body, lambda row: f"row {header.line + row + 1}", notes=notes)
-    commas = any(column.str.contains(r"\d,\d").any() for column in body)
+    commas = pl.concat(body.get_columns()).str.contains(r"\d,\d").any()
     if body.height and (options.decimal or commas):
         # Only a true number has a truth value, so this tells them from numbers typed as text.
         truths = book.load_sheet(name, header_row=None, skip_rows=header.line, dtypes="boolean")
@@ -97,10 +99,11 @@ def _settle_decimals(cells: Cells, truths: pl.DataFrame, given: DecimalMark | No
 def _column(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """A column's text, with its numbers in full: as text, a sheet rounds them to nine places."""
     rounded = text.cast(pl.Float64, strict=False)
-    changed = (rounded != numbers).fill_null(False)
-    # A time of day is a moment on the sheet's day zero.
-    text = text.str.replace(r"^1899-12-3[01] ", "").str.replace(r"^([-\d]{10}) 00:00:00$", "$1")
-    return as_words(numbers).zip_with(changed, text).alias(text.name)
+    if rounded.count() < text.count():
+        # A time of day is a moment on the sheet's day zero.
+        text = text.str.replace(r"^1899-12-3[01] |^([-\d]{10}) 00:00:00$", "$1")
+    changed = rounded != numbers
+    return as_words(numbers).zip_with(changed, text).alias(text.name) if changed.any() else text
 
 
 def _choose_sheet(
