@@ -45,7 +45,7 @@ def test_an_analyst_drops_a_file_corrects_its_reading_and_manages_its_runs(visit
     page.get_by_label("Type of plan").select_option("category")
     expect(page.locator("#columns tbody tr").first).to_contain_text("0, 1, 2")
     analyst.press("Store the runs")
-    expect(page.get_by_role("status")).to_have_text("30 runs were added.")
+    expect(page.get_by_role("status")).to_have_text("30 runs added.")
 
     page.get_by_label(f"Role of {MARKUP}").select_option("factor")
     page.get_by_label("Unit of 距离.km").fill("km")
@@ -61,6 +61,7 @@ def test_an_analyst_drops_a_file_corrects_its_reading_and_manages_its_runs(visit
     expect(page.locator("#runs tbody tr")).to_have_count(3)
     page.get_by_label("row", exact=True).fill("4")
     analyst.press("Apply")
+    expect(page.get_by_role("status")).to_have_text("1 run changed; the dataset has 29.")
     page.get_by_label("Format").select_option("Parquet")
     assert pl.read_parquet(analyst.download("Download")).height == 29
     analyst.press("Withdraw")
@@ -110,10 +111,12 @@ def test_an_analyst_trains_scores_compares_promotes_and_rolls_back(visit, admin)
     expect(headers).to_have_text(["Measure", "Version 2", "Version 1 (live)"])
     expect(analyst.card("Side by side")).to_contain_text("RMSE")
     expect(analyst.card("Side by side")).to_contain_text('weights: {"speed": 2.0}')
+    expect(page.get_by_role("button", name="Roll back")).to_have_count(0)
     analyst.press("Promote")
     expect(headers).to_have_text(["Measure", "Version 2 (live)", "Version 1"])
     analyst.press("Roll back")
     expect(headers).to_have_text(["Measure", "Version 2", "Version 1 (live)"])
+    expect(page.get_by_role("button", name="Roll back")).to_have_count(0)
     assert not [token for token in admin.tokens() if "internal" in token.name]
 
 

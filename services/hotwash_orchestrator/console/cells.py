@@ -10,16 +10,18 @@ from hotwash.reports.operations import ago
 
 
 class Rich(str):
-    _html: Markup
+    """`html` takes the text as {0} and the values after it, all escaped."""
+
+    _html: str
+    _values: tuple[object, ...]
 
     def __new__(cls, text: str, html: str, *values: object) -> Self:
-        """`html` takes the text as {0} and the values after it, all escaped."""
         cell = super().__new__(cls, text)
-        cell._html = Markup(html).format(text, *values)
+        cell._html, cell._values = html, (text, *values)
         return cell
 
     def __html__(self) -> Markup:
-        return self._html
+        return Markup(self._html).format(*self._values)
 
 
 def link(text: object, path: str | None) -> str:

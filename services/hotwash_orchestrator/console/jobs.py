@@ -1,26 +1,27 @@
 """The list of jobs, each job with its report, and the form that starts one."""
 
+from functools import lru_cache
 from typing import get_args
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
 from pydantic import ValidationError
 
 from hotwash.errors import Conflict, NotFound
-from hotwash.jobs.inputs import staleness
 from hotwash.reports.blocks import Grid
 from hotwash.reports.html import grid_csv, standalone_page
 from hotwash.reports.page import report_blocks
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import Name
 from hotwash.schemas.campaigns import COLUMN_PREFIX
-from hotwash.schemas.jobs import UNFINISHED, Job, JobState
+from hotwash.schemas.jobs import UNFINISHED, JobState
 from hotwash.schemas.registry import ANALYSES, analysis_of
 from hotwash.store import campaigns, jobs, models
 from hotwash.store.database import Database
 from hotwash.store.queues import queue_statuses
 from hotwash_orchestrator.console.forms import column_choices, given_params, sections
-from hotwash_orchestrator.console.rendering import Offset, page
+from hotwash_orchestrator.console.rendering import Offset, blocks_html, page
 from hotwash_orchestrator.dependencies import Analyst, Db, Watcher
 
 router = APIRouter(include_in_schema=False)
@@ -48,39 +49,40 @@ def job_list(
 
 @router.get("/jobs/{job_id}")
 def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
-    job = jobs.get(db, job_id, staleness(db))
-    analysis = analysis_of(job.kind)
-    blocks, unreadable = [], None
+    job = jobs.get(db, job_id, with_report=False)
+    report, unreadable = None, None
     try:
-        blocks = report_blocks(analysis, _report(job)) if job.report else []
+        report = _report_html(db, job.id, job.kind) if job.state == "succeeded" else None
     except Conflict as error:
         unreadable = error
     return page(
         request,
         "job.html",
         job=job,
-        analysis=analysis,
+        analysis=analysis_of(job.kind),
         unfinished=job.state in UNFINISHED,
         unserved=job.state == "queued" and not _has_worker(db, job.queue),
-        scored=_has_model(db, job),
+        scored=models.made_by(db, job.id),
         given=given_params(job),
-        blocks=blocks,
+        report=report,
         unreadable=unreadable,
     )
 
 
 @router.get("/jobs/{job_id}/report.html")
 def report_file(job_id: str, db: Db, _: Watcher) -> Response:
-    job = jobs.get(db, job_id, staleness(db))
+    job = jobs.get(db, job_id, with_report=False)
     download = {"Content-Disposition": f'attachment; filename="{job.kind}-{job.id}.html"'}
-    return HTMLResponse(standalone_page(analysis_of(job.kind), _report(job)), headers=download)
+    report = _report(db, job.id, job.kind)
+    return HTMLResponse(standalone_page(analysis_of(job.kind), report), headers=download)
 
 
 @router.get("/jobs/{job_id}/tables/{place}")
 def table_file(job_id: str, place: int, db: Db, _: Watcher) -> Response:
     """The table at this place among the report's blocks."""
-    job = jobs.get(db, job_id, staleness(db))
-    block = dict(enumerate(report_blocks(analysis_of(job.kind), _report(job)))).get(place)
+    job = jobs.get(db, job_id, with_report=False)
+    blocks = report_blocks(analysis_of(job.kind), _report(db, job.id, job.kind))
+    block = dict(enumerate(blocks)).get(place)
     if not isinstance(block, Grid):
         raise NotFound(f"The report of job {job.id} has no table {place}.")
     return Response(grid_csv(block), media_type="text/csv")
@@ -92,7 +94,7 @@ def job_form(
 ) -> Response:
     """`like` is a job whose parameters fill the form."""
     analysis = analysis_of(kind)
-    earlier = jobs.get(db, like, staleness(db)) if like else None
+    earlier = jobs.get(db, like, with_report=False) if like else None
     labels = [COLUMN_PREFIX + campaign.name for campaign in campaigns.list_campaigns(db, name)]
     return page(
         request,
@@ -110,17 +112,19 @@ def _has_worker(db: Database, queue: str) -> bool:
     return any(worker.alive for crew in crews for worker in crew)
 
 
-def _has_model(db: Database, job: Job) -> bool:
-    """Whether the version that the job stored is still there."""
-    stored = models.list_models(db, lambda _: False) if job.model_version else []
-    return any(version.job == job.id for model in stored for version in model.versions)
+@lru_cache(maxsize=8)
+def _report_html(db: Database, job_id: str, kind: str) -> Markup:
+    """A report never changes, and one of 100,000 rules takes half a second to read."""
+    blocks = report_blocks(analysis_of(kind), _report(db, job_id, kind))
+    return blocks_html(blocks, f"/jobs/{job_id}/tables/")
 
 
-def _report(job: Job) -> Report:
-    if job.report is None:
-        raise NotFound(f"Job {job.id} has no report, as it is {job.state}.")
+def _report(db: Database, job_id: str, kind: str) -> Report:
+    stored = jobs.report_json(db, job_id)
+    if stored is None:
+        raise NotFound(f"Job {job_id} has no report, as it has not succeeded.")
     try:
-        return analysis_of(job.kind).report_schema.model_validate(job.report)
+        return analysis_of(kind).report_schema.model_validate_json(stored)
     except ValidationError:
         raise Conflict(
             "Another version of Hotwash wrote this report; download it as JSON, or run it again."

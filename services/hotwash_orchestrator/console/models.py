@@ -1,38 +1,32 @@
-"""Models: the list, versions side by side, and the form that scores a track."""
+"""Models: the list, and one model's versions side by side."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
-from hotwash.errors import InvalidInput, Unavailable
-from hotwash.jobs.inputs import staleness
+from hotwash.errors import InvalidInput
 from hotwash.models.file import from_bytes
-from hotwash.reports.blocks import Bars, Cell, Grid
-from hotwash.reports.page import format_cell
+from hotwash.reports.blocks import Cell, Grid
 from hotwash.schemas.jobs import Job
 from hotwash.schemas.models import ModelVersion, StoredModel
-from hotwash.schemas.scoring import RowResult
 from hotwash.store import jobs, models
 from hotwash_orchestrator.console.cells import actions, badge, button, link, moment
 from hotwash_orchestrator.console.forms import given_params
 from hotwash_orchestrator.console.rendering import page
-from hotwash_orchestrator.console.scorer import Scorer
 from hotwash_orchestrator.dependencies import Analyst, Db
 from hotwash_orchestrator.models.routes import Version
 
 router = APIRouter(prefix="/models", include_in_schema=False)
 
 _SIDE_BY_SIDE = 4
-_MOST_BARS = 15
-_EXPLAINED = ("threat", "rulebase")
 _ACRONYMS = ("mae", "mape", "rmse", "rrmse", "r2")
 
 
 @router.get("")
 def model_list(request: Request, db: Db, _: Analyst) -> Response:
-    return page(request, "models.html", models=models.list_models(db, staleness(db)))
+    return page(request, "models.html", models=models.list_models(db))
 
 
 @router.get("/{name}")
@@ -44,11 +38,11 @@ def model_page(
     compare: Annotated[list[int] | None, Query(max_length=20)] = None,
 ) -> Response:
     """`compare` picks the versions to set beside the live one. By default, the newest."""
-    model = models.list_models(db, staleness(db), name)[0]
+    model = models.get(db, name)
     newest = model.versions[::-1]
     wanted = {model.live, *(compare or [version.version for version in newest[:_SIDE_BY_SIDE]])}
     compared = [version for version in newest if version.version in wanted]
-    facts = [_facts(v, jobs.get(db, v.job, staleness(db)) if v.job else None) for v in compared]
+    facts = [_facts(v, jobs.get(db, v.job) if v.job else None) for v in compared]
     return page(
         request,
         "model.html",
@@ -56,34 +50,6 @@ def model_page(
         comparison=_comparison(model, compared, facts),
         versions=_version_grid(model),
     )
-
-
-@router.get("/{name}/versions/{version}/form")
-def score_form(
-    name: str, version: Version, request: Request, scorer: Scorer, _: Analyst
-) -> Response:
-    try:
-        served = scorer.call("client", lambda client: client.served_model(name, version))
-    except Unavailable as error:
-        return page(request, "score_form.html", problem=error)
-    return page(request, "score_form.html", model=served, problem=None)
-
-
-@router.post("/{name}/versions/{version}/score")
-def score(
-    name: str,
-    version: Version,
-    request: Request,
-    scorer: Scorer,
-    _: Analyst,
-    row: Annotated[dict[str, float | str] | None, Body(embed=True)] = None,
-) -> Response:
-    served = scorer.call("client", lambda client: client.served_model(name, version))
-    track = dict.fromkeys(field.name for field in served.fields) | (row or {})
-    explain = served.kind in _EXPLAINED
-    scores = scorer.call("client", lambda client: client.score(name, [track], explain, version))
-    result = scores.results[0]
-    return page(request, "score.html", model=served, result=result, bars=_grounds(result, track))
 
 
 @router.get("/{name}/versions/{version}/rules.{form}")
@@ -100,19 +66,6 @@ def rules_file(
         raise InvalidInput(f"Version {version} of {name!r} is a {model.kind} model, with no rules.")
     text = to_sql(model) if form == "sql" else to_json(model) if form == "json" else to_text(model)
     return Response(text, media_type="text/plain")
-
-
-def _grounds(result: RowResult, track: Mapping[str, Any]) -> list[Bars]:
-    if not result.contributions:
-        return []
-    shares = {name: share or 0.0 for name, share in result.contributions.items()}
-    top = sorted(shares, key=lambda name: -abs(shares[name]))[:_MOST_BARS]
-    names = [f"{name} = {format_cell(track[name]) or 'blank'}" for name in top]
-    values = [shares.pop(name) for name in top]
-    if shares:
-        names, values = [*names, f"{len(shares)} others"], [*values, sum(shares.values())]
-    axis = f"Change from the base score of {format_cell(result.base)}"
-    return [Bars("What each attribute adds", axis, names, values)]
 
 
 def _facts(version: ModelVersion, job: Job | None) -> dict[str, Cell]:
@@ -137,7 +90,9 @@ def _facts(version: ModelVersion, job: Job | None) -> dict[str, Cell]:
 
 def _figures(report: Mapping[str, Any]) -> Iterator[tuple[str, Cell]]:
     """A report's own numbers, and those of its error, whatever kind it is."""
-    for name, value in {**report.get("error", {}), **report, **report.get("error", {})}.items():
+    errors = report["error"] if isinstance(report.get("error"), dict) else {}
+    # The error's figures come first, and win over the report's of the same name.
+    for name, value in {**errors, **report, **errors}.items():
         if isinstance(value, int | float):
             yield name.upper() if name in _ACRONYMS else name.replace("_", " ").capitalize(), value
 

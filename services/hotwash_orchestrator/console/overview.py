@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from hotwash.jobs.inputs import staleness
 from hotwash.schemas.fields import fields_of
 from hotwash.schemas.tokens import NewToken
 from hotwash.store import campaigns, datasets, jobs, models, tokens
@@ -28,7 +27,7 @@ def overview(request: Request, db: Db, caller: Anyone) -> Response:
         datasets=datasets.list_datasets(db),
         campaigns=campaigns.list_campaigns(db, None),
         jobs=jobs.list_jobs(db, _LATEST_JOBS),
-        models=models.list_models(db, staleness(db)),
+        models=models.list_models(db),
         tokens=tokens.list_tokens(db) if caller.may_act_as() else None,
     )
 

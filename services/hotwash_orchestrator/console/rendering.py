@@ -1,14 +1,17 @@
 """A console page from its template, the page for an error, and the files that pages load."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import PackageLoader
+from markupsafe import Markup
 
+from hotwash.errors import counted
+from hotwash.reports.blocks import Block
 from hotwash.reports.campaigns import state_text
 from hotwash.reports.html import STATIC, plotly_script, templates
 from hotwash.reports.operations import duration
@@ -23,6 +26,7 @@ _TEMPLATES.filters |= {
     "moment": cells.moment,
     "badge": cells.badge,
     "state_text": state_text,
+    "counted": counted,
     "count": "{:,}".format,
     "percent": "{:.1%}".format,
 }
@@ -40,6 +44,11 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
         **values,
     )
     return HTMLResponse(html, status, {"Cache-Control": "no-store"})
+
+
+def blocks_html(blocks: Sequence[Block], sources: str) -> Markup:
+    """A table that is too long to show downloads from `sources` plus its place among the blocks."""
+    return vars(_TEMPLATES.get_template("blocks.html").module)["show"](blocks, sources)
 
 
 def error_page(request: Request, answer: Response) -> Response:

@@ -2,12 +2,14 @@
 
 from hotwash_orchestrator.console import (
     campaigns,
+    columns,
     datasets,
     jobs,
     models,
     operations,
     overview,
+    scoring,
     sign_in,
 )
 
-PAGES = [sign_in, overview, datasets, campaigns, jobs, models, operations]
+PAGES = [sign_in, overview, datasets, columns, campaigns, jobs, models, scoring, operations]

@@ -3,17 +3,19 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from fastapi import Depends, Request
 
-from hotwash.client import Client
 from hotwash.errors import Unauthorized, Unavailable
 from hotwash.reports.traffic import Traffic, TrafficWindow
 from hotwash.schemas.settings import Settings
 from hotwash.schemas.tokens import AccessRole
 from hotwash.store import tokens
 from hotwash.store.database import Database
+
+if TYPE_CHECKING:
+    from hotwash.client import Client
 
 T = TypeVar("T")
 
@@ -30,7 +32,7 @@ class ScorerLink:
         self._clients: dict[AccessRole, tuple[Client, float]] = {}
         self._window = TrafficWindow()
 
-    def call(self, role: AccessRole, request: Callable[[Client], T]) -> T:
+    def call(self, role: AccessRole, request: Callable[["Client"], T]) -> T:
         try:
             return request(self._client(role))
         except Unauthorized:
@@ -43,12 +45,15 @@ class ScorerLink:
             raise Unavailable(f"The scorer is not available. {error}") from None
 
     def traffic(self) -> Traffic:
-        def read(client: Client) -> str:
+        def read(client: "Client") -> str:
             return client.request("GET", "/metrics", scorer=True, timeout=_METRICS_TIMEOUT_S).text
 
         return self._window.add(self.call("operator", read), time.monotonic())
 
-    def _client(self, role: AccessRole) -> Client:
+    def _client(self, role: AccessRole) -> "Client":
+        # An orchestrator that nobody browses does without the HTTP client and what it imports.
+        from hotwash.client import Client
+
         if self._url is None:
             raise Unavailable("Set HOTWASH_SCORER_URL for the orchestrator.")
         with self._lock:

@@ -58,6 +58,8 @@ def build_app(wanted: str | None) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Building a large report spends most of its time in collections, at their usual rate.
+    gc.set_threshold(50_000)
     # Python's last collections would walk all that the libraries made, to free what exit frees.
     atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)

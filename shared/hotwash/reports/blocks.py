@@ -5,7 +5,7 @@ report's summary, warnings and scope themselves. The terminal shows no figures.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Cell = str | int | float | bool | None
 
@@ -31,6 +31,8 @@ class Grid:
     rows: Sequence[Sequence[Cell]]
     terminal_rows: int | None = 25
     """How many rows the terminal shows. None shows them all."""
+    page_rows: int = field(default=1000, kw_only=True)
+    """How many rows a page shows. Its download holds them all."""
     exact: bool = False
     """The numbers are users' own, so a page shows every digit."""
 

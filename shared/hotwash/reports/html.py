@@ -14,14 +14,13 @@ from markupsafe import Markup, escape
 
 from hotwash.reports.blocks import Bars, Block, Cell, Facts, Figure, Grid, HeatMap, Lines, Scatter
 from hotwash.reports.figures import plotly_spec
-from hotwash.reports.page import format_cell, report_blocks
+from hotwash.reports.page import exact_number, format_cell, report_blocks
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.registry import Analysis
 from hotwash.tables.writing import table_bytes
 
 STATIC = Path(str(files("hotwash.reports") / "static"))
 
-_MOST_ROWS = 1000
 _LONGEST_UNBROKEN = 30
 _PERCENT = re.compile(r"-?[0-9]+(\.[0-9]+)?%")
 
@@ -45,7 +44,6 @@ def templates(*loaders: BaseLoader) -> Environment:
         "table_cells": _table_cells,
         "width": _width,
     }
-    environment.globals["most_rows"] = _MOST_ROWS
     environment.tests["figure"] = lambda block: isinstance(block, Figure)
     return environment
 
@@ -88,7 +86,7 @@ def _width(block: Block) -> str:
         case Facts() if all(len(str(value)) <= 60 for value in block.facts.values()):
             return "medium"
         case Grid() if len(block.columns) <= 5:
-            rows = block.rows[:_MOST_ROWS]
+            rows = block.rows[: block.page_rows]
             longest = max((sum(len(_shown(cell)) for cell in row) for row in rows), default=0)
             return "medium" if longest <= 60 else ""
     return ""
@@ -110,7 +108,7 @@ def _number(cell: Cell) -> float | None:
 def _numeric_columns(grid: Grid) -> list[bool]:
     return [
         {_number(cell) is not None for cell in column if cell is not None} == {True}
-        for column in zip(*grid.rows[:_MOST_ROWS], strict=True)
+        for column in zip(*grid.rows[: grid.page_rows], strict=True)
     ]
 
 
@@ -118,9 +116,7 @@ def _table_cells(row: Sequence[Cell], numeric: Sequence[bool], exact: bool) -> M
     """A number carries its value for sorting, and only long text may break within a word."""
     cells = []
     for cell, is_numeric in zip(row, numeric, strict=True):
-        text = (
-            repr(cell).removesuffix(".0") if exact and type(cell) in (int, float) else _shown(cell)
-        )
+        text = exact_number(cell) if exact and type(cell) in (int, float) else _shown(cell)
         if is_numeric and cell is not None:
             cells.append(f'<td class="number" data-value="{_number(cell)}">{escape(text)}</td>')
         elif len(text) > _LONGEST_UNBROKEN:

@@ -31,6 +31,11 @@ def format_cell(cell: Cell) -> str:
     return str(cell)
 
 
+def exact_number(number: object) -> str:
+    """Every digit, for a number that is the user's own."""
+    return str(number).removesuffix(".0")
+
+
 def _scope_facts(scope: Scope) -> dict[str, Cell]:
     replicates = f", in {scope.scenarios:,} scenarios" if scope.scenarios else ""
     facts: dict[str, Cell] = {"Rows": f"{scope.rows:,}{replicates}", "Inputs": _names(scope.inputs)}

@@ -8,10 +8,12 @@ import pytest
 
 import hotwash
 from hotwash.demo import indicators
+from hotwash.schemas.features import Feature
 from hotwash.schemas.tokens import AccessRole
 from hotwash.store import tables, tokens
 from hotwash_orchestrator.console import sign_in
 from hotwash_orchestrator.console.routes import PAGES
+from hotwash_orchestrator.console.scoring import start_value
 from tests.orchestrator.conftest import ADMIN_TOKEN
 
 ROUTES = {
@@ -89,7 +91,9 @@ def test_a_job_says_when_no_worker_will_run_it_and_when_its_report_is_unreadable
     assert "The mining queue has no worker" in api.get(f"/jobs/{job}").text
 
     with db.writing() as connection:
-        connection.execute(tables.jobs.update().values(state="succeeded"))
+        connection.execute(
+            tables.jobs.update().values(state="succeeded", summary="In an older form.")
+        )
         report = '{"summary": "In an older form."}'
         connection.execute(tables.job_results.insert().values(job_id=job, report=report))
     page = api.get(f"/jobs/{job}").text
@@ -111,6 +115,34 @@ def test_a_long_table_is_downloaded_whole_and_not_carried_in_its_page(api, db):
     link = re.search(r'download="Rules.csv" href="([^"]*)"', page)[1]
     assert pl.read_csv(api.get(link).content).height == 20_000
     assert api.get(f"/jobs/{job}/tables/99").status_code == 404
+
+
+def test_any_column_of_a_very_wide_dataset_can_be_found_and_corrected(api):
+    api.post("/v1/datasets/wide/runs", json=[{f"Gauge{n}": n for n in range(1200)}])
+
+    def correctable(**query):
+        page = api.get("/datasets/wide/columns", params=query).text
+        return re.findall(r'aria-label="Role of (\w+)"', page)
+
+    assert correctable() == [f"Gauge{n}" for n in range(300)]
+    assert correctable(find="gauge1199") == ["Gauge1199"]
+    assert "in the first 300 of 1,200 columns" in api.get("/datasets/wide/runs").text
+
+
+@pytest.mark.parametrize(
+    ("mean", "std", "start"),
+    [
+        (51.5012345678, 0.002, "51.501235"),
+        (12345.678, 900, "12345.7"),
+        (1.7e9 + 0.25, 3, "1700000000.25"),
+        (0.000123456, 1, "0.0001235"),
+        (0, 1, "0"),
+    ],
+)
+def test_the_score_form_starts_as_near_each_mean_as_its_spread_needs(
+    database_url, mean, std, start
+):
+    assert start_value(Feature(name="x", type="number", mean=mean, std=std)) == start
 
 
 def test_stored_runs_show_every_digit(api):

@@ -4,7 +4,7 @@
 //   data-confirm  a question to ask first
 //   data-force    a question to ask if the API wants `force`
 //   data-then     the page to go to; a {name} is taken from the answer
-//   data-done     a message for success; a {name} is taken from the answer
+//   data-done     a message for success; a {name} is taken from the answer, and {name run} counts runs
 //   data-dialog   the id of a dialog that shows a field of the answer
 //   data-into     the id of the part that an HTML answer replaces
 
@@ -13,7 +13,7 @@ import { queryOf, valuesOf } from "./fields.js";
 import { alertOf, redraw, swap } from "./regions.js";
 
 const notice = document.getElementById("notice");
-const PLACE = /\{(\w+)\}/g;
+const PLACE = /\{(\w+)(?: (\w+))?\}/g;
 let noticeTimer;
 
 export function tell(message, failed = false) {
@@ -21,6 +21,10 @@ export function tell(message, failed = false) {
   notice.className = failed ? "failed" : "";
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => notice.replaceChildren(), failed ? 12000 : 5000);
+}
+
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** It stays pending while the next page loads, so that a second click sends nothing. */
@@ -71,7 +75,7 @@ async function follow({ then, done, dialog, into }, response) {
   if (response.headers.has("Content-Disposition")) return save(response);
   if (isPage(response)) return swap(document.getElementById(into), (await pageOf(response)).getElementById(into));
   const answer = response.status === 204 ? {} : await response.json();
-  const filled = (text) => text?.replace(PLACE, (_, name) => answer[name]);
+  const filled = (text) => text?.replace(PLACE, (_, name, noun) => (noun ? counted(answer[name], noun) : answer[name]));
   if (then) return goTo(filled(then), filled(done));
   if (dialog) reveal(document.getElementById(dialog), answer);
   await redraw(document.getElementById("main"));

@@ -2,6 +2,8 @@
 
 const GROUPS = { outcome: "Outcomes", factor: "Factors", id: "Identity", scenario: "Identity", seed: "Identity" };
 const RARE = 0.05;
+const PART = 100;
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 5 });
 
 export function element(tag, className, ...children) {
@@ -15,7 +17,8 @@ export function groupsOf(run) {
   return [...groups].map(([title, columns]) => {
     const placed = columns.some((column) => column.quantiles);
     const values = columns.map((column) => valueLine(column, run.values[column.name]));
-    return element("section", `block ${placed ? "" : "brief"}`, element("h2", "", title), element("div", "values", ...values));
+    const parts = [...Map.groupBy(values, (_, place) => Math.floor(place / PART)).values()].map((part) => element("div", "values", ...part));
+    return element("section", `block ${placed ? "" : "brief"}`, element("h2", "", title), ...parts);
   });
 }
 
@@ -37,7 +40,7 @@ function text(value, column) {
   const isMeasure = typeof value === "number" && column.quantiles;
   if (!isMeasure) return String(value);
   if (value !== 0 && Math.abs(value) < 1e-4) return value.toExponential(3);
-  return Math.abs(value) >= 1e4 ? Math.round(value).toLocaleString("en") : digits.format(value);
+  return Math.abs(value) >= 1e4 ? whole.format(value) : digits.format(value);
 }
 
 function rank(share) {

@@ -1,6 +1,6 @@
 // The page that shows how a file is read, lets an analyst correct that, and then stores it.
 
-import { attempt, goTo } from "./actions.js";
+import { attempt, counted, goTo } from "./actions.js";
 import { once, pageOf, send } from "./api.js";
 import { queryOf, valuesOf } from "./fields.js";
 import { swap } from "./regions.js";
@@ -55,8 +55,8 @@ async function push() {
   const { name, types, roles, units } = values;
   const receipt = await (await send("POST", `/v1/datasets/${name}/runs${pushQuery(values)}`, values.file, pushOnce)).json();
   if (types || roles || units) await send("PUT", `/v1/datasets/${name}`, { types, roles, units });
-  const known = receipt.rows_unchanged ? `, and ${receipt.rows_unchanged} were there already` : "";
-  await goTo(`/datasets/${name}`, `${receipt.rows_added} runs were added${known}.`);
+  const known = receipt.rows_unchanged ? `; ${counted(receipt.rows_unchanged, "run")} had not changed` : "";
+  await goTo(`/datasets/${name}`, `${counted(receipt.rows_added, "run")} added${known}.`);
 }
 
 dataset.addEventListener("input", noteExisting);
