@@ -7,7 +7,8 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from hotwash.jobs.broker import Broker
-from hotwash.jobs.sweeper import sweeping
+from hotwash.jobs.chores import repeating
+from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.settings import Settings
 from hotwash.serving.http import ERROR_RESPONSES, handle_errors, listen
 from hotwash.serving.startup import wait_for_database
@@ -26,6 +27,7 @@ from hotwash_orchestrator.datasets import routes as datasets
 from hotwash_orchestrator.datasets.intake import Intake
 from hotwash_orchestrator.gate import Callers, Gate
 from hotwash_orchestrator.jobs import routes as jobs
+from hotwash_orchestrator.memory import tidying
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
@@ -41,7 +43,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         desks.warm_up()
-        with sweeping(db, broker):
+        with repeating(lambda: sweep(db, broker), every_s=1.0), tidying(db, desks):
             yield
         await app.state.intake.finish()
         broker.close()

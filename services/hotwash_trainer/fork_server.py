@@ -1,13 +1,9 @@
 """Imported once by the process from which the trainer's jobs are forked."""
 
-from multiprocessing.connection import Connection
-
-import torch
-
 from hotwash.jobs.warm import warm_up
+from hotwash.methods.devices import may_have_gpu
 
-warm_up("gpu", ["scipy.stats", "sklearn.ensemble", "xgboost"])
+if may_have_gpu():
+    import torch  # noqa: F401
 
-
-def report_device(pipe: Connection) -> None:
-    pipe.send(torch.cuda.get_device_name() if torch.cuda.is_available() else "cpu")
+warm_up("gpu")

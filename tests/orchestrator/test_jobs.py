@@ -1,4 +1,10 @@
+import json
+import threading
+
 import pytest
+
+from hotwash.store import leases, queues
+from tests.store.test_leases import OUTCOME
 
 JOB = {"kind": "train", "dataset": "runs", "params": {"target": "losses", "model": "losses"}}
 
@@ -63,3 +69,42 @@ def test_an_operator_cancels_retries_and_deletes(api, bearer):
     api.post(f"{path}/cancel", headers=operator)
     assert api.delete(path, headers=operator).status_code == 204
     assert api.get(path).status_code == 404
+
+
+def test_a_gpu_job_is_refused_only_when_every_worker_lacks_a_gpu(api, db):
+    def submit():
+        params = {"targets": ["losses"], "device": "cuda"}
+        return api.post("/v1/jobs", json=JOB | {"kind": "screen", "params": params})
+
+    assert submit().status_code == 202
+    queues.heartbeat(db, "plain", "gpu", "cpu", 2)
+    assert (submit().status_code, "No worker has a GPU" in submit().text) == (422, True)
+    queues.heartbeat(db, "fast", "gpu", "Some GPU", 2)
+    assert submit().status_code == 202
+
+
+def test_a_waiting_request_is_answered_with_the_report_when_the_job_ends(api, db):
+    path = f"/v1/jobs/{api.post('/v1/jobs', json=JOB).json()['id']}"
+    claim = leases.claim(db, "gpu", "w")
+    running = api.get(path, params={"wait_s": 0.05}).json()
+    assert (running["state"], running["report"]) == ("running", None)
+    threading.Timer(0.1, leases.succeed, (db, claim, OUTCOME)).start()
+    ended = api.get(path, params={"wait_s": 4}).json()
+    assert (ended["state"], ended["report"]) == ("succeeded", json.loads(OUTCOME.report))
+
+
+def test_a_job_and_its_model_are_stale_once_a_run_that_they_read_is_withdrawn(
+    api, db, testbed_runs
+):
+    def train():
+        job_id = api.post("/v1/jobs", json=JOB).json()["id"]
+        leases.succeed(db, leases.claim(db, "gpu", "w"), OUTCOME)
+        return job_id
+
+    before = train()
+    api.post("/v1/datasets/runs/runs", json=testbed_runs.to_dicts())
+    after = train()
+    api.post("/v1/datasets/runs/batches/2/withdraw").raise_for_status()
+    jobs = [api.get(f"/v1/jobs/{job_id}").json() for job_id in (before, after, train())]
+    versions = api.get("/v1/models/losses").json()["versions"]
+    assert [j["stale"] for j in jobs] == [v["stale"] for v in versions] == [False, True, False]

@@ -13,10 +13,6 @@ OUTCOME = leases.Outcome(
 )
 
 
-def fresh(snapshot):
-    return False
-
-
 def add_job(db, **values):
     request = {"kind": "train", "queue": "gpu", "dataset": "runs", "params": {}, "model": "air"}
     return jobs.add(db, **request | values, input={"snapshot": {}}, submitted_by="analyst")
@@ -42,6 +38,17 @@ def test_a_repeated_message_or_another_queue_claims_nothing(db):
     assert leases.claim(db, "gpu", "w", job_id) is None
 
 
+def test_a_job_that_needs_a_gpu_is_left_to_a_worker_that_has_one(db):
+    wanted = [{"device": "cuda"}, {"device": "cuda"}, {"device": "auto"}, {}]
+    added = [add_job(db, params=params) for params in wanted]
+    queues.heartbeat(db, "fast", "gpu", "Some GPU", 2)
+    taken = [leases.claim(db, "gpu", "plain", job_id) is not None for job_id in added]
+    assert taken == [False, False, True, True]
+    assert leases.claim(db, "gpu", "fast", added[0], device="Some GPU")
+    queues.sign_off(db, "fast")
+    assert leases.claim(db, "gpu", "plain").id == added[1]
+
+
 def test_a_result_after_the_lease_is_discarded(db):
     job_id = add_job(db)
     frozen = leases.claim(db, "gpu", "frozen")
@@ -52,16 +59,16 @@ def test_a_result_after_the_lease_is_discarded(db):
     assert not leases.succeed(db, frozen, OUTCOME)
     assert leases.succeed(db, second, OUTCOME)
     assert not leases.succeed(db, second, OUTCOME)
-    job = jobs.get(db, job_id, fresh)
+    job = jobs.get(db, job_id)
     assert (job.state, job.attempts, job.report) == ("succeeded", 2, {"answer": 1})
-    assert [version.version for version in models.list_models(db, fresh)[0].versions] == [1]
+    assert [version.version for version in models.list_models(db)[0].versions] == [1]
 
 
 def test_a_job_fails_when_its_process_has_died_three_times(db):
     job_id = add_job(db)
     while claim := leases.claim(db, "gpu", "w"):
         leases.record_crash(db, claim, "was killed by SIGSEGV")
-    job = jobs.get(db, job_id, fresh)
+    job = jobs.get(db, job_id)
     assert (job.state, job.attempts) == ("failed", 3)
     assert "SIGSEGV" in job.error
 
@@ -70,7 +77,7 @@ def test_lost_workers_count_separately_up_to_ten(db):
     job_id = add_job(db)
     while leases.claim(db, "gpu", "w"):
         lapse(db)
-    job = jobs.get(db, job_id, fresh)
+    job = jobs.get(db, job_id)
     assert (job.state, job.attempts) == ("failed", 10)
 
 
@@ -78,7 +85,7 @@ def test_a_released_job_has_nothing_counted_against_it(db):
     job_id = add_job(db)
     released = leases.claim(db, "gpu", "w")
     leases.release(db, released, "Stopping.")
-    assert jobs.get(db, job_id, fresh).attempts == 0
+    assert jobs.get(db, job_id).attempts == 0
     assert leases.claim(db, "gpu", "w").attempts == 1
     assert not leases.succeed(db, released, OUTCOME)
 

@@ -11,13 +11,14 @@ from hotwash.schemas.settings import Settings
 from hotwash.serving.startup import wait_for_database
 from hotwash.store import tokens
 from hotwash.store.database import Database
-from hotwash.store.migrate import migrate
+from hotwash.store.migrate import REVISIONS, migrate, revision_of
 from hotwash.store.tables import metadata
 
 
 def test_migrations_build_exactly_the_declared_tables(db):
     with db.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert revision_of(connection) == REVISIONS[-1]
 
 
 def test_services_that_start_together_migrate_once(database_url):

@@ -1,5 +1,7 @@
 """The faults on PostgreSQL and Redis, and faults of those two themselves."""
 
+import signal
+
 import httpx
 import pytest
 
@@ -27,6 +29,17 @@ def test_a_worker_outlives_redis_with_a_job_in_hand(backend, services, client):
     eventually(lambda: "The lease was lost" in services.log("trainer")[logged:])
     assert client.wait(client.submit("screen", "fixed", QUICK).id, 60).state == "succeeded"
     assert "Unrecoverable" not in services.log("trainer")
+
+
+def test_a_worker_stops_cleanly_while_redis_is_down(backend, services, client):
+    job_id, _ = start_job(services, client, ENDLESS)
+    logged = len(services.log("trainer"))
+    with stopped(backend.redis):
+        assert services.stop("trainer", signal.SIGTERM) == 0
+    assert client.job(job_id).state == "queued"
+    assert "EMERGENCY" not in services.log("trainer")[logged:]
+    client.cancel(job_id)
+    services.start_again("trainer")
 
 
 def test_jobs_are_accepted_and_run_while_redis_is_down_and_after(backend, client, use):

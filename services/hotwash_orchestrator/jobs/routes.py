@@ -1,12 +1,15 @@
+import asyncio
+import time
 from typing import Annotated
 
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
 
-from hotwash.jobs.inputs import staleness
 from hotwash.jobs.submit import submit
 from hotwash.schemas.jobs import Job, JobState, JobSummary, NewJob, Queues
 from hotwash.store import jobs
+from hotwash.store.database import Database
 from hotwash_orchestrator.datasets.media import TABLE_RESPONSES, table_response
 from hotwash_orchestrator.dependencies import Analyst, Db, IdempotencyKey, JobBroker, Watcher
 from hotwash_orchestrator.jobs.queues import queue_report
@@ -19,7 +22,7 @@ def submit_job(
     new: NewJob, db: Db, broker: JobBroker, analyst: Analyst, key: IdempotencyKey = None
 ) -> Job:
     """Queue an analysis of a dataset as it stands now. Its parameters are checked first."""
-    return jobs.get(db, submit(db, broker, new, analyst.name, key), staleness(db))
+    return jobs.get(db, submit(db, broker, new, analyst.name, key))
 
 
 @router.get("/jobs")
@@ -44,9 +47,16 @@ def delete_old_jobs(
     return {"deleted": jobs.delete_older_than(db, older_than_days)}
 
 
-@router.get("/jobs/{job_id}")
-def get_job(job_id: str, db: Db, _: Watcher) -> Job:
-    return jobs.get(db, job_id, staleness(db))
+@router.get("/jobs/{job_id}", response_model=Job)
+async def get_job(
+    job_id: str, db: Db, _: Watcher, wait_s: Annotated[float, Query(ge=0, le=4)] = 0
+) -> Response:
+    """With `wait_s`, the answer comes as soon as the job has ended, or else after that long."""
+    deadline, pause = time.monotonic() + wait_s, 0.01
+    while time.monotonic() < deadline and not await run_in_threadpool(jobs.has_ended, db, job_id):
+        await asyncio.sleep(pause)
+        pause = min(1.25 * pause, 0.08)
+    return Response(await run_in_threadpool(_job_json, db, job_id), media_type="application/json")
 
 
 @router.get("/jobs/{job_id}/table", responses=TABLE_RESPONSES)
@@ -58,14 +68,14 @@ def get_job_table(job_id: str, request: Request, db: Db, _: Analyst) -> Response
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(job_id: str, db: Db, watcher: Watcher) -> Job:
     jobs.cancel(db, job_id, watcher.name)
-    return jobs.get(db, job_id, staleness(db))
+    return jobs.get(db, job_id)
 
 
 @router.post("/jobs/{job_id}/retry")
 def retry_job(job_id: str, db: Db, broker: JobBroker, watcher: Watcher) -> Job:
     """Queue a failed or cancelled job again, on the same input."""
     jobs.retry(db, job_id, watcher.name)
-    job = jobs.get(db, job_id, staleness(db))
+    job = jobs.get(db, job_id)
     broker.publish(job.id, job.queue)
     return job
 
@@ -79,3 +89,10 @@ def delete_job(job_id: str, db: Db, _: Watcher) -> None:
 def get_queues(db: Db, broker: JobBroker, _: Watcher) -> Queues:
     """Each queue's depth and workers, and anything that an operator should act on."""
     return queue_report(db, broker)
+
+
+def _job_json(db: Database, job_id: str) -> str:
+    """A report can be tens of megabytes, so its stored text goes out without being parsed."""
+    job = jobs.get(db, job_id, with_report=False)
+    report = jobs.report_json(db, job_id) if job.state == "succeeded" else None
+    return f'{job.model_dump_json(exclude={"report"})[:-1]},"report":{report or "null"}}}'

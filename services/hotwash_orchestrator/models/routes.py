@@ -2,12 +2,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
-from hotwash.jobs.inputs import staleness
 from hotwash.models.file import from_user_file, to_bytes
 from hotwash.schemas.base import Name
 from hotwash.schemas.models import Promotion, StoredModel
 from hotwash.store import models
-from hotwash.store.database import Database
 from hotwash_orchestrator.dependencies import Analyst, Db, RawBody
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -20,26 +18,26 @@ _FILE_BODY = {"required": True, "content": {_FILE: _BYTES}}
 
 @router.get("")
 def list_models(db: Db, _: Analyst) -> list[StoredModel]:
-    return models.list_models(db, staleness(db))
+    return models.list_models(db)
 
 
 @router.get("/{name}")
 def get_model(name: str, db: Db, _: Analyst) -> StoredModel:
-    return _stored(db, name)
+    return models.get(db, name)
 
 
 @router.post("/{name}/promote")
 def promote(name: str, promotion: Promotion, db: Db, _: Analyst) -> StoredModel:
     """Make a version the one that the scorer serves."""
     models.promote(db, name, promotion)
-    return _stored(db, name)
+    return models.get(db, name)
 
 
 @router.post("/{name}/rollback")
 def roll_back(name: str, db: Db, _: Analyst) -> StoredModel:
     """Serve the version that was live before this one."""
     models.roll_back(db, name)
-    return _stored(db, name)
+    return models.get(db, name)
 
 
 @router.post("/{name}/versions", status_code=201, openapi_extra={"requestBody": _FILE_BODY})
@@ -49,7 +47,7 @@ def upload(name: Name, analyst: Analyst, file: RawBody, db: Db) -> StoredModel:
     new = models.NewVersion(to_bytes(model), model.kind, [f.name for f in model.features])
     with db.writing() as connection:
         models.add_version(db, connection, name, new, created_by=analyst.name)
-    return _stored(db, name)
+    return models.get(db, name)
 
 
 @router.get("/{name}/versions/{version}", responses={200: {"content": {_FILE: {}}}})
@@ -67,7 +65,3 @@ def delete_version(name: str, version: Version, db: Db, _: Analyst) -> None:
 def delete_model(name: str, db: Db, _: Analyst, force: bool = False) -> None:
     """Delete every version. The scorer serves one of them, so this needs `force`."""
     models.delete_model(db, name, force)
-
-
-def _stored(db: Database, name: str) -> StoredModel:
-    return models.list_models(db, staleness(db), name)[0]

@@ -11,7 +11,7 @@ from rich.live import Live
 from hotwash.cli.options import AsJson
 from hotwash.cli.output import HtmlPath, progress_bar, show_report
 from hotwash.client import Client
-from hotwash.errors import HotwashError, Unavailable
+from hotwash.errors import HotwashError, Unavailable, counted
 from hotwash.reports.blocks import Block, Facts, Text
 from hotwash.reports.operations import job_grid, queue_blocks
 from hotwash.reports.terminal import print_blocks, renderable
@@ -93,7 +93,7 @@ def delete(job_id: JobId) -> None:
 def prune(days: Annotated[float, typer.Option("--older-than", metavar="DAYS", min=0)]) -> None:
     """Delete old ended jobs, except those that a model or campaign rests on."""
     with Client() as client:
-        print(f"Deleted {client.delete_old_jobs(days)} job(s).")
+        print(f"Deleted {counted(client.delete_old_jobs(days), 'job')}.")
 
 
 def _scorer(client: Client, window: TrafficWindow) -> Block:

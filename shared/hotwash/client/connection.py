@@ -84,7 +84,7 @@ class Connection:
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token.strip()}"},
             timeout=httpx.Timeout(600, connect=5),
-            verify=ssl.create_default_context(cafile=settings.tls_ca) if settings.tls_ca else True,
+            verify=_trusted(settings, secure="https://" in self.url + self.scorer_url),
             # A proxy from the environment can't reach this machine's loopback.
             trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
         )
@@ -150,6 +150,13 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _trusted(settings: Settings, secure: bool) -> ssl.SSLContext | bool:
+    if settings.tls_ca:
+        return ssl.create_default_context(cafile=settings.tls_ca)
+    # The usual certificates are slow to load. A context with none trusts nobody.
+    return secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _no_answer(url: str, fault: httpx.TransportError) -> errors.HotwashError:

@@ -1,8 +1,11 @@
 """Calls on jobs and queues."""
 
+import math
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
+
+from pydantic_core import from_json
 
 from hotwash.client.connection import Connection, once, route
 from hotwash.errors import HotwashError, Unavailable
@@ -44,15 +47,18 @@ class JobCalls(Connection):
         progress: Callable[[float, str], None] | None = None,
     ) -> Job:
         """The job once it has ended, in whatever state."""
-        start = time.monotonic()
-        while (job := self.job(job_id)).state in UNFINISHED:
-            waited = time.monotonic() - start
-            if timeout_s is not None and waited > timeout_s:
+        deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
+        while True:
+            wait_s = max(0.0, min(0.5 if progress else 4.0, deadline - time.monotonic()))
+            job = self._job("GET", route("jobs", job_id), params={"wait_s": wait_s})
+            if job.state not in UNFINISHED:
+                return job
+            if time.monotonic() > deadline:
                 raise Unavailable(f"Job {job_id} is still {job.state} after {timeout_s:g} s.")
             if progress:
                 progress(job.progress, job.step or job.state)
-            time.sleep(min(0.03 + waited / 20, 0.5))
-        return job
+            # An older suite answers at once.
+            time.sleep(0.03)
 
     def report(self, job: Job) -> Any:
         """An ended job's report, as the same analysis returns it in Python."""
@@ -83,4 +89,4 @@ class JobCalls(Connection):
         return Queues(**self.request("GET", route("queues")).json())
 
     def _job(self, method: str, path: str, **options: Any) -> Job:
-        return Job(**self.request(method, path, **options).json())
+        return Job(**from_json(self.request(method, path, **options).content))

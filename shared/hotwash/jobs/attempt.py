@@ -1,25 +1,24 @@
 """One attempt at a job, as its worker sees it: start the process, hold the lease, commit."""
 
 import logging
-import multiprocessing
 import signal
 import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pkgutil import resolve_name
-from typing import Any
+from multiprocessing.process import BaseProcess
 
 import psutil
 
 from hotwash.errors import InvalidInput, Unavailable
+from hotwash.jobs.chores import repeating
+from hotwash.jobs.forks import ForkServer
 from hotwash.jobs.messages import Failure, Setback, Step
 from hotwash.schemas.settings import Settings
 from hotwash.store import leases
 from hotwash.store.database import Database
 from hotwash.store.leases import Claim, Outcome
 
-FORK_SERVER = multiprocessing.get_context("forkserver")
 RENEW_EVERY_S = 1.0
 _CHECK_EVERY_S = 0.1
 _MOST_LOGGED_STEPS = 100
@@ -35,11 +34,6 @@ _Ending = Outcome | Failure | Setback | _Crash | None
 """None means that the job was cancelled or given to another worker."""
 
 
-def call(function: str, *arguments: Any) -> None:
-    """A process's target. Naming it by string keeps the methods out of the worker itself."""
-    resolve_name(function)(*arguments)
-
-
 class Attempt:
     def __init__(
         self, db: Database, settings: Settings, claim: Claim, stopping: threading.Event
@@ -47,47 +41,37 @@ class Attempt:
         self.db, self.settings, self.claim, self.stopping = db, settings, claim, stopping
         self.step = Step(0.0, "Starting")
         self.logged_steps: set[str] = set()
+        self.lease_lost = False
 
-    def run(self) -> None:
-        receiver, sender = FORK_SERVER.Pipe(duplex=False)
+    def run(self, server: ForkServer) -> None:
         url = self.settings.required("database_url")
-        process = FORK_SERVER.Process(
-            target=call, args=("hotwash.jobs.process:main", url, self.claim, sender), daemon=True
-        )
-        with receiver:
-            with sender:
-                process.start()
-            try:
-                self._commit(self._watch(process, receiver))
-            finally:
-                process.kill()
-                process.join()
-                process.close()
+        with (
+            repeating(self._renew, RENEW_EVERY_S),
+            server.fork("hotwash.jobs.process:main", url, self.claim) as (process, pipe),
+        ):
+            self._commit(self._watch(process, pipe))
 
-    def _watch(self, process: Any, pipe: Connection) -> _Ending:
-        started = checked = renewed = time.monotonic()
+    def _watch(self, process: BaseProcess, pipe: Connection) -> _Ending:
+        started = checked = time.monotonic()
         while not self.stopping.is_set():
             if pipe.poll(_CHECK_EVERY_S):
                 try:
                     message = pipe.recv()
                 except (EOFError, OSError):
                     process.join()
-                    return _Crash(_cause(process.exitcode))
+                    return _Crash(_cause(process.exitcode or 0))
                 if not isinstance(message, Step):
                     return message
                 self.step = message
-            now = time.monotonic()
-            if now - checked >= _CHECK_EVERY_S:
+            if self.lease_lost:
+                return None
+            if (now := time.monotonic()) - checked >= _CHECK_EVERY_S:
                 checked = now
                 if failure := self._past_a_limit(process.pid, now - started):
                     return failure
-            if now - renewed >= RENEW_EVERY_S:
-                renewed = now
-                if not self._renew():
-                    return None
         return Setback("The worker is stopping, so the job goes back to its queue.")
 
-    def _past_a_limit(self, pid: int, seconds: float) -> Failure | None:
+    def _past_a_limit(self, pid: int | None, seconds: float) -> Failure | None:
         if seconds > self.settings.job_time_limit_s:
             return Failure(
                 f"The job ran past its time limit of {self.settings.job_time_limit_s:g} s; give it "
@@ -102,18 +86,13 @@ class Attempt:
                 )
         return None
 
-    def _renew(self) -> bool:
+    def _renew(self) -> None:
+        """While the database is down the work goes on, and a lapsed lease fences its result off."""
         text, share = _storable(self.step.text), min(1.0, max(0.0, float(self.step.share)))
         is_news = text not in self.logged_steps and len(self.logged_steps) < _MOST_LOGGED_STEPS
-        try:
-            held = leases.renew(self.db, self.claim, share, text, [text] if is_news else [])
-        except Unavailable as error:
-            # The work goes on. If the lease lapses meanwhile, its result is fenced off.
-            self._log("%s", error)
-            return True
-        if is_news:
-            self.logged_steps.add(text)
-        return held
+        lines = [text] if is_news else []
+        self.lease_lost = not leases.renew(self.db, self.claim, share, text, lines)
+        self.logged_steps.update(lines)
 
     def _commit(self, ending: _Ending) -> None:
         while True:

@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from celery import Celery
-from kombu.transport import redis
+from celery import Celery, bootsteps
 
 from hotwash.errors import InvalidInput
 
@@ -15,6 +14,15 @@ TASK = "hotwash.run_job"
 FOLDER_SCHEME = "filesystem://"
 
 log = logging.getLogger(__name__)
+
+
+class _ReturnNoMessages(bootsteps.StartStopStep):
+    """A worker that stops would hand its messages back, and dump them to a file if it could not."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, consumer: Any) -> None:
+        consumer.task_consumer.channel.do_restore = False
 
 
 def celery_app(url: str) -> Celery:
@@ -34,7 +42,6 @@ def celery_app(url: str) -> Celery:
         # The database has every job, so Redis need not track the messages that workers hold.
         # Kombu would settle those through a connection that has died, which ends the worker.
         options = {"ack_emulation": False, "socket_timeout": 5, "socket_connect_timeout": 2}
-        redis.Channel.do_restore = False
     else:
         raise InvalidInput(f"The broker URL must start with redis:// or {FOLDER_SCHEME}.")
     app = Celery("hotwash", broker=url, set_as_current=False)
@@ -56,6 +63,7 @@ def celery_app(url: str) -> Celery:
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
+    app.steps["consumer"].add(_ReturnNoMessages)
     return app
 
 

@@ -1,6 +1,5 @@
 """What a job reads: fixed when it is submitted, and loaded the same on every attempt."""
 
-from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -19,7 +18,6 @@ from hotwash.schemas.datasets import Snapshot
 from hotwash.schemas.labeling import LabelParams
 from hotwash.store import datasets
 from hotwash.store.database import Database
-from hotwash.store.models import IsStale
 from hotwash.tables.table import Table
 
 
@@ -57,11 +55,3 @@ def load_input(
     for labels in job_input.labels:
         table = with_labels(db, table, labels)
     return table, params, {}
-
-
-def staleness(db: Database) -> IsStale:
-    return partial(_is_stale, db)
-
-
-def _is_stale(db: Database, snapshot: dict[str, Any]) -> bool:
-    return datasets.is_stale(db, Snapshot.model_validate(snapshot))

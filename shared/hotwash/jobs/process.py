@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection
 from hotwash.errors import HotwashError, Unavailable
 from hotwash.jobs.inputs import JobInput, load_input
 from hotwash.jobs.messages import Failure, Setback, Step
+from hotwash.jobs.warm import tell_needs
 from hotwash.methods.analysis import Progress, run
 from hotwash.models.file import to_bytes
 from hotwash.schemas.base import validated
@@ -30,7 +31,9 @@ def main(database_url: str, claim: Claim, pipe: Connection) -> None:
     os.nice(_NICENESS)
     threading.Thread(target=_die_with_worker, daemon=True).start()
     with suppress(BrokenPipeError):
-        pipe.send(_ending(database_url, claim, lambda share, step: pipe.send(Step(share, step))))
+        ending = _ending(database_url, claim, lambda share, step: pipe.send(Step(share, step)))
+        tell_needs()
+        pipe.send(ending)
 
 
 def _ending(database_url: str, claim: Claim, progress: Progress) -> Outcome | Setback | Failure:

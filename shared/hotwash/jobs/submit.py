@@ -2,13 +2,13 @@
 
 from pkgutil import resolve_name
 
-from hotwash.errors import Conflict
+from hotwash.errors import Conflict, InvalidInput
 from hotwash.jobs.broker import Broker
 from hotwash.jobs.inputs import load_input, pin_input
 from hotwash.schemas.base import validated
 from hotwash.schemas.jobs import NewJob
 from hotwash.schemas.registry import analysis_of
-from hotwash.store import jobs
+from hotwash.store import jobs, queues
 from hotwash.store.database import Database
 from hotwash.tables.selection import select
 
@@ -23,6 +23,9 @@ def submit(db: Database, broker: Broker, new: NewJob, by: str, key: str | None =
             raise Conflict(f"The Idempotency-Key {key!r} was used for another job; use a new one.")
         return earlier.id
 
+    # With no worker at all the job waits, since the one that starts may have a GPU.
+    if getattr(params, "device", None) == "cuda" and queues.devices(db, analysis.queue) == {"cpu"}:
+        raise InvalidInput("No worker has a GPU; set the device to auto or cpu.")
     job_input = pin_input(db, new.dataset, params)
     selection = select(*load_input(db, job_input, params)[:2])
     if analysis.check:

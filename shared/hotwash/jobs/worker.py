@@ -10,9 +10,11 @@ from contextlib import suppress
 from celery import signals
 
 from hotwash.errors import Unavailable
-from hotwash.jobs.attempt import FORK_SERVER, Attempt, call
+from hotwash.jobs.attempt import Attempt
 from hotwash.jobs.broker import TASK, Broker, celery_app
-from hotwash.jobs.sweeper import repeating, sweep
+from hotwash.jobs.chores import repeating
+from hotwash.jobs.forks import ForkServer
+from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.registry import Queue
 from hotwash.schemas.settings import Settings
 from hotwash.store import leases, queues
@@ -25,18 +27,18 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(self, queue: Queue, settings: Settings, preload: str) -> None:
-        """`preload` is the module that the fork server imports. It has `report_device(pipe)`."""
-        self.queue, self.settings, self.preload = queue, settings, preload
+        """`preload` is the module that the fork server imports."""
+        self.queue, self.settings = queue, settings
         self.name = f"{queue}@{socket.gethostname()}:{os.getpid()}"
         self.db = Database(settings.required("database_url"), stall_limit_s=leases.LEASE_S)
         self.broker = Broker(settings.required("broker_url"))
         self.slots = threading.Semaphore(settings.worker_slots)
         self.stopping = threading.Event()
-        self.device = "cpu"
+        self.forks = ForkServer(preload)
+        self.device = self.forks.device
 
     def serve(self) -> None:
         """Work until SIGTERM or Ctrl-C, then hand back any unfinished jobs."""
-        self._start_fork_server()
         app = celery_app(self.settings.required("broker_url"))
 
         @app.task(name=TASK)
@@ -57,7 +59,7 @@ class Worker:
         )
         log.info("Working on the %s queue as %s, on %s.", self.queue, self.name, self.device)
         try:
-            with repeating(self._heartbeat, HEARTBEAT_EVERY_S):
+            with repeating(self._heartbeat, HEARTBEAT_EVERY_S, at_once=True):
                 celery.start()
         finally:
             self.stopping.set()
@@ -74,9 +76,9 @@ class Worker:
             return
         try:
             while not self.stopping.is_set():
-                claim = leases.claim(self.db, self.queue, self.name, job_id)
+                claim = leases.claim(self.db, self.queue, self.name, job_id, self.device)
                 if claim is not None:
-                    Attempt(self.db, self.settings, claim, self.stopping).run()
+                    Attempt(self.db, self.settings, claim, self.stopping).run(self.forks)
                 elif job_id is None:
                     return
                 job_id = None
@@ -91,21 +93,7 @@ class Worker:
         # This covers a lost message, and keeps jobs running while the broker is down.
         if leases.has_waited(self.db, self.queue, HEARTBEAT_EVERY_S):
             threading.Thread(target=self.work).start()
-
-    def _start_fork_server(self) -> None:
-        # Threads that spin while they wait would slow the job in the next slot.
-        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-        FORK_SERVER.set_forkserver_preload([self.preload])
-        # Asking CUDA in the fork server itself would make it unusable in every job.
-        receiver, sender = FORK_SERVER.Pipe(duplex=False)
-        with receiver:
-            with sender:
-                probe = FORK_SERVER.Process(
-                    target=call, args=(f"{self.preload}:report_device", sender)
-                )
-                probe.start()
-            self.device = receiver.recv()
-        probe.join()
+        self.forks.rest()
 
     def _stop(self, **_: object) -> None:
         self.stopping.set()

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from hotwash.schemas.base import Schema
 
@@ -27,6 +28,8 @@ class StoredModel(Schema):
     name: str
     live: int
     """The version that the scorer serves."""
+    previous: SkipJsonSchema[int | None] = Field(None, exclude=True)
+    """The version that a rollback would serve. It isn't sent: older clients would refuse it."""
     versions: list[ModelVersion]
 
 

@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import socket
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -18,7 +17,7 @@ from hotwash.drafts import drafting
 from hotwash.errors import Conflict, InvalidInput, Unavailable
 from hotwash.schemas.settings import Settings
 from hotwash.serving.readiness import is_ready
-from hotwash.serving.supervisor import Child, Supervisor
+from hotwash.serving.supervisor import Child, Supervisor, python
 from hotwash.store import tokens
 from hotwash.store.database import Database, sqlite_url
 from hotwash.store.migrate import migrate
@@ -30,7 +29,6 @@ _START_WITHIN_S = 120
 class Suite:
     url: str
     scorer_url: str
-    token: str
     sign_in_link: str
     supervisor: Supervisor
 
@@ -54,8 +52,7 @@ def running_suite(settings: Settings, host: str, port: int) -> Iterator[Suite]:
         database_url = suite_database_url(settings)
         with closing(Database(database_url)) as db:
             migrate(db)
-            token, admin = _admit_admin(db, settings)
-            code = tokens.new_sign_in_code(db, admin)
+            code = tokens.new_sign_in_code(db, _admit_admin(db, settings))
 
         url, scorer_url = (_address(settings, host, number) for number in (port, port + 1))
         environment = {
@@ -70,8 +67,7 @@ def running_suite(settings: Settings, host: str, port: int) -> Iterator[Suite]:
             environment["HOTWASH_BROKER_URL"] = _start_broker(supervisor, folder)
 
         def start(service: str, *options: str) -> Child:
-            command = [sys.executable, "-P", "-m", "hotwash", "serve", service, *options]
-            return supervisor.start(service, command)
+            return supervisor.start(service, python("hotwash", "serve", service, *options))
 
         orchestrator = start("orchestrator", "--host", host, "--port", str(port))
         scorer = start("scorer", "--host", host, "--port", str(port + 1))
@@ -80,7 +76,7 @@ def running_suite(settings: Settings, host: str, port: int) -> Iterator[Suite]:
         _write_private(settings.url_file, url)
         _wait_until_ready(orchestrator, url)
         _wait_until_ready(scorer, scorer_url)
-        yield Suite(url, scorer_url, token, f"{url}/sign-in?code={code}", supervisor)
+        yield Suite(url, scorer_url, f"{url}/sign-in?code={code}", supervisor)
 
 
 def suite_database_url(settings: Settings) -> str:
@@ -90,8 +86,8 @@ def suite_database_url(settings: Settings) -> str:
     return sqlite_url(settings.database_file)
 
 
-def _admit_admin(db: Database, settings: Settings) -> tuple[str, str]:
-    """The admin's token, which is now in the token file, and its name."""
+def _admit_admin(db: Database, settings: Settings) -> str:
+    """Put an admin's token in the token file, and return its name."""
     if settings.token is not None:
         token = settings.token.get_secret_value()
     else:
@@ -103,7 +99,7 @@ def _admit_admin(db: Database, settings: Settings) -> tuple[str, str]:
     if holder is None or holder.role != "admin":
         raise InvalidInput("HOTWASH_TOKEN is revoked or is not an admin's; change or unset it.")
     _write_private(settings.token_file, token)
-    return token, holder.name
+    return holder.name
 
 
 def _start_broker(supervisor: Supervisor, folder: Path) -> str:

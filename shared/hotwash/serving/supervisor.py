@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 _PR_SET_PDEATHSIG = 1
 _LARGE_LOG = 20_000_000
@@ -33,6 +34,7 @@ class Supervisor:
     def __init__(self, environment: Mapping[str, str], logs: Path) -> None:
         self.environment, self.logs = environment, logs
         self.children: list[Child] = []
+        self.errands: list[subprocess.Popen[bytes]] = []
 
     def start(self, name: str, command: Sequence[str]) -> Child:
         child = Child(name, command, self.logs / f"{name}.log")
@@ -40,8 +42,13 @@ class Supervisor:
         self._spawn(child)
         return child
 
+    def run_once(self, command: Sequence[str]) -> None:
+        """Start a process that prints where this one does, and is not restarted."""
+        self.errands.append(self._popen(command, output=None))
+
     def restart_the_dead(self, tell: Callable[[str], None]) -> None:
         """Restart at once what had run steadily, and ever more slowly what keeps dying."""
+        self.errands = [errand for errand in self.errands if errand.poll() is None]
         for child in self.children:
             age = time.monotonic() - child.started
             if child.process and (status := child.process.poll()) is not None:
@@ -54,6 +61,9 @@ class Supervisor:
 
     def stop(self, last: str) -> None:
         """Stop every child, and the one named `last` after the others."""
+        for errand in self.errands:
+            errand.kill()
+            errand.wait()
         for wanted in (False, True):
             running = [c.process for c in self.children if c.process and (c.name == last) is wanted]
             for process in running:
@@ -71,17 +81,25 @@ class Supervisor:
         if child.log.exists() and child.log.stat().st_size > _LARGE_LOG:
             child.log.replace(child.log.with_suffix(".old.log"))
         with child.log.open("ab") as log:
-            child.process = subprocess.Popen(
-                child.command,
-                env=self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                # Ctrl-C reaches only the supervisor, which stops its children in order.
-                process_group=0,
-                preexec_fn=_tie_to_parent(),
-            )
+            child.process = self._popen(child.command, log)
         child.started = time.monotonic()
+
+    def _popen(self, command: Sequence[str], output: IO[bytes] | None) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            # Ctrl-C reaches only the supervisor, which stops its children in order.
+            process_group=0,
+            preexec_fn=_tie_to_parent(),
+        )
+
+
+def python(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module unbuffered, and imports nothing from the working folder."""
+    return [sys.executable, "-Pu", "-m", module, *arguments]
 
 
 def _tie_to_parent() -> Callable[[], object] | None:

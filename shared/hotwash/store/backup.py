@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from hotwash.drafts import drafting
 from hotwash.errors import Conflict, InvalidInput
 from hotwash.store.database import Database, sqlite_url
-from hotwash.store.migrate import migrate
+from hotwash.store.migrate import REVISIONS, migrate, revision_of
 from hotwash.store.tables import metadata, sessions, tokens, workers
 
 _LASTING = [table for table in metadata.sorted_tables if table not in (sessions, workers)]
@@ -22,9 +22,9 @@ def back_up(db: Database, path: Path) -> None:
     with drafting(path, private=True) as draft, closing(Database(sqlite_url(draft))) as copy:
         migrate(copy)
         with db.reading(one_moment=True) as source, copy.writing() as target:
-            _require_same_release(source, target)
+            _require_this_release(source)
             for table in _LASTING:
-                _copy(source, target, table, table.insert())
+                _copy(source, copy, target, table)
 
 
 def restore(path: Path, db: Database) -> None:
@@ -39,20 +39,24 @@ def restore(path: Path, db: Database) -> None:
             with backup.reading() as source, db.writing() as target:
                 _require_empty(target)
                 for table in _LASTING:
-                    # Where two tokens have one name, the one that is in use here stays.
-                    insert = db.insert(table)
-                    insert = insert.on_conflict_do_nothing() if table is tokens else insert
-                    _copy(source, target, table, insert)
+                    _copy(source, db, target, table)
                     if not db.is_sqlite:
                         _advance_sequence(target, table)
 
 
-def _copy(source: sa.Connection, target: sa.Connection, table: sa.Table, insert: sa.Insert) -> None:
+def _copy(source: sa.Connection, db: Database, target: sa.Connection, table: sa.Table) -> None:
+    # JSON goes across as text, into columns with no type. Parsing it would take most of the time.
+    columns = [c.cast(sa.Text) if isinstance(c.type, sa.JSON) else c for c in table.c]
+    names = table.c.keys()
+    insert = db.insert(sa.table(table.name, *map(sa.column, names)))
+    if table is tokens:
+        # Where two tokens have one name, the one that is in use in the target stays.
+        insert = insert.on_conflict_do_nothing()
     has_files = any(isinstance(column.type, sa.LargeBinary) for column in table.c)
-    query = table.select().order_by(*table.primary_key)
+    query = sa.select(*columns).order_by(*table.primary_key)
     batch, size = [], 0
     for row in source.execute(query.execution_options(yield_per=16 if has_files else 1000)):
-        batch.append(row._asdict())
+        batch.append(dict(zip(names, row, strict=True)))
         size += 200 + sum(len(value) for value in row if isinstance(value, bytes | str))
         if size > _BYTES_A_BATCH:
             target.execute(insert, batch)
@@ -67,17 +71,11 @@ def _advance_sequence(connection: sa.Connection, table: sa.Table) -> None:
         connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
 
 
-def _revision(connection: sa.Connection) -> str | None:
-    if not sa.inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-
-
-def _require_same_release(source: sa.Connection, target: sa.Connection) -> None:
-    if (found := _revision(source)) != (known := _revision(target)):
+def _require_this_release(source: sa.Connection) -> None:
+    if (found := revision_of(source)) != REVISIONS[-1]:
         raise Conflict(
-            f"The database is at revision {found}, and this release at {known}; back it up with "
-            "the release that runs it."
+            f"The database is at revision {found}, and this release at {REVISIONS[-1]}; back it up "
+            "with the release that runs it."
         )
 
 
@@ -85,7 +83,7 @@ def _require_backup(backup: Database, path: Path) -> None:
     try:
         with backup.reading() as connection:
             sound = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
-            sound &= _revision(connection) is not None
+            sound &= revision_of(connection) is not None
     except sa.exc.DatabaseError:
         sound = False
     if not sound:

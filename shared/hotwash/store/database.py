@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -74,11 +75,9 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def insert(self, table: sa.Table) -> Any:
+    def insert(self, table: sa.TableClause) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-        from sqlalchemy.dialects import postgresql, sqlite
-
-        return (sqlite if self.is_sqlite else postgresql).insert(table)
+        return import_module(f"sqlalchemy.dialects.{self.engine.name}").insert(table)
 
     def ping(self) -> None:
         with self.reading() as connection:

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from datetime import UTC, datetime
 from itertools import product
 from typing import Any, get_args
@@ -12,15 +13,16 @@ from hotwash.errors import Conflict, NotFound
 from hotwash.schemas.jobs import UNFINISHED, Job, JobState, JobSummary
 from hotwash.schemas.registry import ANALYSES
 from hotwash.store.database import Database, Now
-from hotwash.store.models import IsStale
+from hotwash.store.staleness import are_stale, counters
 from hotwash.store.tables import job_log, job_results, jobs, model_versions
 
 _SUMMARY = [jobs.c[name] for name in JobSummary.model_fields]
-_ENDED = jobs.c.state.not_in(UNFINISHED)
 _MADE_A_MODEL = sa.exists().where(model_versions.c.job_id == jobs.c.id)
 _CAMPAIGN_RESULT = sa.and_(
     jobs.c.campaign_id.is_not(None), jobs.c.kind == "label", jobs.c.state == "succeeded"
 )
+_DELETABLE = sa.and_(jobs.c.state.not_in(UNFINISHED), ~_MADE_A_MODEL, ~_CAMPAIGN_RESULT)
+_DELETED_AT_A_TIME = 1000
 
 
 def add(db: Database, **values: Any) -> str | None:
@@ -38,19 +40,30 @@ def with_key(db: Database, submitted_by: str, key: str) -> sa.Row[Any] | None:
         return connection.execute(query).first()
 
 
-def get(db: Database, job_id: str, is_stale: IsStale) -> Job:
-    query = sa.select(*_SUMMARY, jobs.c.params, jobs.c.input, job_results.c.report)
+def get(db: Database, job_id: str, with_report: bool = True) -> Job:
+    query = sa.select(*_SUMMARY, jobs.c.params, *counters(jobs.c.input["snapshot"]))
     lines = sa.select(job_log.c.at, job_log.c.line).filter_by(job_id=job_id).order_by(job_log.c.id)
     with db.reading() as connection:
-        fields = _one(connection, query.outerjoin(job_results), job_id)._asdict()
+        job = _one(connection, query, job_id)
         log = connection.execute(lines).all()
-    report, job_input = fields.pop("report"), fields.pop("input")
+    succeeded = job.state == "succeeded"
+    report = report_json(db, job_id) if succeeded and with_report else None
     return Job(
-        **fields,
-        report=report and json.loads(report),
-        stale=report is not None and is_stale(job_input["snapshot"]),
+        **{name: job._mapping[name] for name in (*JobSummary.model_fields, "params")},
+        report=None if report is None else json.loads(report),
+        stale=succeeded and are_stale(db, [job])[0],
         log=[f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} {line}" for at, line in log],
     )
+
+
+def report_json(db: Database, job_id: str) -> str | None:
+    with db.reading() as connection:
+        return connection.scalar(sa.select(job_results.c.report).filter_by(job_id=job_id))
+
+
+def has_ended(db: Database, job_id: str) -> bool:
+    with db.reading() as connection:
+        return _one(connection, sa.select(jobs.c.state), job_id).state not in UNFINISHED
 
 
 def list_jobs(db: Database, limit: int, offset: int = 0, **equal: str | None) -> list[JobSummary]:
@@ -106,7 +119,7 @@ def delete(db: Database, job_id: str) -> None:
     with db.writing() as connection:
         if (state := _locked_state(connection, job_id)) in UNFINISHED:
             raise Conflict(f"Job {job_id} is {state}; cancel it before deleting it.")
-        if not connection.execute(_deletion().where(jobs.c.id == job_id)).rowcount:
+        if not connection.execute(jobs.delete().where(_DELETABLE, jobs.c.id == job_id)).rowcount:
             raise Conflict(
                 f"Job {job_id} holds a stored model's report or a campaign's result; delete that "
                 "model or campaign first."
@@ -115,18 +128,22 @@ def delete(db: Database, job_id: str) -> None:
 
 def delete_older_than(db: Database, days: float) -> int:
     """Delete old ended jobs, except those that a stored model or a campaign rests on."""
-    with db.writing() as connection:
-        old = jobs.c.finished_at <= Now() - days * 86400
-        return connection.execute(_deletion().where(old)).rowcount
+    old = sa.select(jobs.c.id).where(_DELETABLE, jobs.c.finished_at <= Now() - days * 86400)
+    with db.reading() as connection:
+        ids = connection.scalars(old).all()
+    deleted = 0
+    for start in range(0, len(ids), _DELETED_AT_A_TIME):
+        # SQLite has one writer. The pause lets workers in to renew their leases.
+        time.sleep(0.1 if start else 0)
+        some = jobs.c.id.in_(ids[start : start + _DELETED_AT_A_TIME])
+        with db.writing() as connection:
+            deleted += connection.execute(jobs.delete().where(some, _DELETABLE)).rowcount
+    return deleted
 
 
 def add_to_log(connection: sa.Connection, job_id: str, *lines: str) -> None:
     for line in lines:
         connection.execute(job_log.insert().values(job_id=job_id, at=Now(), line=line))
-
-
-def _deletion() -> sa.Delete:
-    return jobs.delete().where(_ENDED, ~_MADE_A_MODEL, ~_CAMPAIGN_RESULT)
 
 
 def _locked_state(connection: sa.Connection, job_id: str) -> JobState:

@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from hotwash.store.database import Database, Now
 from hotwash.store.jobs import add_to_log
 from hotwash.store.models import NewVersion, add_version
-from hotwash.store.tables import job_results, jobs
+from hotwash.store.tables import job_results, jobs, workers
 
 LEASE_S = 10.0
 MOST_CRASHES = 3
 MOST_LOST_WORKERS = 10
+ALIVE = workers.c.seen_at > Now() - LEASE_S
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,18 @@ class Outcome:
     model: NewVersion | None
 
 
-def claim(db: Database, queue: str, worker: str, job_id: str | None = None) -> Claim | None:
+def claim(
+    db: Database, queue: str, worker: str, job_id: str | None = None, device: str = "cpu"
+) -> Claim | None:
     """Take the given job if it is still queued or, with none given, the oldest in the queue."""
     waiting = sa.select(jobs.c.id).filter_by(state="queued", queue=queue)
     if job_id is not None:
         waiting = waiting.filter_by(id=job_id)
+    if device == "cpu":
+        # A job that needs a GPU is left to a worker that has one. With none, it fails and says so.
+        wanted = jobs.c.params["device"].as_string()
+        has_gpu = sa.exists().where(ALIVE, workers.c.queue == queue, workers.c.device != "cpu")
+        waiting = waiting.where(wanted.is_distinct_from("cuda") | ~has_gpu)
     first = waiting.order_by(jobs.c.submitted_at).limit(1).with_for_update(skip_locked=True)
     take = (
         jobs.update()

@@ -1,7 +1,6 @@
 """Model files by name and version, and which version is live."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +9,9 @@ import sqlalchemy as sa
 from hotwash.errors import Conflict, NotFound, listed
 from hotwash.schemas.models import ModelVersion, Promotion, StoredModel
 from hotwash.store.database import Database, Now
+from hotwash.store.staleness import are_stale, counters
 from hotwash.store.tables import model_versions as versions
 from hotwash.store.tables import models
-
-IsStale = Callable[[dict[str, Any]], bool]
-"""Whether runs in a stored dataset snapshot have since been withdrawn."""
 
 
 @dataclass(frozen=True)
@@ -40,31 +37,36 @@ def add_version(
     return version
 
 
-def list_models(db: Database, is_stale: IsStale, name: str | None = None) -> list[StoredModel]:
-    shown = [column for column in versions.c if column.name not in ("file", "sha256")]
-    query = sa.select(models.c.live, *shown).join(versions)
+def list_models(db: Database, name: str | None = None) -> list[StoredModel]:
+    shown = [versions.c[field] for field in ModelVersion.model_fields if field in versions.c]
+    query = sa.select(models, versions.c.job_id, *shown, *counters(versions.c.snapshot))
     if name is not None:
         query = query.where(models.c.name == name)
+    query = query.join(versions).order_by(versions.c.name, versions.c.version)
     with db.reading() as connection:
-        rows = connection.execute(query.order_by(versions.c.name, versions.c.version)).all()
-    if name is not None and not rows:
-        raise _no_model(name)
+        rows = connection.execute(query).all()
     found: dict[str, StoredModel] = {}
-    for row in rows:
-        model = found.setdefault(row.name, StoredModel(name=row.name, live=row.live, versions=[]))
-        model.versions.append(
-            ModelVersion(
-                version=row.version,
-                kind=row.kind,
-                fields=row.fields,
-                job=row.job_id,
-                summary=row.summary,
-                stale=row.snapshot is not None and is_stale(row.snapshot),
-                created_by=row.created_by,
-                created_at=row.created_at,
+    for row, stale in zip(rows, are_stale(db, rows), strict=True):
+        if row.name not in found:
+            previous = row.earlier[-1] if row.earlier else None
+            found[row.name] = StoredModel(
+                name=row.name, live=row.live, previous=previous, versions=[]
             )
-        )
+        facts = {column.name: row._mapping[column] for column in shown}
+        found[row.name].versions.append(ModelVersion(**facts, job=row.job_id, stale=stale))
     return list(found.values())
+
+
+def get(db: Database, name: str) -> StoredModel:
+    if found := list_models(db, name):
+        return found[0]
+    raise _no_model(name)
+
+
+def made_by(db: Database, job_id: str) -> bool:
+    """Whether a version that the job fitted is still stored."""
+    with db.reading() as connection:
+        return bool(connection.scalar(sa.select(sa.exists().where(versions.c.job_id == job_id))))
 
 
 def read_file(db: Database, name: str, version: int) -> bytes:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from hotwash.schemas.jobs import QueueStatus, WorkerStatus
 from hotwash.schemas.registry import Queue
 from hotwash.store.database import Database, Now
-from hotwash.store.leases import LEASE_S
+from hotwash.store.leases import ALIVE, LEASE_S
 from hotwash.store.tables import jobs, workers
 
 _FORGOTTEN_AFTER_S = 600
@@ -25,6 +25,14 @@ def sign_off(db: Database, name: str) -> None:
     gone = sa.or_(workers.c.name == name, workers.c.seen_at < Now() - _FORGOTTEN_AFTER_S)
     with db.writing() as connection:
         connection.execute(workers.delete().where(gone))
+
+
+def devices(db: Database, queue: str) -> set[str]:
+    """What the queue's live workers run on: `cpu`, or a GPU's name."""
+    with db.reading() as connection:
+        return set(
+            connection.scalars(sa.select(workers.c.device).filter_by(queue=queue).where(ALIVE))
+        )
 
 
 def queue_statuses(db: Database) -> list[QueueStatus]:
