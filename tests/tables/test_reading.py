@@ -19,7 +19,7 @@ from hotwash.errors import InvalidInput, TooLarge
 from hotwash.schemas.columns import Form
 from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.reading import ReadOptions
-from hotwash.tables import reading
+from hotwash.tables import files
 from hotwash.tables.description import describe
 from hotwash.tables.reading import load_table, read_bytes
 
@@ -392,7 +392,7 @@ def test_limits_refuse_quickly(monkeypatch):
     with zipfile.ZipFile(io.BytesIO(far)) as old, zipfile.ZipFile(stray, "w") as new:
         for name in old.namelist():
             new.writestr(name, re.sub(rb'ref="A1:D4"', b'ref="A1:XFD1048576"', old.read(name)))
-    monkeypatch.setattr(reading, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(files, "MOST_BYTES", 2**20)
     for content in (
         ",".join(f"c{n}" for n in range(5001)) + "\n" + "1," * 5000 + "1\n",
         json.dumps([{f"c{n}": 1} for n in range(5001)]),

@@ -15,6 +15,7 @@ from hotwash.store.datasets.pushing import add_runs
 from hotwash.store.datasets.row_log import Outcome, RowLog
 
 _SMALL_BYTES = 16_384
+_WIDEST_RUN_BYTES = 2**18
 _LARGEST_GROUP = 500
 _COMPACT_EVERY = 256
 _MOST_LANES = 64
@@ -33,6 +34,18 @@ class _Lane:
     committing: asyncio.Task[None] | None = None
 
 
+def _is_small(body: bytes) -> bool:
+    """A few runs, or one run of very many columns."""
+    if len(body) <= _SMALL_BYTES:
+        return True
+    return len(body) <= _WIDEST_RUN_BYTES and body.count(b"{") <= 1 and body.count(b"\n") <= 2
+
+
+def _compact_every(body: bytes) -> int:
+    """How many pushes like this one the row log may hold."""
+    return _COMPACT_EVERY * _SMALL_BYTES // max(len(body), _SMALL_BYTES)
+
+
 class Intake:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -41,16 +54,15 @@ class Intake:
         self.readers = anyio.CapacityLimiter(_READERS)
 
     async def add(self, name: str, push: Push) -> Receipt:
-        small = len(push.body) <= _SMALL_BYTES
         plain = push.options.model_fields_set <= {"replace", "encoding"}
         plain &= push.options.encoding in (None, "utf-8")
-        outcome = await self._in_a_group(name, push) if small and plain else None
+        outcome = await self._in_a_group(name, push) if plain and _is_small(push.body) else None
         if isinstance(outcome, HotwashError):
             raise outcome
         receipt = outcome or await anyio.to_thread.run_sync(
             add_runs, self._db, name, push, limiter=self.readers
         )
-        due = outcome is None or receipt.batch % _COMPACT_EVERY == 0
+        due = outcome is None or receipt.batch % _compact_every(push.body) == 0
         if due and name not in self._compacting:
             self._compacting[name] = asyncio.create_task(self._compact(name))
         return receipt

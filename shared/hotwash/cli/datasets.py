@@ -10,6 +10,7 @@ import typer
 from hotwash.cli.describe import show_description
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.client import Client
+from hotwash.errors import counted
 from hotwash.reports.blocks import Grid
 from hotwash.reports.terminal import print_blocks
 from hotwash.schemas.datasets import Declaration
@@ -67,7 +68,7 @@ def withdraw(name: str, batch: BatchNumber = None, row: RowNumber = None) -> Non
     """Take a push or a run out of every later analysis."""
     with Client() as client:
         changed = client.withdraw(name, batch, row)
-    print(f"Withdrew {changed.rows_changed:,} run(s); {name} has {changed.rows:,}.")
+    print(f"Withdrew {counted(changed.rows_changed, 'run')}; {name} has {changed.rows:,}.")
 
 
 @app.command()
@@ -75,7 +76,7 @@ def restore(name: str, batch: BatchNumber = None, row: RowNumber = None) -> None
     """Bring back a withdrawn push or run."""
     with Client() as client:
         changed = client.restore(name, batch, row)
-    print(f"Restored {changed.rows_changed:,} run(s); {name} has {changed.rows:,}.")
+    print(f"Restored {counted(changed.rows_changed, 'run')}; {name} has {changed.rows:,}.")
 
 
 @app.command()

@@ -18,6 +18,7 @@ from hotwash.schemas.datasets import (
     PushOptions,
     Receipt,
 )
+from hotwash.tables.files import file_bytes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -98,8 +99,6 @@ class DatasetCalls(Connection):
 
 def _body(runs: Any) -> tuple[bytes, str]:
     if isinstance(runs, str | PathLike):
-        from hotwash.tables.reading import file_bytes
-
         return file_bytes(runs), "application/octet-stream"
     if hasattr(runs, "columns"):
         from hotwash.tables.formats.frames import to_polars

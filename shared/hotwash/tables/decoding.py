@@ -3,7 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from io import BytesIO
-from itertools import filterfalse, islice
+from itertools import islice
 
 from hotwash.errors import InvalidInput
 
@@ -47,5 +47,5 @@ def _words(data: bytes) -> bytes:
     Chardet scores only the start of what it is given, where a table may have nothing but numbers.
     It also rules out Chinese when a few characters repeat, as a category's do.
     """
-    lines = b"".join(islice(filterfalse(bytes.isascii, BytesIO(data)), _LINES))
+    lines = b"".join(islice((line for line in BytesIO(data) if not line.isascii()), _LINES))
     return data if b"\0" in data[:1024] else b"\n".join(dict.fromkeys(_WORD.findall(lines)))

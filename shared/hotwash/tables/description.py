@@ -23,27 +23,27 @@ def describe(table: Table) -> Description:
 
 
 def _describe_column(table: Table, column: pl.Series) -> ColumnDescription:
-    name, kind, values = column.name, table.type_of(column.name), column.drop_nulls()
+    name, kind, count = column.name, table.type_of(column.name), column.count()
     facts: dict[str, Any]
-    if values.is_empty():
+    if not count:
         facts = {}
     elif kind == "number":
         # Dividing first keeps the sum of very large numbers finite.
-        mean = float((values.cast(pl.Float64) / 2.0**64).sum()) / len(values) * 2.0**64
-        facts = {"min": values.min(), "mean": mean, "max": values.max()}
+        mean = float((column.cast(pl.Float64) / 2.0**64).sum()) / count * 2.0**64
+        facts = {"min": column.min(), "mean": mean, "max": column.max()}
     elif kind == "time":
-        facts = {"earliest": str(values.min()), "latest": str(values.max())}
+        facts = {"earliest": str(column.min()), "latest": str(column.max())}
     elif kind == "text":
-        facts = {"distinct": values.n_unique()}
+        facts = {"distinct": column.n_unique() - column.has_nulls()}
     else:
-        counts = values.cast(pl.String).alias("word").value_counts()
-        words = counts.sort("count", "word", descending=[True, False])["word"]
-        facts = {"distinct": len(words), "words": words.head(_WORDS_SHOWN).to_list()}
+        counts = column.cast(pl.String).alias("word").value_counts().rows()
+        ranked = sorted((-times, word) for word, times in counts if word is not None)
+        facts = {"distinct": len(ranked), "words": [word for _, word in ranked[:_WORDS_SHOWN]]}
     return ColumnDescription(
         name=name,
         type=kind,
         missing=column.null_count(),
-        role=table.roles.get(name) or (recognised_role(column) if len(values) else None),
+        role=table.roles.get(name) or (recognised_role(column) if count else None),
         unit=table.units.get(name),
         **facts,
     )

@@ -144,7 +144,7 @@ class _Reader:
         """The column in a kind that also holds the dataset's earlier values."""
         if form.kind is None:
             return blank_column(column.name, old, len(column)), old
-        if old.kind is None:
+        if old.kind is None or form == old:
             return column, form
         kind = common_kind(old.kind, form.kind)
         if kind is None:

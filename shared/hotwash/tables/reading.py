@@ -1,22 +1,17 @@
 """The one reader behind Python, the command line, uploads and pushes."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Mapping
-from io import BytesIO
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
-from hotwash.errors import InvalidInput, TooLarge
 from hotwash.schemas.datasets import StoredColumn
-from hotwash.schemas.limits import MOST_BYTES
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells
 from hotwash.tables.decoding import as_utf8
+from hotwash.tables.files import file_bytes, unzipped
 from hotwash.tables.formats.delimited import read_delimited
 from hotwash.tables.formats.frames import frame_cells, read_parquet, to_polars
 from hotwash.tables.formats.records import read_records
@@ -42,14 +37,6 @@ def load_table(source: TableSource, options: ReadOptions | None = None) -> Table
     return type_cells(frame_cells(to_polars(source, options), "The table", options), options)
 
 
-def file_bytes(path: str | PathLike[str]) -> bytes:
-    try:
-        return Path(path).expanduser().read_bytes()
-    except (OSError, ValueError, RuntimeError) as error:
-        reason = getattr(error, "strerror", None) or "it is no file's name"
-        raise InvalidInput(f"Can't read {fspath(path)[:200]!r}: {reason}.") from None
-
-
 def read_bytes(
     data: bytes,
     source: str,
@@ -60,7 +47,7 @@ def read_bytes(
 ) -> Table:
     """Read a file's content. Messages call it `source`, and a push has to fit `stored`."""
     if data.startswith(b"\x1f\x8b"):
-        data = _unzipped(data, source)
+        data = unzipped(data, source)
     if data.startswith(b"PAR1") and b"\0" in data:
         cells = read_parquet(data, source, options)
     elif data.startswith(_WORKBOOKS):
@@ -73,18 +60,6 @@ def read_bytes(
         }
         cells = _read_text(data, source, options, format, as_typed)
     return type_cells(cells, options, stored, key)
-
-
-def _unzipped(data: bytes, source: str) -> bytes:
-    unpacked = BytesIO()
-    try:
-        with gzip.open(BytesIO(data)) as file:
-            while block := file.read(2**24):
-                if unpacked.write(block) and unpacked.tell() > MOST_BYTES:
-                    raise TooLarge(f"{source} unpacks to over {MOST_BYTES >> 20:,} MB; split it.")
-    except (OSError, EOFError, zlib.error):
-        raise InvalidInput(f"{source} is damaged or cut short; compress it again.") from None
-    return unpacked.getvalue()
 
 
 def _read_text(

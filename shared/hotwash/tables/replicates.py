@@ -119,7 +119,7 @@ def _balanced(frame: pl.DataFrame, counts: dict[str, IntArray], seeds: Sequence[
     """With R runs of each scenario, each setting, and each set of them, occurs a multiple of R."""
     surprise = {n: (len(c) - 1) * math.log(np.gcd.reduce(c)) for n, c in counts.items()}
     settings: list[str] = []
-    groups = np.zeros(frame.height, dtype=np.int64)
+    groups: IntArray = np.zeros(frame.height, dtype=np.int64)
     peers = _peers(groups)
     for name in sorted(filter(surprise.get, counts), key=lambda name: -surprise[name]):
         column = frame.get_column(name)

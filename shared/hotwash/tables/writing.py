@@ -48,5 +48,7 @@ def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     words = column.cast(pl.String)
-    risky = words.str.contains(f"^{FORMULA}") & ~words.str.contains(_HARMLESS)
-    return ("'" + words).zip_with(risky, words) if risky.any() else words
+    like_formulas = words.str.contains(f"^{FORMULA}")
+    if not like_formulas.any():
+        return words
+    return ("'" + words).zip_with(like_formulas & ~words.str.contains(_HARMLESS), words)

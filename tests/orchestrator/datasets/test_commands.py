@@ -1,5 +1,7 @@
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,3 +73,8 @@ def test_the_client_pushes_dicts_and_dataframes(hotwash):
     with pytest.raises(InvalidInput, match="infinite"):
         client.push("d", [{"x": float("inf")}])
     assert client.runs("d").rows() == [(1.5, 9), (None, 8), (2.5, None)]
+
+
+def test_sending_a_file_imports_no_polars():
+    script = "import sys, hotwash.cli.push; print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"

@@ -107,3 +107,10 @@ def test_a_dataset_in_use_is_not_deleted(api, db, testbed_runs):
     api.post(RUNS, content=testbed_runs.write_csv(), headers=CSV)
     with pytest.raises(Exception, match="no dataset 'd'"):
         datasets.load(db, before)
+
+
+def test_one_run_of_very_many_columns_is_stored_like_any_other(api):
+    runs = [{f"indicator_{n}": n + row / 4 for n in range(1200)} for row in range(3)]
+    for run in runs:
+        assert api.post(RUNS, json=[run]).status_code == 201
+    assert stored(api).to_dicts() == runs

@@ -218,3 +218,16 @@ def test_a_large_push_is_cut_into_chunks(db, monkeypatch):
     push(db, frame.write_csv())
     assert max(piece_sizes(db)) <= 10_000
     assert table(db).frame.equals(frame)
+
+
+def test_a_loaded_dataset_is_shared_until_it_goes_unused(db):
+    push(db, "x,y\n1,2\n")
+    with ThreadPoolExecutor(4) as pool:
+        first, *others = pool.map(lambda _: table(db), range(4))
+    assert all(other.frame.rows() == [(1, 2)] for other in others)
+    kept = table(db)
+    datasets.release_unused(db, 60)
+    assert table(db) is kept
+    datasets.release_unused(db, 0)
+    assert table(db) is not kept
+    assert table(db).frame.equals(first.frame)

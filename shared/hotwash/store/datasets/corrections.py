@@ -3,7 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
-from hotwash.errors import Conflict, InvalidInput, NotFound, UnknownColumn
+from hotwash.errors import Conflict, InvalidInput, NotFound, UnknownColumn, counted
 from hotwash.schemas.datasets import Change, Changed, Declaration, Snapshot, StoredColumn
 from hotwash.store.database import Database
 from hotwash.store.datasets import catalog, keys, loading, marks
@@ -19,9 +19,9 @@ def declare(db: Database, name: str, declaration: Declaration) -> None:
         state = catalog.snapshot_of(record)
         key = declaration.key if "key" in declaration.model_fields_set else state.key
         columns = _declared_columns(state, declaration)
-        stored = loading.runs_of(db, connection, state).frame
-        for column, wanted in declaration.types.items():
-            if wanted is not None:
+        if types := {column: wanted for column, wanted in declaration.types.items() if wanted}:
+            stored = loading.runs_of(db, connection, state).frame
+            for column, wanted in types.items():
                 values = stored.get_column(column, default=None)
                 columns[column].form = declared_form(values, columns[column].form, wanted)
         changes = catalog.with_columns(record, columns) | {"key": key}
@@ -58,7 +58,7 @@ def change_batch(db: Database, name: str, batch: int, change: Change, by: str) -
     with db.writing() as connection:
         record = catalog.get(connection, name, lock=True)
         if not 1 <= batch <= record.batches:
-            raise NotFound(f"The dataset has {record.batches} batch(es), and no batch {batch}.")
+            raise NotFound(f"There is no batch {batch}; the dataset has had {record.batches:,}.")
         query = sa.select(dataset_batches).filter_by(dataset_id=record.id, batch=batch)
         found = connection.execute(query).one()
         return _change(connection, record, found.first_row, found.rows_added, change, by)
@@ -68,7 +68,9 @@ def change_run(db: Database, name: str, row: int, change: Change, by: str) -> Ch
     with db.writing() as connection:
         record = catalog.get(connection, name, lock=True)
         if not 0 <= row < record.rows:
-            raise NotFound(f"The dataset has {record.rows} row(s), from 0, and no row {row}.")
+            raise NotFound(
+                f"The dataset has {counted(record.rows, 'row')}, from 0, and no row {row}."
+            )
         return _change(connection, record, row, 1, change, by)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 from hotwash.errors import Conflict, InvalidInput
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.datasets import StoredColumn
-from hotwash.store.datasets.loading import Runs
+from hotwash.store.datasets.runs import Runs
 from hotwash.tables.kinds import as_kind, blank_column
 
 

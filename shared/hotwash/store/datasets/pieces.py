@@ -75,7 +75,7 @@ def read(
     # One statement sees either the pieces that a compaction takes or the chunk that it leaves.
     query = sa.select(pieces).filter_by(dataset_id=state.id).order_by(pieces.c.first_row)
     query = query.where(pieces.c.stop_row > start, pieces.c.first_row < state.rows)
-    frames, reached = [_conformed(pl.DataFrame(), state)], start
+    frames, reached = [], start
     if start < state.rows:
         for first_row, frame in _decoded(connection.execute(query)):
             frame = frame.slice(reached - first_row, state.rows - reached)
@@ -86,7 +86,7 @@ def read(
             frames.append(_conformed(frame, state))
     if reached < state.rows:
         raise UnknownDataset(state.dataset)
-    return pl.concat(frames[1:] or frames, rechunk=False)
+    return pl.concat(frames or [_conformed(pl.DataFrame(), state)], rechunk=False)
 
 
 def _decoded(found: Iterable[sa.Row[Any]]) -> Iterator[tuple[int, pl.DataFrame]]:

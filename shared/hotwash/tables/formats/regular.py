@@ -24,7 +24,7 @@ def number_columns(
     data: bytes, separator: str, names: Sequence[str], rows: Sequence[Row]
 ) -> dict[str, pl.DataType]:
     """The columns that polars can parse as it reads, going by their first rows."""
-    integers, floats, like_versions = [], [], []
+    integers, floats, like_versions = list[str](), list[str](), list[str]()
     columns = zip(*(row.cells for row in rows if len(row.cells) == len(names)), strict=True)
     for name, column in zip(names, columns, strict=False):
         cells = "".join([f"{cell}\n" for cell in column if cell not in ("", _BLANK)])
