@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hotwash.errors import counted
 from hotwash.reports.blocks import Block, Cell, Facts, Grid, Text
 from hotwash.reports.operations import ago, duration
 from hotwash.reports.views.labeling import audit_blocks
@@ -72,9 +73,9 @@ def _facts(campaign: Campaign) -> dict[str, Cell]:
         "Labeled by experts": f"{campaign.labeled:,} of {campaign.runs:,} runs",
         "Labels": ", ".join(f"{count.label} {count.runs:,}" for count in campaign.counts),
         "Unsure": campaign.unsure,
-        "Budget": campaign.budget and f"{campaign.budget:,} runs{used}",
+        "Budget": campaign.budget and f"{counted(campaign.budget, 'run')}{used}",
         "Target accuracy": campaign.target_accuracy and f"{100 * campaign.target_accuracy:g}%",
-        "Agreement": f"{agreement.share:.0%} of {agreement.runs:,} runs{kappa}"
+        "Agreement": f"{agreement.share:.0%} of {counted(agreement.runs, 'run')}{kappa}"
         if agreement
         else None,
         "Conflicts": campaign.conflicts,

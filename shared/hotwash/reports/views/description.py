@@ -1,5 +1,6 @@
 """How a table was read."""
 
+from hotwash.errors import counted
 from hotwash.reports.blocks import Block, Cell, Grid, Text
 from hotwash.schemas.columns import ColumnDescription, Description
 
@@ -14,7 +15,8 @@ def headline(description: Description) -> str:
         description.sheet and f"sheet {description.sheet!r}",
     )
     how = f" ({', '.join(filter(None, origin))})" if description.format else ""
-    return f"{description.rows:,} rows and {len(description.columns):,} columns{how}."
+    rows, columns = counted(description.rows, "row"), counted(len(description.columns), "column")
+    return f"{rows} and {columns}{how}."
 
 
 def view(description: Description) -> list[Block]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from hotwash.errors import counted
 from hotwash.reports.blocks import Block, Grid
 from hotwash.schemas.evaluation import LabelEvaluation, ScoreError, ScoreEvaluation
 
@@ -12,7 +13,7 @@ def headline(evaluation: ScoreEvaluation | LabelEvaluation) -> str:
     else:
         result = f"missed {evaluation.target!r} by {evaluation.mae:.3g} on average"
     skipped = evaluation.rows_without_target
-    return f"Of {evaluation.rows:,} rows, the model {result}." + (
+    return f"Of {counted(evaluation.rows, 'row')}, the model {result}." + (
         f" Another {skipped:,} had no answer to compare with." if skipped else ""
     )
 
