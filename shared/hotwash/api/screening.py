@@ -16,7 +16,8 @@ from hotwash.schemas.base import validated
 from hotwash.schemas.design import DesignParams
 from hotwash.schemas.reading import ReadOptions
 from hotwash.schemas.screening import ScreenReport
-from hotwash.tables.reading import TableSource, file_bytes, load_table, read_bytes
+from hotwash.tables.files import file_bytes
+from hotwash.tables.reading import TableSource, load_table, read_bytes
 from hotwash.tables.writing import write_table
 
 
