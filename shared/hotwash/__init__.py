@@ -50,11 +50,16 @@ _MODULES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'hotwash' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"hotwash.{_MODULES[name]}"), name)
     return value
+
+
+# A type checker that saw this would accept any misspelt name.
+if not TYPE_CHECKING:
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:
