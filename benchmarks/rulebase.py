@@ -18,7 +18,6 @@ import polars as pl
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.rulebase_peers import LEARNERS
 from hotwash import RuleClassifier
-from hotwash.methods.analysis import silent
 from hotwash.methods.folds import assign_folds
 from hotwash.methods.rulebase.boltzmann import train_boltzmann_machine
 from hotwash.methods.rulebase.idc import grow_tree
@@ -127,9 +126,7 @@ def paper(folder: Path) -> None:
 
     def curve(cap: float) -> list[object]:
         start = time.process_time()
-        runs = [
-            train_boltzmann_machine(s, "", cap, seed, silent)[1] for s in sets for seed in (0, 1)
-        ]
+        runs = [train_boltzmann_machine(s, "", cap, seed)[1] for s in sets for seed in (0, 1)]
         seconds = (time.process_time() - start) / len(runs)
         errors = 100 * np.mean([run.errors for run in runs], axis=0)
         return ["plain" if cap == 100 else cap, *errors[[0, 2, 4, 9, 19, 29]], seconds]
@@ -138,7 +135,7 @@ def paper(folder: Path) -> None:
     print_table(["Cap: % wrong", *stages, "Seconds"], map(curve, (1.5, 3.9, 100)))
 
     def grow(entropy: bool, most: int = MOST_RULES) -> list[list]:
-        return [grow_tree(examples, most, entropy, silent) for examples in sets]
+        return [grow_tree(examples, most, entropy) for examples in sets]
 
     def wrong(trees: list[list]) -> float:
         right = [

@@ -126,7 +126,8 @@ def test_sql_is_refused_for_rules_that_read_the_coarse_class():
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_the_model_file_and_the_json_hold_the_whole_model(method):
     base, later = RuleClassifier(method).fit(units.generate(), "level").model_, units.generate(1)
-    for data in (to_bytes(base), to_json(base).encode(), to_json(base).encode("utf-8-sig")):
+    encodings = ("utf-8", "utf-8-sig", "utf-16", "utf-16-be")
+    for data in (to_bytes(base), *map(to_json(base).encode, encodings)):
         again = from_user_file(data)
         assert to_bytes(again) == to_bytes(base)
         assert outputs(again, later) == outputs(base, later)
@@ -169,6 +170,11 @@ def test_a_faulty_edit_is_told_what_to_fix(exported, old, new, message):
     assert old in exported
     with pytest.raises(HotwashError, match=message):
         from_user_file(exported.replace(old, new).encode())
+
+
+def test_json_in_a_legacy_encoding_is_told_to_become_utf_8(exported):
+    with pytest.raises(HotwashError, match="save it as UTF-8"):
+        from_user_file(exported.replace("High", "Élevé").encode("cp1252"))
 
 
 def test_the_text_has_the_tables_units(exported):

@@ -48,7 +48,7 @@ class RuleClassifier(ClassifierMixin, Estimator[RuleBase]):
         if self.class_weight == "balanced":
             options = {"balanced": True, "class_weight": {}} | options
         selection, params = self._select(X, y, ClassifyParams, **options)
-        return self._adopt(fit(examples_of(selection, params), params)[0], selection)
+        return self._adopt(fit(examples_of(selection, params), params).base, selection)
 
     def predict(self, X: Any) -> Array:
         return self._model().outputs(self._matrix(X))["label"]

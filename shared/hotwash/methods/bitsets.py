@@ -10,10 +10,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from hotwash.jit import compiled
-from hotwash.methods.packing import pack, unpack
 from hotwash.schemas.arrays import Array
-
-__all__ = ["count", "count_both", "intersect", "pack", "popcount", "unpack"]
 
 
 @intrinsic
@@ -27,15 +24,6 @@ def popcount(context: Any, word: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), generate
-
-
-@compiled(inline="always")
-def count(bits: Array) -> int:
-    """The number of rows in a bitset."""
-    total = 0
-    for word in range(len(bits)):
-        total += popcount(bits[word])
-    return total
 
 
 @compiled(inline="always")

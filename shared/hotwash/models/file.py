@@ -84,7 +84,7 @@ def from_bytes(data: bytes) -> Model:
 
 def from_user_file(data: bytes) -> Model:
     """A model file, or a rule base in the JSON form that analysts edit."""
-    if data.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"{"):
+    if data.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF32 + b" \t\r\n").startswith(b"{"):
         from hotwash.models.ruleforms import from_json
 
         return from_json(data)

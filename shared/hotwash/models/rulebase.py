@@ -1,6 +1,7 @@
 """An ordered list of rules. It predicts from the very conditions that are printed."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -111,7 +112,7 @@ def _compile(rules: Sequence[Rule], features: Sequence[Feature]) -> tuple[Array,
     columns = {feature.name: index for index, feature in enumerate(features)}
     if len(columns) < len(features):
         raise InvalidInput("Two of the rule base's columns have the same name; remove one.")
-    codes = [feature.codes() for feature in features]
+    codes = cache(lambda column: features[column].codes())
     tests = []
     flags = bytearray()
     for number, rule in enumerate(rules, 1):
@@ -119,8 +120,8 @@ def _compile(rules: Sequence[Rule], features: Sequence[Feature]) -> tuple[Array,
             if condition.column not in columns:
                 raise UnknownColumn(condition.column, columns)
             column = columns[condition.column]
-            _check_condition(condition, features[column], codes[column], number)
-            own = _word_flags(condition, features[column], codes[column])
+            _check_condition(condition, features[column], codes(column), number)
+            own = _word_flags(condition, features[column], codes(column))
             blank = condition.or_blank or condition.op == "blank"
             tests.append((column, *_interval(condition), len(flags), len(own), blank))
             flags += own

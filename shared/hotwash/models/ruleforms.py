@@ -1,12 +1,9 @@
 """A rule base as text to read, and as JSON to edit and read back."""
 
-import codecs
 import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any
-
-import pydantic_core
 
 from hotwash.errors import InvalidInput
 from hotwash.models.rulebase import RuleBase
@@ -58,8 +55,12 @@ def _is_object_list(value: Any) -> bool:
 def from_json(data: bytes) -> RuleBase:
     """Read a rule base that `to_json` wrote, and that an analyst may have edited."""
     try:
-        fields = pydantic_core.from_json(data.removeprefix(codecs.BOM_UTF8))
-    except ValueError as error:
+        fields = json.loads(data)
+        # JSON can spell half of a surrogate pair, which no file or database could then hold.
+        json.dumps(fields, ensure_ascii=False).encode()
+    except UnicodeDecodeError:
+        raise InvalidInput("The rule base is in an unknown encoding; save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The rule base is not valid JSON; correct it: {error}.") from None
     if isinstance(fields, dict) and "learner" in fields:
         raise InvalidInput(

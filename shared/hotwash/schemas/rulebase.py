@@ -192,7 +192,7 @@ class ClassifyReport(Report):
     majority_accuracy: float
     """The accuracy of always giving the commonest class."""
     boosted_accuracy: float
-    """XGBoost's accuracy on the same folds."""
+    """Boosted trees' accuracy on the same folds."""
     boosting_gain: float
     classes: list[ClassResult]
     confusion: list[list[int]]

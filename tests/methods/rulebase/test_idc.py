@@ -6,7 +6,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hotwash import RuleClassifier
 from hotwash.api.analyses import analyse
-from hotwash.methods.analysis import silent
 from hotwash.methods.rulebase.boltzmann import capped_sigmoid
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.methods.rulebase.idc import grow_tree, information_entropy, reverse_entropy
@@ -38,7 +37,7 @@ def test_the_sigmoid_is_plain_until_its_cap(temperature):
 @pytest.mark.parametrize("impurity", ["gini", "entropy"])
 def test_the_first_splits_are_scikit_learns(impurity):
     matrix, truth = load_wine(return_X_y=True)
-    leaves = grow_tree(examples(matrix, truth), 4, impurity == "entropy", silent)
+    leaves = grow_tree(examples(matrix, truth), 4, impurity == "entropy")
     tree = DecisionTreeClassifier(criterion=impurity, max_leaf_nodes=4, random_state=0)
     theirs = tree.fit(matrix, truth).apply(matrix)
     expected = {tuple(np.flatnonzero(theirs == leaf)) for leaf in set(theirs)}
@@ -48,7 +47,7 @@ def test_the_first_splits_are_scikit_learns(impurity):
 def test_a_category_gets_a_branch_for_each_word_and_for_blanks():
     matrix = np.array([[0], [1], [2], [np.nan]] * 3)
     feature = Feature(name="kind", type="category", words=["a", "b", "c"])
-    leaves = grow_tree(examples(matrix, np.array([0, 1, 0, 1] * 3), [feature]), 99, False, silent)
+    leaves = grow_tree(examples(matrix, np.array([0, 1, 0, 1] * 3), [feature]), 99, False)
     paths = {str(condition) for leaf in leaves for condition in leaf.path}
     assert paths == {"kind is a", "kind is b", "kind is c", "kind is blank"}
 

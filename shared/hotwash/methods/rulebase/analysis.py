@@ -1,21 +1,25 @@
 """The `classify` analysis: a rule base, and how well it does on rows that it has not seen."""
 
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from hotwash.errors import InvalidInput, counted, listed
-from hotwash.methods.analysis import Progress, Result, stage
-from hotwash.methods.boosting import new_booster, to_dmatrix
+from hotwash.methods.analysis import Progress, Result
 from hotwash.methods.folds import assign_folds
 from hotwash.methods.rulebase.examples import Examples
-from hotwash.methods.rulebase.learning import examples_of, fit
+from hotwash.methods.rulebase.learning import Fitted, examples_of, fit
+from hotwash.methods.rulebase.yardstick import boosted_classes
+from hotwash.methods.threads import on_cores
 from hotwash.models.rulebase import RuleBase
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.rulebase import ClassifyParams, ClassifyReport, ClassResult
 from hotwash.tables.selection import Selection
 
 _ENOUGH_HELD_OUT = 20_000
-_MOST_BOOSTED_ROWS = 100_000
-_BOOSTING_ROUNDS = 60
 
 
 def classify(
@@ -27,8 +31,9 @@ def classify(
             f"The target {params.target!r} is {examples.classes[0]!r} in every row; choose a "
             "column with at least two classes."
         )
-    base, first_layer = fit(examples, params, stage(progress, 0, 0.2))
-    truth, given, boosted = cross_validate(examples, params, stage(progress, 0.2, 1))
+    (base, first_layer), (truth, given, boosted) = _fit_and_cross_validate(
+        examples, params, progress
+    )
     count = len(examples.classes)
     confusion = np.bincount(truth * count + given, minlength=count**2).reshape(count, count)
     accuracy, boosted_accuracy = float((given == truth).mean()), float((boosted == truth).mean())
@@ -61,33 +66,27 @@ def classify(
     return Result(report, model=base)
 
 
-def cross_validate(examples: Examples, params: ClassifyParams, progress: Progress) -> IntArray:
-    """Three rows: the held-out rows' true classes, the rules' answers and XGBoost's."""
+def _fit_and_cross_validate(
+    examples: Examples, params: ClassifyParams, progress: Progress
+) -> tuple[Fitted, IntArray]:
+    """The fit on all rows, and the held-out rows' classes: true, by rules, and by boosting."""
     folds = assign_folds(len(examples), params.folds, params.seed, examples.groups, examples.truth)
     sizes = np.bincount(folds)
-    needed = min(len(sizes), int(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT)) + 1)
-    answers = []
-    for fold in range(needed):
-        training, held = (examples.take(np.flatnonzero(m)) for m in (folds != fold, folds == fold))
-        part = stage(progress, fold / needed, (fold + 1) / needed)
-        base, _ = fit(training, params, stage(part, 0, 0.5))
-        given = base.rule_classes[base.fired(held.matrix)]
-        boosted = _boosted(training, held, params.seed, stage(part, 0.5, 1))
-        answers.append([held.truth, given, boosted])
-    return np.hstack(answers)
+    needed = range(min(len(sizes), int(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT)) + 1))
 
+    def answers(learner: Callable[[Examples, Examples], IntArray], fold: int) -> IntArray:
+        return learner(*(examples.take(np.flatnonzero(m)) for m in (folds != fold, folds == fold)))
 
-def _boosted(training: Examples, held: Examples, seed: int, progress: Progress) -> IntArray:
-    training = training.sample(_MOST_BOOSTED_ROWS, seed)
-    order, count = training.by_name, len(training.classes)
-    features = [training.features[column] for column in order]
-    data = to_dmatrix(training.matrix[:, order], features, training.truth, weight=training.weights)
-    objective = {"objective": "multi:softmax", "num_class": count}
-    booster = new_booster(data, objective if count > 2 else {"objective": "binary:logistic"})
-    for index in range(_BOOSTING_ROUNDS):
-        progress(index / _BOOSTING_ROUNDS, "fitting a boosted model to compare")
-        booster.update(data, index)
-    return booster.predict(to_dmatrix(held.matrix[:, order], features)).round().astype(np.int64)
+    def by_rules(training: Examples, held: Examples) -> IntArray:
+        base = fit(training, params).base
+        return base.rule_classes[base.fired(held.matrix)]
+
+    learners = by_rules, partial(boosted_classes, seed=params.seed)
+    tasks: list[Callable[[], Any]] = [partial(fit, examples, params)]
+    tasks += [partial(answers, learner, fold) for learner in learners for fold in needed]
+    fitted, *given = on_cores(operator.call, tasks, progress, "Learning and checking rules")
+    truth = [examples.truth[folds == fold] for fold in needed]
+    return fitted, np.concatenate(truth + given).reshape(3, -1)
 
 
 def _class_results(examples: Examples, base: RuleBase, confusion: IntArray) -> list[ClassResult]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.models.rulecoarse import BooleanCoding, likeliest_class
 from hotwash.schemas.arrays import FloatArray, IntArray
@@ -78,7 +77,7 @@ class Machine:
 
 
 def train_boltzmann_machine(
-    examples: Examples, column: str, cap: float, seed: int, progress: Progress
+    examples: Examples, column: str, cap: float, seed: int
 ) -> tuple[CoarseLayer, FirstLayer]:
     """Train at each temperature in turn. `column` names the coarse class."""
     examples = examples.sample(_MOST_ROWS, seed)
@@ -95,9 +94,7 @@ def train_boltzmann_machine(
     chances = examples.weights / len(examples)
     watched = rng.choice(len(examples), _CURVE_ROWS, p=chances)
     errors = []
-    schedule = np.repeat(TEMPERATURES, STAGES)
-    for done, temperature in enumerate(schedule):
-        progress(done / len(schedule), "training the Boltzmann machine")
+    for temperature in np.repeat(TEMPERATURES, STAGES):
         for batch in rng.choice(len(examples), (STEPS, BATCH), p=chances):
             machine.learn(outer[batch], scale, temperature, rng)
         coarse = machine.coarse_class(visible[watched], temperature)

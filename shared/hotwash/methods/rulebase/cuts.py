@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress
-from hotwash.methods.bitsets import pack
+from hotwash.methods.packing import pack
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.methods.rulebase.ordered import Outcome, classes_of
 from hotwash.methods.rulebase.rounding import cut_between
@@ -14,9 +13,7 @@ _PRICE_OF_ROUNDING = 0.0005
 """The share of the rows that a rule puts right which a rounder cut may give up."""
 
 
-def settle_cuts(
-    examples: Examples, rules: list[Rule], boosts: list[float], progress: Progress
-) -> list[Rule]:
+def settle_cuts(examples: Examples, rules: list[Rule], boosts: list[float]) -> list[Rule]:
     """The same rules, each cut moved to a round number amid those that fit about as well.
 
     `boosts` is how much more each rule's own class counts.
@@ -32,7 +29,6 @@ def settle_cuts(
 
     covers = [pack(np.all([*map(meets, rule.conditions)], axis=0)) for rule in rules[:-1]]
     for position, label in enumerate(labels):
-        progress(position / len(labels), "rounding cut points")
         covers[position][:] = 0
         gains = Outcome(classes, covers, labels, default).gains(position, label)
         gains[gains > 0] *= boosts[position]

@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress
-from hotwash.methods.bitsets import pack
+from hotwash.methods.packing import pack
 from hotwash.methods.rulebase.bins import Bins
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.methods.rulebase.ordered import Classes, Outcome
 from hotwash.methods.rulebase.penalty import condition_penalty
-from hotwash.methods.rulebase.search import Conjunction, Problem, beam_search, covered, polish
+from hotwash.methods.rulebase.search import Conjunction, Searcher
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.rulebase import ClassifyParams
 
-_BEAM = 8
 _STILL_WORTH = 0.3
 """A round inserts the rules that are worth this share of its best one. The rest can wait."""
 _TINY = 1e-6
@@ -63,13 +61,12 @@ class Grower:
     def __init__(self, examples: Examples, bins: Bins, params: ClassifyParams) -> None:
         self.examples, self.bins, self.params = examples, bins, params
         self.penalty = np.inf
-        self._rows = np.arange(len(examples))
+        self._searcher = Searcher(bins.codes, bins.sizes, bins.is_category, params.max_conditions)
 
-    def grow(self, rules: RuleList, progress: Progress) -> RuleList:
+    def grow(self, rules: RuleList) -> RuleList:
         """Improve the list until nothing helps. The penalty falls as the errors do."""
-        self.penalty, stalls, rounds = np.inf, 0, 0
+        self.penalty, stalls = np.inf, 0
         while stalls < 2:
-            progress(rounds / (rounds + 10), "learning rules")
             self.penalty = min(self.penalty, self.penalty_for(rules))
             # New rules are sought at both ends, and in between when that finds nothing.
             size = len(rules.entries)
@@ -78,11 +75,7 @@ class Grower:
             if grown is not rules or not stalls:
                 grown = self._refit(self._trim(grown))
             better = grown.loss(self.penalty) < rules.loss(self.penalty) - _TINY
-            rules, stalls, rounds = (
-                grown if better else rules,
-                0 if better else stalls + 1,
-                rounds + 1,
-            )
+            rules, stalls = (grown, 0) if better else (rules, stalls + 1)
         return rules
 
     def penalty_for(self, rules: RuleList) -> float:
@@ -91,8 +84,8 @@ class Grower:
 
     def find(self, gains: FloatArray, label: int) -> Entry | None:
         """The best rule for these gains, or None when no row would gain."""
-        conjunction = beam_search(self._problem(gains), _BEAM)
-        return self._entry(conjunction, label) if len(conjunction.columns) else None
+        conjunction = self._searcher.best(gains, self.penalty)
+        return self._entry(conjunction, label) if len(conjunction) else None
 
     def _extend(self, rules: RuleList, positions: list[int]) -> RuleList:
         found = [
@@ -120,9 +113,10 @@ class Grower:
         for entry in rules.entries:
             position = next(p for p, other in enumerate(rules.entries) if other is entry)
             rest = rules.without(position)
-            problem = self._problem(rest.outcome.gains(position, entry.label))
-            polished = polish(problem, entry.conjunction)
-            entry = self._entry(polished, entry.label)
+            gains = rest.outcome.gains(position, entry.label)
+            polished = self._searcher.best(gains, self.penalty, entry.conjunction)
+            if polished.tobytes() != entry.conjunction.tobytes():
+                entry = self._entry(polished, entry.label)
             position, worth = self._place(rest, entry)
             rules = rest.inserted(position, entry) if worth > _TINY else rest
         # A last rule that takes nearly every row left is better as the default.
@@ -134,11 +128,6 @@ class Grower:
         position, gain = rules.outcome.best_position(entry.cover, entry.label)
         return position, gain - self.penalty * entry.cost
 
-    def _problem(self, gains: FloatArray) -> Problem:
-        bins, most = self.bins, self.params.max_conditions
-        return Problem(bins.codes, bins.sizes, bins.is_category, gains, self.penalty, most)
-
     def _entry(self, conjunction: Conjunction, label: int) -> Entry:
-        flags = np.zeros(len(self._rows), dtype=np.bool_)
-        flags[covered(self.bins.codes, self._rows, conjunction)] = True
-        return Entry(conjunction, label, pack(flags), float(conjunction.costs.sum()))
+        cover = pack(self._searcher.cover(conjunction))
+        return Entry(conjunction, label, cover, float(conjunction["cost"].sum()))

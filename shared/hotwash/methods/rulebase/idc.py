@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hotwash.jit import compiled
-from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.rulebase.boltzmann import train_boltzmann_machine
 from hotwash.methods.rulebase.examples import Examples, Learned
 from hotwash.methods.rulebase.rounding import cut_between
+from hotwash.models.kernels import inner_kernel
 from hotwash.models.rulecoarse import CoarseClassifier, class_feature
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
@@ -27,14 +27,12 @@ class Leaf(NamedTuple):
     rows: IntArray
 
 
-def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Learned:
+def learn(examples: Examples, params: ClassifyParams) -> Learned:
     examples = examples.sample(_MOST_ROWS, params.seed)
     name = "coarse class"
     while any(feature.name == name for feature in examples.features):
         name += "'"
-    layer, training = train_boltzmann_machine(
-        examples, name, params.cap, params.seed, stage(progress, 0, 0.5)
-    )
+    layer, training = train_boltzmann_machine(examples, name, params.cap, params.seed)
     machine = CoarseClassifier(layer, examples.features, len(examples.classes))
     examples = replace(
         examples,
@@ -42,7 +40,7 @@ def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Lea
         matrix=machine.appended(examples.matrix),
     )
     entropy = params.impurity == "entropy"
-    leaves = grow_tree(examples, params.max_rules - 1, entropy, stage(progress, 0.5, 1))
+    leaves = grow_tree(examples, params.max_rules - 1, entropy)
     return Learned(paths_to_rules(examples, leaves), layer, training)
 
 
@@ -67,30 +65,32 @@ def information_entropy(counts: FloatArray) -> float:
     return np.log2(total) - logs / total
 
 
-def grow_tree(examples: Examples, most: int, entropy: bool, progress: Progress) -> list[Leaf]:
+def grow_tree(examples: Examples, most: int, entropy: bool) -> list[Leaf]:
     """Split until every leaf is pure. The best splits go first, so a cap keeps those."""
     columns = np.array(examples.by_name)
-    words = np.array([len(feature.words) for feature in examples.features])
-    matrix, weights = np.asfortranarray(examples.matrix), examples.weights
+    is_category = np.array([bool(examples.features[column].words) for column in columns])
+    by_column = examples.matrix.T[columns]
     leaves: list[Leaf] = []
     waiting: list[tuple[float, int, int, float, float, Leaf]] = []
     order = count()
 
     def consider(leaf: Leaf) -> None:
-        truth = examples.truth[leaf.rows]
-        gain, column, below, above = _best_split(
-            matrix, leaf.rows, truth, weights[leaf.rows], columns, words, entropy
-        )
-        if column < 0 or len(leaf.path) == _DEEPEST:
+        truth, weights = examples.truth[leaf.rows], examples.weights[leaf.rows]
+        totals, index = np.bincount(truth, weights), -1
+        if np.count_nonzero(totals) > 1 and len(leaf.path) < _DEEPEST:
+            values = by_column.take(leaf.rows, axis=1)
+            gain, index, below, above = _best_split(
+                values, values.argsort(axis=1), is_category, truth, weights, totals, entropy
+            )
+        if index < 0:
             leaves.append(leaf)
         else:
-            heapq.heappush(waiting, (-gain, next(order), column, below, above, leaf))
+            heapq.heappush(waiting, (-gain, next(order), columns[index], below, above, leaf))
 
     consider(Leaf([], np.arange(len(examples))))
     while waiting:
-        progress(len(leaves) / max(most, 1), "growing the tree")
         *_, column, below, above, leaf = heapq.heappop(waiting)
-        values = matrix[leaf.rows, column]
+        values = examples.matrix[leaf.rows, column]
         branches = list(_branches(examples.features[column], values, below, above))
         if len(leaves) + len(waiting) + len(branches) > most:
             leaves.append(leaf)
@@ -130,9 +130,11 @@ def _branches(
         yield Condition(column=name, op="blank"), blank
 
 
-@compiled
+@inner_kernel
 def _sized_impurity(counts: FloatArray, entropy: bool) -> float:
-    size = counts.sum()
+    size = 0.0
+    for weight in counts:
+        size += weight
     if size < 1e-9:
         return 0.0
     return size * (information_entropy(counts) if entropy else reverse_entropy(counts))
@@ -140,42 +142,39 @@ def _sized_impurity(counts: FloatArray, entropy: bool) -> float:
 
 @compiled
 def _best_split(
-    matrix: FloatArray,
-    rows: IntArray,
-    truth: IntArray,
-    weights: FloatArray,
-    columns: IntArray,
-    words: IntArray,
-    entropy: bool,
-) -> tuple[float, int, float, float]:
-    """The impurity that the best split removes, its column or -1, and the values around its cut."""
-    totals = np.zeros(truth.max() + 1)
-    for index in range(len(rows)):
-        totals[truth[index]] += weights[index]
-    best = (np.inf, -1, np.nan, np.nan)
-    if truth.min() < truth.max():
-        for column in columns:
-            values = matrix[:, column][rows]
-            impurity, below, above = _split_column(
-                values, truth, weights, totals, words[column] > 0, entropy
-            )
-            if impurity < best[0] - 1e-9:
-                best = (impurity, column, below, above)
-    return _sized_impurity(totals, entropy) - best[0], best[1], best[2], best[3]
-
-
-@compiled
-def _split_column(
     values: FloatArray,
+    order: IntArray,
+    is_category: BoolArray,
     truth: IntArray,
     weights: FloatArray,
     totals: FloatArray,
+    entropy: bool,
+) -> tuple[float, int, float, float]:
+    """The impurity that the best split removes, its column or -1, and the values around its cut."""
+    best, sides = (np.inf, -1, np.nan, np.nan), np.empty((3, len(totals)))
+    for column in range(len(values)):
+        for label in range(len(totals)):
+            sides[0, label], sides[1, label], sides[2, label] = 0.0, totals[label], 0.0
+        impurity, below, above = _split_column(
+            values[column], order[column], is_category[column], truth, weights, sides, entropy
+        )
+        if impurity < best[0] - 1e-9:
+            best = (impurity, column, below, above)
+    return _sized_impurity(totals, entropy) - best[0], best[1], best[2], best[3]
+
+
+@inner_kernel
+def _split_column(
+    values: FloatArray,
+    order: IntArray,
     is_category: bool,
+    truth: IntArray,
+    weights: FloatArray,
+    sides: FloatArray,
     entropy: bool,
 ) -> tuple[float, float, float]:
     """The size-weighted impurity of one column's best split, and the values around its cut."""
-    order = np.argsort(values)
-    left, right, blanks = np.zeros_like(totals), totals.copy(), np.zeros_like(totals)
+    left, right, blanks = sides[0], sides[1], sides[2]
     filled = len(order)
     while filled and np.isnan(values[order[filled - 1]]):
         filled -= 1

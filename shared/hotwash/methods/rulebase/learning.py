@@ -1,18 +1,24 @@
 """From a table's selected rows to a measured rule base, by either method."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-from hotwash.methods.analysis import Progress, silent
 from hotwash.methods.rulebase import idc, rulelist
 from hotwash.methods.rulebase.examples import Examples, Learned, weighted_classes
 from hotwash.models.rulebase import RuleBase
 from hotwash.schemas.rulebase import ClassifyParams, FirstLayer, RuleFile
 from hotwash.tables.selection import Selection
 
-METHODS: dict[str, Callable[[Examples, ClassifyParams, Progress], Learned]] = {
+METHODS: dict[str, Callable[[Examples, ClassifyParams], Learned]] = {
     "default": rulelist.learn,
     "paper": idc.learn,
 }
+
+
+class Fitted(NamedTuple):
+    base: RuleBase
+    """With each rule's figures on the training rows."""
+    first_layer: FirstLayer | None
 
 
 def examples_of(selection: Selection, params: ClassifyParams) -> Examples:
@@ -20,11 +26,8 @@ def examples_of(selection: Selection, params: ClassifyParams) -> Examples:
     return Examples(selection.features, selection.matrix, classes, truth, weights, selection.groups)
 
 
-def fit(
-    examples: Examples, params: ClassifyParams, progress: Progress = silent
-) -> tuple[RuleBase, FirstLayer | None]:
-    """The rule base, with each rule's figures on these rows, and how any first layer trained."""
-    learned = METHODS[params.method](examples, params, progress)
+def fit(examples: Examples, params: ClassifyParams) -> Fitted:
+    learned = METHODS[params.method](examples, params)
     file = RuleFile(
         target=params.target,
         classes=examples.classes,
@@ -32,4 +35,4 @@ def fit(
         columns=examples.features,
         coarse=learned.coarse,
     )
-    return RuleBase(file).measured(examples.matrix, examples.truth), learned.first_layer
+    return Fitted(RuleBase(file).measured(examples.matrix, examples.truth), learned.first_layer)

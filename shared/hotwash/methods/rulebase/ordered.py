@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hotwash.jit import compiled
-from hotwash.methods.bitsets import count_both, intersect, pack, unpack
+from hotwash.methods.bitsets import count_both, intersect
+from hotwash.methods.packing import pack, unpack
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hotwash.methods.bitsets import unpack
+from hotwash.methods.packing import unpack
 from hotwash.methods.rulebase.growth import Entry, Grower, RuleList
 from hotwash.methods.rulebase.penalty import rows_per_independent_row
 from hotwash.schemas.arrays import BoolArray

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.rulebase.bins import Bins
 from hotwash.methods.rulebase.cuts import settle_cuts
 from hotwash.methods.rulebase.examples import Examples, Learned
@@ -18,11 +17,11 @@ _SHARP = 0.1
 """Below this error rate, boundaries may be sharp."""
 
 
-def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Learned:
+def learn(examples: Examples, params: ClassifyParams) -> Learned:
     """Search a sample of a large table, and set the cut points on all of it."""
     rows = min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(examples.features)))
     sample = examples.sample(rows, params.seed)
-    grower, best = _search(sample, params, stage(progress, 0, 0.6))
+    grower, best = _search(sample, params)
     best = prune(grower, best)
     rules, extended = _rules(grower, best), add_rare_rules(grower, best)
     added = len(extended.entries) - len(best.entries)
@@ -35,22 +34,19 @@ def learn(examples: Examples, params: ClassifyParams, progress: Progress) -> Lea
         rare = list(firsts.values())[: params.max_rules - len(served)]
         if (room := params.max_rules - len(rare)) < len(rules):
             tighter = params.model_copy(update={"max_rules": room})
-            grower, best = _search(sample, tighter, stage(progress, 0.6, 0.8))
+            grower, best = _search(sample, tighter)
             rules = _rules(grower, prune(grower, best))
     boosts = [boost for _, boost in rare] + [1.0] * len(rules)
     rules = [rule for rule, _ in rare] + rules
-    return Learned(settle_cuts(examples, rules, boosts, stage(progress, 0.8, 1)))
+    return Learned(settle_cuts(examples, rules, boosts))
 
 
-def _search(
-    examples: Examples, params: ClassifyParams, progress: Progress
-) -> tuple[Grower, RuleList]:
+def _search(examples: Examples, params: ClassifyParams) -> tuple[Grower, RuleList]:
     classes = classes_of(examples)
     tries: list[tuple[Grower, RuleList]] = []
 
     def best_after_trying(grower: Grower, default: int) -> tuple[Grower, RuleList]:
-        part = stage(progress, len(tries) / 3, (len(tries) + 1) / 3)
-        tries.append((grower, grower.grow(RuleList(classes, (), default), part)))
+        tries.append((grower, grower.grow(RuleList(classes, (), default))))
         penalty = min(grower.penalty_for(rules) for _, rules in tries)
         return min(tries, key=lambda pair: pair[1].loss(penalty))
 
@@ -70,7 +66,9 @@ def _rules(grower: Grower, rules: RuleList) -> list[Rule]:
     labels, condition = grower.examples.classes, grower.bins.condition
     ordered = [
         Rule(
-            conditions=[*map(condition, entry.conjunction.columns, entry.conjunction.masks)],
+            conditions=[
+                *map(condition, entry.conjunction["column"], entry.conjunction["mask"] > 0)
+            ],
             label=labels[entry.label],
         )
         for entry in rules.entries

@@ -14,7 +14,8 @@ class Ensemble:
     """Learns `target` on the `train` rows, starting from 0, and follows the `test` rows.
 
     A column's sign of 1 or -1 makes the sum monotone in it. Where a split sees only a share of the
-    columns, each is drawn by its weight.
+    columns, each is drawn by its weight. With more words than `most_in_sets`, a split
+    parts one from the rest, as it does with few.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Ensemble:
         *,
         signs: IntArray | int = 0,
         weights: FloatArray | float = 1.0,
+        most_in_sets: int = MOST_BINS,
     ) -> None:
         width, rows = bins.cells.shape
         columns = np.zeros(width, COLUMN)
@@ -35,8 +37,8 @@ class Ensemble:
         columns["chance"] *= max(1, plan.column_share * width) / columns["chance"].sum()
         columns["chance"] = np.minimum(columns["chance"] + 1e-9, 1)
         for column in bins.words:
-            few = bins.counts[column] - 1 <= _FEW_WORDS
-            columns["kind"][column] = FEW_WORDS if few else MANY_WORDS
+            in_sets = _FEW_WORDS < bins.counts[column] - 1 <= most_in_sets
+            columns["kind"][column] = MANY_WORDS if in_sets else FEW_WORDS
         # Numba compiles again for any other type, so 1 must not stand for 1.0.
         kinds = Plan.__annotations__.values()
         self._plan = Plan(*(kind(value) for kind, value in zip(kinds, plan, strict=True)))
