@@ -1,4 +1,4 @@
-"""How quickly the console's pages open in Chromium, with 10,000 jobs and a million runs stored.
+"""How quickly the console's pages open in Chromium, on large tables and a long history.
 
 python -m benchmarks.console pages
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks import shapes
 from benchmarks.harness import arguments, print_table
 from hotwash.demo import air_defence
 from hotwash.demo.load import GENERATORS, load_dataset
@@ -19,7 +20,8 @@ from hotwash.store.tables import jobs
 from tests.console.browser import SETTLED, Visit, launch
 from tests.suite.processes import TOKEN, Services
 
-JOBS, RUNS, VISITS, ANSWERS = 10_000, 1_000_000, 3, 20
+JOBS, DATASETS, RUNS, COLUMNS, VISITS, ANSWERS = 10_000, 300, 1_000_000, 2000, 3, 20
+EVERY_RULE = {"all_rules": True, "max_items": 2, "min_support": 0.1, "min_confidence": 0.53}
 
 # A page is open once it has been painted and its scripts have run, so that it takes keys.
 OPEN = """() => {
@@ -39,19 +41,26 @@ KEY_TO_RUN = """async key => {
 
 
 def fill(client, database_url):
-    """Store the demo, the runs and the jobs. Return the id of a finished job of each kind."""
+    """Store the demo, datasets and jobs. Return a finished job of each kind, and a long one."""
     demo = [job for name in GENERATORS for job in load_dataset(client, name)]
     runs = air_defence.generate().sample(RUNS, with_replacement=True, seed=0)
     client.declare("million", roles=air_defence.ROLES, units=air_defence.UNITS)
     for part in runs.iter_slices(RUNS // 10):
         client.push("million", part)
     client.create_campaign("million", "million")
+    wide = shapes.generate(shapes.Shape(COLUMNS, 0, 0, categories=0.1), 400)
+    client.push("wide", wide)
+    client.create_campaign("wide", "wide")
+    for number in range(DATASETS):
+        client.push(f"trial-{number}", wide[:20, :20])
+    client.push("rules", wide[:, :300])
+    rules = client.report(long := client.wait(client.submit("mine", "rules", EVERY_RULE).id)).rules
     for job in demo:
         client.wait(job.id)
 
     db = Database(database_url)
     with db.writing() as connection:
-        real = connection.execute(jobs.select().filter_by(kind="mine")).mappings().one()
+        real = connection.execute(jobs.select().filter_by(id=long.id)).mappings().one()
         copies = [
             {
                 **real,
@@ -61,11 +70,11 @@ def fill(client, database_url):
                 "state": "failed" if number % 20 == 0 else "succeeded",
                 "submitted_at": real["submitted_at"] - 60 * number,
             }
-            for number in range(JOBS - len(demo))
+            for number in range(JOBS - len(demo) - 1)
         ]
         connection.execute(jobs.insert(), copies)
     db.close()
-    return {job.kind: job.id for job in demo}
+    return {job.kind: job.id for job in demo} | {f"{len(rules):,}-rule": long.id}
 
 
 def timings(page, path, orchestrator):
@@ -84,6 +93,7 @@ def measure(page, reports, orchestrator):
         *("/", "/datasets", "/upload", "/datasets/million", "/datasets/million/analyse/screen"),
         *("/jobs", "/jobs?offset=9900", "/jobs?state=failed&dataset=million", "/operations"),
         *("/models", "/models/demo-threat", "/admin"),
+        *("/datasets/wide", "/datasets/wide/analyse/screen", "/campaigns/wide/label"),
         *("/campaigns", "/campaigns/million", "/campaigns/million/label"),
     ]
     pages = {f"{kind} report": f"/jobs/{job}" for kind, job in reports.items()}

@@ -62,7 +62,7 @@ def job_page(job_id: str, request: Request, db: Db, _: Watcher) -> Response:
         analysis=analysis_of(job.kind),
         unfinished=job.state in UNFINISHED,
         unserved=job.state == "queued" and not _has_worker(db, job.queue),
-        scored=models.made_by(db, job.id),
+        scored=job.model_version and models.made_by(db, job.id),
         given=given_params(job),
         report=report,
         unreadable=unreadable,
