@@ -2,6 +2,7 @@
 
 small, medium: error and coverage with 60 and 1,000 training rows, on the tables in --data
 large:         the same with 100,000 rows of generated tables
+fit:           the time to fit, on the tables in --data, or on --rows of each generated shape
 predict:       the speed of `predict` on one XGBoost model's trees
 outputs:       what a score and its interval cost with the default model
 """
@@ -17,6 +18,7 @@ import xgboost
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks import shapes
 from benchmarks.harness import arguments, print_table, side_by_side
 from hotwash import ThreatModel, read_table
 from hotwash.demo import tracks
@@ -54,11 +56,14 @@ def tuned_xgboost(x: np.ndarray, y: np.ndarray, depth: int) -> Callable[[np.ndar
     return xgboost.train(settings, data, count).inplace_predict
 
 
+def one_hot(inputs: pl.DataFrame) -> np.ndarray:
+    words = [column.name for column in inputs if not column.dtype.is_numeric()]
+    return (inputs.to_dummies(words) if words else inputs).cast(pl.Float64).to_numpy()
+
+
 def peers(frame: pl.DataFrame, rows: int) -> dict[str, np.ndarray]:
     """Each peer's scores for the rows after the first `rows`."""
-    inputs, y = frame[:, :-1], frame[:rows, -1].to_numpy()
-    words = [column.name for column in inputs if not column.dtype.is_numeric()]
-    x = (inputs.to_dummies(words) if words else inputs).cast(pl.Float64).to_numpy()
+    x, y = one_hot(frame[:, :-1]), frame[:rows, -1].to_numpy()
     scores = {f"XGBoost {depth}": tuned_xgboost(x[:rows], y, depth)(x[rows:]) for depth in (3, 6)}
     if rows < 10**4:
         scores["forest"] = RandomForestRegressor(random_state=0).fit(x[:rows], y).predict(x[rows:])
@@ -101,6 +106,31 @@ def accuracy(tables: Iterator[tuple[str, pl.DataFrame]], rows: int, seeds: int) 
     for name, values in columns.items():
         values.append(float(np.mean(values) if name in shares else np.exp(np.log(values).mean())))
     print_table(["Table", *columns], zip([*results, "all"], *columns.values(), strict=True))
+
+
+def shaped_tables(rows: int | None) -> Iterator[tuple[str, pl.DataFrame]]:
+    for name, shape in shapes.SHAPES.items():
+        frame = shapes.generate(shape, min(rows or shape.small, shape.large))
+        yield name, frame.drop("level", "verdict")
+
+
+def fit_speed(tables: Iterator[tuple[str, pl.DataFrame]]) -> None:
+    """Processor seconds, so that neither side gains from a second core."""
+
+    def seconds(call: Callable, *given: object) -> float:
+        start = time.process_time()
+        call(*given)
+        return time.process_time() - start
+
+    def line(name: str, frame: pl.DataFrame) -> tuple:
+        model, target = ThreatModel(), frame.columns[-1]
+        fit, report = (seconds(call, frame, target) for call in (model.fit, model.fit_report))
+        peer = seconds(tuned_xgboost, one_hot(frame[:, :-1]), frame[target].to_numpy(), 6)
+        return name, frame.height, frame.width - 1, fit, report, peer, peer / fit, peer / report
+
+    line("warm-up", tracks.generate().drop("id"))
+    times = ["fit, s", "fit_report, s", "XGBoost, s", "x fit", "x fit_report"]
+    print_table(["Table", "Rows", "Columns", *times], (line(*table) for table in tables))
 
 
 def microseconds(calls: dict[str, Callable], rows: np.ndarray) -> dict[str, float]:
@@ -155,17 +185,19 @@ def outputs_speed() -> None:
 
 
 def main() -> None:
-    parser = arguments(__doc__, ["small", "medium", "large", "predict", "outputs"])
+    parser = arguments(__doc__, ["small", "medium", "large", "fit", "predict", "outputs"])
     parser.add_argument("--rows", type=int, help="another number of training rows")
     parser.add_argument("--seeds", type=int, default=5, help="choices of training rows")
     parser.add_argument(
         "--targets", nargs="*", default=[], metavar="TABLE=N", help="tables with several targets"
     )
     given = parser.parse_args()
-    if given.part in ("small", "medium"):
+    targets = {name: int(count) for name, count in (t.split("=") for t in given.targets)}
+    if given.part == "fit":
+        fit_speed(real_tables(given.data, targets) if given.data else shaped_tables(given.rows))
+    elif given.part in ("small", "medium"):
         if given.data is None:
             parser.error("this part needs --data")
-        targets = {name: int(count) for name, count in (t.split("=") for t in given.targets)}
         rows = given.rows or (60 if given.part == "small" else 1000)
         accuracy(real_tables(given.data, targets), rows, given.seeds)
     elif given.part == "large":

@@ -67,6 +67,12 @@ def test_contributions_add_up_to_the_score(model, matrix):
     assert np.array_equal(model.explain(matrix[7:8])[1][0], contributions[7])
 
 
+def test_scores_along_a_path_equal_those_of_its_rows_alone(model, matrix):
+    paths = matrix[: 7 * 150].copy()
+    paths[:, 2:] = paths[::3, 2:].repeat(3, axis=0)
+    assert model.path_scores(paths) == pytest.approx(model.scores(paths), abs=1e-10)
+
+
 def test_contributions_are_exact_shapley_values_for_pairwise_effects():
     explain = Shapley(lambda x: 2 * x[:, 0] + x[:, 1] * x[:, 2], np.zeros((1, 4)), [*"dcba"])
     assert explain(np.array([[1.0, 3.0, 4.0, 5.0]])).tolist() == [[2, 6, 6, 0]]

@@ -65,16 +65,14 @@ class Blend:
         """The arrays that `blend_rows` takes. Points of no weight fill the last vector."""
         dense = Dense(self.features if self.process or self.slopes is not None else [])
         zeros = np.zeros(len(dense))
-        scales, points = zeros, np.zeros((len(dense) + 1, 0))
+        scales, points = zeros, np.zeros((len(dense) + 2, 0))
         if self.process:
-            scales = np.sqrt(5) * self.process.scales
-            points = np.vstack([np.sqrt(5) * self.process.points.T, self.process.weights.T])
+            scales, scaled = np.sqrt(5) * self.process.scales, np.sqrt(5) * self.process.points.T
+            points = np.vstack([-2 * scaled, (scaled**2).sum(axis=0), self.process.weights.T])
             points = np.pad(points, [(0, 0), (0, -points.shape[1] % _VECTOR)])
         slopes = zeros if self.slopes is None else self.slopes
-        columns = np.column_stack(
-            [dense.owners, dense.codes, dense.mean, dense.std, slopes, scales]
-        )
-        return self.trees.packed, columns, np.ascontiguousarray(points)
+        columns = [dense.owners, dense.codes, dense.mean, 1 / dense.std, slopes, scales]
+        return self.trees.packed, np.column_stack(columns), np.ascontiguousarray(points)
 
     def arrays(self) -> dict[str, Array]:
         arrays = prefixed("trees", self.trees.arrays())
@@ -95,33 +93,54 @@ class Blend:
 
 
 @inner_kernel
-def blend_rows(matrix: Any, packed: Any) -> Any:
-    """Each row goes through the same instructions by itself, so its neighbours can't change it."""
+def blend_rows(matrix: Any, packed: Any, steps: int) -> Any:
+    """The rows are paths of `steps` rows each, whose ends depend on no other row.
+
+    A row's squared distance to a point is |row|² + |point|² − 2 row·point. So only the columns that
+    differ from those of the step before cost time, or at a path's end those that are not 0.
+    """
     trees, columns, points = packed
-    sums, squares = add_trees(matrix, trees), np.empty(points.shape[1])
-    for row in range(len(matrix) if len(columns) else 0):
-        squares[:] = 0.0
-        total = sums[row]
-        for index in range(len(columns)):
-            value, code = matrix[row, int(columns[index, 0])], columns[index, 1]
+    sums, partial, width = add_trees(matrix, trees), np.empty(points.shape[1]), len(columns)
+    before, changes, changed = np.empty(width), np.empty(width + 3), np.empty(width + 3, np.uintp)
+    for row in range(len(matrix) if width else 0):
+        afresh = row % steps == 0 or row % steps == steps - 1
+        for point in range(len(partial) if afresh else 0):
+            partial[point] = points[width, point]
+        total, own, count = sums[row], 0.0, np.uintp(0)
+        for index in range(width):
+            value, code = matrix[row, np.uintp(columns[index, 0])], columns[index, 1]
             if code == NUMBER:
-                value = 0.0 if np.isnan(value) else (value - columns[index, 2]) / columns[index, 3]
+                value = 0.0 if np.isnan(value) else (value - columns[index, 2]) * columns[index, 3]
             else:
                 value = np.float64(np.isnan(value) if code == BLANK else value == code)
             total += columns[index, 4] * value
             value *= columns[index, 5]
-            for point in range(len(squares)):
-                squares[point] += (value - points[index, point]) ** 2
-        sums[row] = total + _weighted_matern(squares, points)
+            changes[count], changed[count] = value - (0.0 if afresh else before[index]), index
+            count, own = count + np.uintp(changes[count] != 0), own + value * value
+            before[index] = value
+        for spare in range(count, count + np.uintp(3)):
+            changes[spare], changed[spare] = 0.0, 0
+        for first in range(0, np.intp(count), 4):
+            _add_four(partial, points, changed, changes, first)
+        sums[row] = total + _weighted_matern(partial, own, points)
     return sums
 
 
-@njit(error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
-def _weighted_matern(squares: Any, points: Any) -> float:
+@njit(no_cpython_wrapper=True, fastmath={"contract"})
+def _add_four(partial: Any, points: Any, changed: Any, changes: Any, first: int) -> None:
+    """Four columns in each pass load and store the sums a quarter as often."""
+    i, j, k, m = changed[first], changed[first + 1], changed[first + 2], changed[first + 3]
+    a, b, c, d = changes[first], changes[first + 1], changes[first + 2], changes[first + 3]
+    for at in range(len(partial)):
+        partial[at] += a * points[i, at] + b * points[j, at] + c * points[k, at] + d * points[m, at]
+
+
+@njit(no_cpython_wrapper=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
+def _weighted_matern(partial: Any, own: float, points: Any) -> float:
     """The library's `exp` takes one number at a time; a series, squared 8 times, takes vectors."""
     total, last = 0.0, len(points) - 1
-    for point in range(len(squares)):
-        r = min(np.sqrt(squares[point]), 50.0)
+    for point in range(len(partial)):
+        r = min(np.sqrt(abs(partial[point] + own)), 50.0)
         decay = 0.0
         for term in _TAYLOR:
             decay = decay * (r * (-1 / 256)) + term

@@ -52,9 +52,13 @@ class Coding:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def sources(self) -> FloatArray:
+        return self.codes[:, 0]
+
     @cached_property
     def _bound(self) -> Bound:
-        return Bound(_coded, self.codes[:, 0].max(initial=-1) + 1, self.packed)
+        return Bound(_coded, self.sources.max(initial=-1) + 1, self.packed)
 
     @property
     def packed(self) -> tuple[Array, ...]:
@@ -83,18 +87,22 @@ def code_rows(matrix: Any, packed: Any) -> Any:
     codes, levels = packed
     coded = np.empty((len(matrix), len(codes)))
     for column in range(len(codes)):
-        source, kind, low, high, shift, fill = codes[column]
+        source, kind, low = np.uintp(codes[column, 0]), codes[column, 1], codes[column, 2]
+        high, shift, fill = codes[column, 3], codes[column, 4], codes[column, 5]
+        given, value = np.nan, fill
         for row in range(len(matrix)):
-            given = np.float64(matrix[row, int(source)])
-            value = min(max(given, low), high)
-            if not np.isfinite(given):
-                value = fill
-            elif kind == LOG:
-                value = np.log(value + shift)
-            elif kind == NINE_LEVELS:
-                value = nine_levels(value, low, high)
-            elif kind == WORDS:
-                value = levels[int(shift + value)] if value == given else fill
+            # Along an explanation's path most values repeat, and a logarithm is slow.
+            if matrix[row, source] != given:
+                given = matrix[row, source]
+                value = min(max(given, low), high)
+                if not np.isfinite(given):
+                    value = fill
+                elif kind == LOG:
+                    value = np.log(value + shift)
+                elif kind == NINE_LEVELS:
+                    value = nine_levels(value, low, high)
+                elif kind == WORDS:
+                    value = levels[int(shift + value)] if value == given else fill
             coded[row, column] = value
     return coded
 

@@ -23,10 +23,14 @@ class Bound:
 
     Numba works out every argument's type on every call, which takes longer than scoring a row.
     This does it once and then enters the compiled code directly. One compilation serves every
-    memory layout, so no request ever waits for another.
+    memory layout, so no request ever waits for another. A kernel so quick that widening float32
+    would show asks for a `single` one as well.
     """
 
-    def __init__(self, kernel: Any, width: int, arrays: tuple[Any, ...]) -> None:
+    def __init__(
+        self, kernel: Any, width: int, arrays: tuple[Any, ...], single: bool = False
+    ) -> None:
+        self._dtypes = (_SINGLE, _DOUBLE) if single else (_DOUBLE,)
         self._kernel, self._width, self._arrays = kernel, int(width), arrays
         self._entries: dict[np.dtype[Any], Any] = {}
 
@@ -35,7 +39,7 @@ class Bound:
             raise InvalidInput(f"The model needs rows of {self._width} values.")
         entry = self._entries.get(matrix.dtype)
         if entry is None:
-            if matrix.dtype not in (_SINGLE, _DOUBLE):
+            if matrix.dtype not in self._dtypes:
                 return self(matrix.astype(_DOUBLE))
             rows = types.Array(from_dtype(matrix.dtype), 2, "A", readonly=True, aligned=False)
             entry = self._entries[matrix.dtype] = self._kernel.compile((rows, typeof(self._arrays)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from hotwash.schemas.arrays import FloatArray
 
-_CELLS = 1 << 19
+_CELLS = 1 << 17
 
 
 class Shapley:
@@ -14,7 +14,7 @@ class Shapley:
 
     A path takes on the row's attributes one by one, and credits each with the change in score, so
     the contributions always add up. Each background row has one order and its reverse, which
-    together split any interaction of two attributes evenly.
+    together split any interaction of two attributes evenly. `score` is given whole paths.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class Shapley:
         turns = orders[:, np.argsort(np.argsort(names))]
         self._turns = np.vstack([turns, count - 1 - turns])
         self._starts, self._score = np.vstack([background, background]), score
-        self.base = float(score(background).mean())
+        self.base = float(score(np.repeat(background, count + 1, axis=0))[:: count + 1].mean())
 
     def __call__(self, matrix: FloatArray) -> FloatArray:
         paths, count = self._turns.shape

@@ -41,7 +41,9 @@ class Spread:
         least, most = self.coverages[[0, -1]]
         if not isinstance(coverage, Real) or not least <= float(coverage) <= most:
             raise InvalidInput(f"The coverage must be between {least} and {most}.")
-        widths = np.array([np.interp(coverage, self.coverages, each) for each in self.widths.T])
+        place = np.interp(coverage, self.coverages, np.arange(len(self.coverages)))
+        below, above = self.widths[int(place)], self.widths[int(np.ceil(place))]
+        widths = below + place % 1 * (above - below)
         return widths, self.paired, self.overlap
 
     def half_widths(self, matrix: FloatArray, coverage: float) -> FloatArray:

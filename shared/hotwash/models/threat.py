@@ -42,16 +42,26 @@ class Threat(Model):
     @cached_property
     def scores(self) -> Any:
         """The quickest function from a matrix to its scores."""
-        if self.coding is None and self.link == Link():
-            return self.blend.trees.bound
-        return lambda matrix: self._answers(matrix)[0]
+        return self._scorer(steps=1)
+
+    @cached_property
+    def path_scores(self) -> Any:
+        """The same for paths that each have a row more than there are attributes.
+
+        It is quicker where each row of a path differs from the last in few attributes.
+        """
+        return self._scorer(steps=len(self.features) + 1)
 
     def intervals(self, matrix: FloatArray, coverage: float) -> FloatArray:
         answers = self._answers if coverage == self.coverage else self._bind(coverage)
         return answers(matrix)[1:].T
 
     def explain(self, matrix: FloatArray) -> tuple[float, FloatArray]:
-        return self._shapley.base, self._shapley(matrix)
+        contributions = self._shapley(matrix)
+        if self.coding is not None and len(self.coding) < len(self.features):
+            # Rounding along a path must not give a say to an attribute that has none.
+            contributions[:, np.setdiff1d(range(len(self.features)), self.coding.sources)] = 0.0
+        return self._shapley.base, contributions
 
     @cached_property
     def _answers(self) -> Bound:
@@ -59,12 +69,20 @@ class Threat(Model):
 
     @cached_property
     def _shapley(self) -> Shapley:
-        return Shapley(self.scores, self.background, [feature.name for feature in self.features])
+        return Shapley(
+            self.path_scores, self.background, [feature.name for feature in self.features]
+        )
 
-    def _bind(self, coverage: float) -> Bound:
+    def _scorer(self, steps: int) -> Any:
+        if self.coding is None and self.link == Link():
+            return self.blend.trees.bound
+        answers = self._bind(self.coverage, steps)
+        return lambda matrix: answers(matrix)[0]
+
+    def _bind(self, coverage: float, steps: int = 1) -> Bound:
         coding = Coding.identity(len(self.features)) if self.coding is None else self.coding
         link, spread = np.array(self.link, dtype=np.float64), self.spread.at(coverage)
-        packed = (coding.packed, self.blend.packed, link, spread, self.coding is None)
+        packed = (coding.packed, self.blend.packed, link, spread, self.coding is None, steps)
         return Bound(_answer_rows, len(self.features), packed)
 
     def __reduce__(self) -> tuple[Any, tuple[bytes]]:
@@ -100,10 +118,11 @@ class Threat(Model):
 
 @compiled(error_model="numpy")
 def _answer_rows(matrix: Any, packed: Any) -> Any:
-    coding, blend, link, spread, widths_in_scores = packed
+    coding, blend, link, spread, widths_in_scores, steps = packed
+    block = steps * (1 + 1023 // steps)
     answers = np.empty((3, len(matrix)))
-    for start in range(0, len(matrix), 1024):
-        values = blend_rows(code_rows(matrix[start : start + 1024], coding), blend)
+    for start in range(0, len(matrix), block):
+        values = blend_rows(code_rows(matrix[start : start + block], coding), blend, steps)
         for row in range(start, start + len(values)):
             # Every link rises, a turned one too, so an interval's ends keep their order.
             value = min(max(values[row - start], link[4]), link[5])

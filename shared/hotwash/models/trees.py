@@ -51,7 +51,8 @@ class Trees:
 
     @cached_property
     def bound(self) -> Bound:
-        return Bound(_sums, self.feature[self.left >= 0].max(initial=-1) + 1, self.packed)
+        width = self.feature[self.left >= 0].max(initial=-1) + 1
+        return Bound(_sums, width, self.packed, single=True)
 
     @cached_property
     def packed(self) -> tuple[Any, ...]:

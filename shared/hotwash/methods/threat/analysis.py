@@ -8,7 +8,7 @@ from hotwash.methods.evaluation import score_error
 from hotwash.methods.threat.comparison import FOREST, compare
 from hotwash.methods.threat.effects import effects
 from hotwash.methods.threat.methods import fit
-from hotwash.methods.threat.problem import Problem, sample
+from hotwash.methods.threat.problem import Problem, sample, scenarios
 from hotwash.methods.threat.strays import without_strays
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.evaluation import ScoreError
@@ -73,7 +73,7 @@ def _warnings(problem: Problem, error: ScoreError) -> list[str]:
         warnings.append(f"The target {target!r} never varies, so every row gets the same score.")
     elif error.r2 <= 0.05:
         warnings.append(f"The inputs predict {target!r} little or no better than its mean does.")
-    if (count := len(np.unique(problem.groups))) < _FEW_ROWS:
+    if (count := scenarios(problem.groups)) < _FEW_ROWS:
         warnings.append(f"With only {count} independent rows, errors and intervals are rough.")
     strays = problem.target[without_strays(problem.target) != problem.target]
     if len(strays):

@@ -11,7 +11,7 @@ import numpy as np
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.threat.calibration import COVERAGES, blank_changes, bounds, calibrate
 from hotwash.methods.threat.coded import Coded
-from hotwash.methods.threat.problem import Folds, Problem, sample
+from hotwash.methods.threat.problem import Folds, Problem, sample, scenarios
 from hotwash.models.blend import Blend
 from hotwash.models.link import Link
 from hotwash.models.spread import Spread
@@ -109,8 +109,8 @@ class Assembly:
             blanked.append(sample(np.flatnonzero(owners == fold), most, self._coded.seed))
             inner = Link(least=self.link.least, most=self.link.most)
             model = self._threat(self._fold(fold), Spread.unknown(matrix.shape[1]), inner)
-            changes.append(blank_changes(model.scores, matrix[blanked[-1]]))
-            if len(np.unique(self._tested.groups[np.concatenate(blanked)])) >= _FEWEST_BLANKED:
+            changes.append(blank_changes(model, matrix[blanked[-1]]))
+            if scenarios(self._tested.groups[np.concatenate(blanked)]) >= _FEWEST_BLANKED:
                 break
         errors = self._values - self._truth
         return calibrate(matrix, errors, np.concatenate(blanked), np.vstack(changes))
@@ -143,8 +143,8 @@ def _blend_weights(
     mixtures = np.array(tenths) / 10
     judges = np.vstack([np.ones(len(tested)), folds.judges])
     errors = judges @ np.abs(link.scores(mixtures @ predictions) - tested.target).T + 1e-300
-    scenarios = judges.mean(axis=1, keepdims=True) * len(np.unique(tested.groups))
-    weights = (errors.min(axis=1, keepdims=True) / errors) ** scenarios @ mixtures
+    counts = judges.mean(axis=1, keepdims=True) * scenarios(tested.groups)
+    weights = (errors.min(axis=1, keepdims=True) / errors) ** counts @ mixtures
     weights[weights < _LEAST_WEIGHT * weights.sum(axis=1, keepdims=True)] = 0.0
     return weights / weights.sum(axis=1, keepdims=True)
 

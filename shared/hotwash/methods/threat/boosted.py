@@ -21,8 +21,10 @@ _STRETCH = 25
 _WEIGHTED_COLUMN_SHARE = 0.6
 # The target has a variance of 1, and trees keep seven digits.
 _NEGLIGIBLE = 1e-6
-_HOPE, _RIVAL = 4, 1.0
-_CELLS_FOR_CORES = 5000
+# Trees go on only if this many more stretches like the last would bring them this near a rival.
+_HOPE, _NEAR = 4, 1.2
+# A smaller fold is done before a thread has started.
+_CELLS_FOR_CORES = 2000
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def grow_in_step(
         if len(squares) - cross_validated_tree_count(boosted, squares) >= boosted.patience:
             break
         before, now = np.sqrt(squares[[-_STRETCH, -1]])
-        if now - _HOPE * (before - now) > _RIVAL * rival:
+        if now - _HOPE * (before - now) > _NEAR * rival:
             break
     return np.vstack(stretches)
 

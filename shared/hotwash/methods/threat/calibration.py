@@ -1,6 +1,5 @@
 """Interval widths, from the errors that a model makes on rows that it has not seen."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from statistics import NormalDist
@@ -8,22 +7,24 @@ from statistics import NormalDist
 import numpy as np
 
 from hotwash.models.spread import Spread
+from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 COVERAGES = np.array([0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.925, 0.95, 0.965, 0.98, 0.99])
-_MOST_PAIRED = 128
+_MOST_PAIRED, _CELLS = 128, 1 << 17
 _LEAST_WIDENING = 0.05
 
 
-def blank_changes(predict: Callable[[FloatArray], FloatArray], matrix: FloatArray) -> FloatArray:
-    """How each prediction moves when each attribute in turn is blank."""
-    blanked, whole = matrix.copy(), predict(matrix)
-    changes = np.zeros(matrix.shape)
-    for column in range(matrix.shape[1]):
-        blanked[:, column] = np.nan
-        changes[:, column] = predict(blanked) - whole
-        blanked[:, column] = matrix[:, column]
-    return changes
+def blank_changes(model: Threat, matrix: FloatArray) -> FloatArray:
+    """How each score moves when each attribute in turn is blank."""
+    width = matrix.shape[1]
+    blanked, scores = np.eye(width + 1, width, -1, dtype=bool), []
+    for rows in np.array_split(matrix, min(len(matrix), 1 + matrix.size * width // _CELLS)):
+        scores.append(
+            model.path_scores(np.where(blanked, np.nan, rows[:, None]).reshape(-1, width))
+        )
+    paths = np.concatenate(scores).reshape(len(matrix), -1)
+    return paths[:, 1:] - paths[:, :1]
 
 
 def calibrate(

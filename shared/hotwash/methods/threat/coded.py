@@ -37,9 +37,8 @@ class Coded:
 
     @cached_property
     def bins(self) -> Bins:
-        return Bins.of(
-            self.matrix, [at for at, feature in enumerate(self.features) if feature.words]
-        )
+        words = [at for at, feature in enumerate(self.features) if feature.words]
+        return Bins.of(self.matrix, words)
 
     def weighted_dense(self, rows: IntArray) -> FloatArray:
         """Stretching a column by its prior weight weakens any penalty on using it."""

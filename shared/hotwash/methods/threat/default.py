@@ -5,7 +5,6 @@ trend past the last training row.
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import code_attributes
 from hotwash.methods.threat.imitation import imitation
 from hotwash.methods.threat.links import best_link
-from hotwash.methods.threat.problem import Problem
-from hotwash.methods.threat.smooth import Smooth
+from hotwash.methods.threat.problem import Problem, scenarios
+from hotwash.methods.threat.smooth import smooth
 from hotwash.methods.threat.strays import without_strays
 from hotwash.methods.trees.ensemble import Plan
 from hotwash.models.coding import LOG, RAW, Code
@@ -23,28 +22,30 @@ from hotwash.schemas.arrays import FloatArray
 
 _SKEWED = 0.5
 _REACH = 0.5
-_RATE, _GAIN = 0.1, 0.002
 
 
 def recipe(problem: Problem) -> Recipe:
     problem = replace(problem, target=without_strays(problem.target))
     coded = code_attributes(problem, number_code, problem.params.weights)
-    link, kernel = best_link(coded, problem.target)
-    parts: dict[str, Part] = {"Gaussian process": Smooth(kernel)}
+    parts: dict[str, Part] = {"Gaussian process": smooth}
     if coded.signs.any():
-        parts = {"trees that imitate a Gaussian process": partial(imitation, Smooth(kernel))}
-    return Recipe(problem, coded, link, parts | tree_parts(len(np.unique(problem.groups))))
+        parts = {"trees that imitate a Gaussian process": imitation}
+    parts |= tree_parts(scenarios(problem.groups))
+    return Recipe(problem, coded, best_link(coded, problem.target), parts)
 
 
 def tree_parts(rows: int) -> dict[str, Part]:
     """More rows support deeper trees."""
-    few = rows < 200
-    shallow, deep = (3, 3) if few else (3, 6) if rows < 5000 else (6, 8)
-    trees = partial(Boosted, patience=25, most_trees=200 if few else 1500, least_gain=_GAIN)
-    plain = Plan(deep, _RATE, 0.8, penalty=0.3) if few else Plan(deep, _RATE, 0.8, 0.6)
+    if rows < 200:
+        rate, shallow, plain = 0.1, 3, Plan(3, 0.1, row_share=0.8, penalty=0.3)
+    else:
+        rate, shallow, deep = (0.15, 3, 6) if rows < 5000 else (0.1, 6, 8)
+        plain = Plan(deep, rate, row_share=0.8, column_share=0.6)
+    based = Plan(shallow, rate, row_share=0.7, column_share=0.7, least_rows=2)
+    limits = {"patience": 25, "most_trees": 200 if rows < 200 else 1500}
     return {
-        "trees on a linear base": trees(Plan(shallow, _RATE, 0.7, 0.7, least_rows=2), True),
-        "trees": trees(plain, False),
+        "trees on a linear base": Boosted(based, True, **limits, least_gain=rate / 50),
+        "trees": Boosted(plain, False, **limits, least_gain=rate / 50),
     }
 
 
@@ -54,7 +55,7 @@ def number_code(problem: Problem, source: int) -> Code:
     values = values[~np.isnan(values)]
     if not len(values):
         return Code(source, RAW, 0.0, 0.0)
-    if values.min() >= 0 and len(np.unique(values)) > 2:
+    if values.min() >= 0 and ((values > values.min()) & (values < values.max())).any():
         shift = 0.0 if values.min() > 0 else 0.5 * float(np.median(values[values > 0]))
         logs = np.log(values + shift)
         if _skew(values) > max(_SKEWED, abs(_skew(logs))):
@@ -69,4 +70,5 @@ def _reach(values: FloatArray) -> tuple[float, float]:
 
 
 def _skew(values: FloatArray) -> float:
-    return float((((values - values.mean()) / (values.std() or 1.0)) ** 3).mean())
+    scaled = (values - values.mean()) / (values.std() or 1.0)
+    return float((scaled * scaled * scaled).mean())

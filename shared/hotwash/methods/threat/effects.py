@@ -7,15 +7,15 @@ from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.threat import Effect
 
-_ROWS, _CURVES, _STEPS = 200, 12, 20
-_MOST_CELLS = 2_000_000
+_CURVES, _STEPS = 12, 20
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 24, 200, 5000
 
 
 def effects(model: Threat, problem: Problem) -> list[Effect]:
     """Attributes by the mean size of their contributions, the first few with their curves."""
-    most = int(np.clip(_MOST_CELLS // len(model.features) ** 2, 5, _ROWS))
-    rows = problem.matrix[sample(np.arange(len(problem)), _ROWS, problem.params.seed)]
-    sizes = np.abs(model.explain(rows[sample(np.arange(len(rows)), most)])[1]).mean(axis=0)
+    most = int(np.clip(_MOST_CELLS // len(model.features), _FEWEST_ROWS, _MOST_ROWS))
+    rows = problem.matrix[sample(np.arange(len(problem)), most, problem.params.seed)]
+    sizes = np.abs(model.explain(rows)[1]).mean(axis=0)
     shares = sizes / (np.sort(sizes).sum() or 1.0)
     found: list[Effect] = []
     for index in np.lexsort(([feature.name for feature in model.features], -sizes)):
@@ -25,7 +25,7 @@ def effects(model: Threat, problem: Problem) -> list[Effect]:
             grid = _grid(problem.matrix[:, index], bool(feature.words))
             words = [feature.words[int(code)] for code in grid if feature.words]
             effect.values = words or grid.tolist()
-            effect.scores = [_mean_score(model, rows, index, value) for value in grid]
+            effect.scores = _mean_scores(model, rows, index, grid).tolist()
         found.append(effect)
     return found
 
@@ -38,7 +38,7 @@ def _grid(column: FloatArray, words: bool) -> FloatArray:
     return np.unique(np.quantile(known, np.linspace(0, 1, _STEPS), method="nearest"))
 
 
-def _mean_score(model: Threat, rows: FloatArray, index: int, value: float) -> float:
-    rows = rows.copy()
-    rows[:, index] = value
-    return float(model.scores(rows).mean())
+def _mean_scores(model: Threat, rows: FloatArray, index: int, grid: FloatArray) -> FloatArray:
+    varied = np.tile(rows, (len(grid), 1))
+    varied[:, index] = grid.repeat(len(rows))
+    return model.scores(varied).reshape(len(grid), len(rows)).mean(axis=1)

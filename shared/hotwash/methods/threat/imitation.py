@@ -10,7 +10,7 @@ from hotwash.methods.threat.assembly import Trial
 from hotwash.methods.threat.boosted import Boosted
 from hotwash.methods.threat.coded import Coded
 from hotwash.methods.threat.problem import Folds
-from hotwash.methods.threat.smooth import Smooth
+from hotwash.methods.threat.smooth import smooth
 from hotwash.methods.trees.ensemble import Plan
 from hotwash.models.blend import Blend
 from hotwash.schemas.arrays import FloatArray, IntArray
@@ -20,7 +20,7 @@ _PUPIL = Boosted(Plan(depth=3, rate=0.15), True, _TREES, _TREES)
 
 
 def imitation(
-    smooth: Smooth, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
+    coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
 ) -> Trial:
     teachers = smooth(coded, target, folds, rival, stage(progress, 0.0, 0.5))
 

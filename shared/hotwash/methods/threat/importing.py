@@ -66,7 +66,7 @@ def from_learner(
 
 def calibrated(model: Threat, matrix: FloatArray, truth: FloatArray) -> Threat:
     """The imported model with intervals, from rated rows that it was not trained on."""
-    errors, changes = model.scores(matrix) - truth, blank_changes(model.scores, matrix)
+    errors, changes = model.scores(matrix) - truth, blank_changes(model, matrix)
     spread = calibrate(matrix, errors, np.arange(len(truth)), changes)
     rows = background(matrix.T, [feature.name for feature in model.features])
     return replace(model, spread=spread, background=rows)

@@ -36,7 +36,7 @@ def fitted_link(target: FloatArray, shape: int = STRAIGHT) -> Link:
     return link
 
 
-def best_link(coded: Coded, target: FloatArray) -> tuple[Link, Kernel | None]:
+def best_link(coded: Coded, target: FloatArray) -> Link:
     """The target as it is, its square root or its logarithm: whichever a process predicts best.
 
     Leave-one-out error is what matters, but it is noisy on few rows, and the evidence steadies it.
@@ -45,7 +45,7 @@ def best_link(coded: Coded, target: FloatArray) -> tuple[Link, Kernel | None]:
     most = int(np.clip(_ROWS_PER_SCALE * len(coded.features), _FEWEST_ROWS, _MOST_ROWS))
     rows = sample(np.unique(coded.groups, return_index=True)[1], most, coded.seed)
     if len(np.unique(target[rows])) < 5:
-        return fitted_link(target), None
+        return fitted_link(target)
     dense, truth = coded.weighted_dense(rows), target[rows]
     tail_is_down = target.max() <= 0 or (target.min() < 0 and target.mean() < np.median(target))
     sign = -1 if tail_is_down else 1
@@ -65,4 +65,4 @@ def best_link(coded: Coded, target: FloatArray) -> tuple[Link, Kernel | None]:
     )
     start = length_scales(coded, root.values(target), rows)
     ends = [(link, length_scales(coded, link.values(target), rows, start)) for link in (plain, log)]
-    return min([ends[0], (root, start), ends[1]], key=lambda pair: loss(*pair))
+    return min([ends[0], (root, start), ends[1]], key=lambda pair: loss(*pair))[0]

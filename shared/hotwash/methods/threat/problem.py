@@ -45,11 +45,11 @@ class Folds:
         def deal(groups: IntArray, count: int) -> IntArray:
             return assign_folds(len(groups), count, seed, groups if np.ptp(groups) else None)
 
-        folds = deal(groups, max(_FOLDS, len(np.unique(groups)) // _MOST_TESTED))
+        folds = deal(groups, max(_FOLDS, scenarios(groups) // _MOST_TESTED))
         splits: list[Split] = []
         for fold in range(folds.max() + 1):
             splits.append((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)))
-            if len(np.unique(groups[folds <= fold])) >= _ENOUGH_TESTED:
+            if scenarios(groups[folds <= fold]) >= _ENOUGH_TESTED:
                 break
         splits = [
             (train, sample(test, _MOST_TESTED // len(splits), seed)) for train, test in splits
@@ -109,6 +109,10 @@ class Problem:
     @cached_property
     def folds(self) -> Folds:
         return Folds.of(self.groups, self.params.seed)
+
+
+def scenarios(groups: IntArray) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))
 
 
 def sample(rows: IntArray, most: int, seed: int = 0) -> IntArray:

@@ -1,6 +1,6 @@
 """A Gaussian process as one part of a model. It learns smooth effects from very few rows."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -10,7 +10,7 @@ from hotwash.methods.gaussian_process import Kernel, fit_kernel
 from hotwash.methods.threads import on_cores
 from hotwash.methods.threat.assembly import Trial
 from hotwash.methods.threat.coded import Coded
-from hotwash.methods.threat.problem import Folds, Split, sample
+from hotwash.methods.threat.problem import Folds, Split, sample, scenarios
 from hotwash.models.blend import Blend
 from hotwash.models.process import Process, distances, matern
 from hotwash.models.trees import Trees
@@ -23,44 +23,42 @@ _ROWS_PER_SCALE, _ENOUGH_ROWS = 40, 2000
 # Scoring a row costs time for each landmark and each of its columns.
 _MOST_LANDMARKS, _MOST_LANDMARK_CELLS = 1024, 40_000
 _SLACK = 0.03
+# A search that starts with much noise takes weak effects for noise, and never finds them.
+_FIRST_LOG_NOISE = -5.0
 _STEP = "Fitting a Gaussian process"
 
 
-@dataclass(frozen=True)
-class Smooth:
-    start: Kernel | None = None
-    """Length scales that have seen all rows, from which only shared ones may start."""
+def smooth(
+    coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
+) -> Trial:
+    everything = np.arange(len(target))
 
-    def __call__(
-        self, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
-    ) -> Trial:
-        rows = np.arange(len(target))
+    def regression(rows: IntArray, start: Kernel | None = None) -> _Regression:
+        return _Regression(coded, target, rows, length_scales(coded, target, rows, start))
 
-        def regression(rows: IntArray, start: Kernel | None = None) -> _Regression:
-            return _Regression(coded, target, rows, length_scales(coded, target, rows, start))
+    if scenarios(coded.groups) >= min(_ROWS_PER_SCALE * len(coded.signs), _ENOUGH_ROWS):
+        progress(0.0, _STEP)
+        shared = regression(everything)
+        blends = [shared.blend(train) for train, _ in folds.splits]
+        return Trial.of(blends, coded, folds, lambda _: shared.blend(everything))
 
-        if len(np.unique(coded.groups)) >= min(_ROWS_PER_SCALE * len(coded.signs), _ENOUGH_ROWS):
-            progress(0.0, _STEP)
-            shared = regression(rows, self.start)
-            blends = [shared.blend(train) for train, _ in folds.splits]
-            return Trial.of(blends, coded, folds, lambda _: shared.blend(rows))
+    def fold(split: Split) -> tuple[Kernel, Blend]:
+        own = regression(split[0])
+        return own.kernel, own.blend(split[0])
 
-        def fold(split: Split) -> tuple[Kernel, Blend]:
-            own = regression(split[0])
-            return own.kernel, own.blend(split[0])
-
-        kernels, own_blends = zip(*on_cores(fold, folds.splits, progress, _STEP), strict=True)
-        # The intervals trust the folds, so the last search starts with all that any fold found.
-        scales = np.max([kernel.log_scales for kernel in kernels], axis=0)
-        start = Kernel(scales, min(kernel.log_noise for kernel in kernels))
-        return Trial.of(own_blends, coded, folds, lambda _: regression(rows, start).blend(rows))
+    kernels, own = zip(*on_cores(fold, folds.splits, progress, _STEP), strict=True)
+    # The intervals trust the folds, so the last search starts with all that any fold found.
+    scales = np.max([kernel.log_scales for kernel in kernels], axis=0)
+    start = Kernel(scales, min(kernel.log_noise for kernel in kernels))
+    return Trial.of(own, coded, folds, lambda _: regression(everything, start).blend(everything))
 
 
 def length_scales(
     coded: Coded, target: FloatArray, rows: IntArray, start: Kernel | None = None
 ) -> Kernel:
     """A prior keeps the scales near each other, which matters when rows are few."""
-    rows, start = sample(rows, _KERNEL_ROWS, coded.seed), start or Kernel.initial(len(coded.signs))
+    rows = sample(rows, _KERNEL_ROWS, coded.seed)
+    start = start or replace(Kernel.initial(len(coded.signs)), log_noise=_FIRST_LOG_NOISE)
     dense = coded.weighted_dense(rows)
     return fit_kernel(dense, coded.dense.owners, target[rows, None], start, spread=1.0)
 
