@@ -47,5 +47,7 @@ def _words(data: bytes) -> bytes:
     Chardet scores only the start of what it is given, where a table may have nothing but numbers.
     It also rules out Chinese when a few characters repeat, as a category's do.
     """
-    lines = b"".join(islice((line for line in BytesIO(data) if not line.isascii()), _LINES))
-    return data if b"\0" in data[:1024] else b"\n".join(dict.fromkeys(_WORD.findall(lines)))
+    if b"\0" in data[:1024]:
+        return data
+    lines = (line for line in BytesIO(b"" if data.isascii() else data) if not line.isascii())
+    return b"\n".join(dict.fromkeys(_WORD.findall(b"".join(islice(lines, _LINES)))))

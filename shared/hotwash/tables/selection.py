@@ -166,11 +166,15 @@ def _reason_to_leave_out(
     kind = table.type_of(column.name)
     if kind in ("time", "text"):
         return "a time" if kind == "time" else "free text"
-    if kind == "category" and needs.numbers_only:
+    if kind == "category" and needs.numbers_only and column.dtype != pl.Boolean:
         return "not a number"
-    if not needs.keep_constants and not column.has_nulls() and column.min() == column.max():
-        return CONSTANT
-    return None
+    return CONSTANT if not needs.keep_constants and _never_varies(column) else None
+
+
+def _never_varies(column: pl.Series) -> bool:
+    # The first rows nearly always settle it.
+    parts = (column.head(100), column)
+    return not column.has_nulls() and all(part.min() == part.max() for part in parts)
 
 
 def _groups(

@@ -44,6 +44,9 @@ def number_columns(
 def parse(
     data: bytes, separator: str, names: Sequence[str], numbers: dict[str, pl.DataType], skip: int
 ) -> pl.DataFrame:
+    # Looking for NA in each cell takes a third longer, so only a file that shows one pays for it.
+    marked = numbers if _BLANK.encode() in data[: 8 * _SCAN_BYTES] else {}
+    blanks = {f"{at}": _BLANK for at, name in enumerate(names) if name in marked}
     try:
         frame = pl.read_csv(
             data,
@@ -51,8 +54,7 @@ def parse(
             separator=separator,
             skip_lines=skip,
             schema={f"{at}": numbers.get(name, pl.String) for at, name in enumerate(names)},
-            null_values={f"{at}": _BLANK for at, name in enumerate(names) if name in numbers}
-            or None,
+            null_values=blanks or None,
             missing_columns="insert",
             raise_if_empty=False,
         )
@@ -61,7 +63,7 @@ def parse(
             raise
         return parse(data, separator, names, {}, skip)
     # A run that is all NA must not pass for an empty line.
-    if numbers and empty_rows(frame).any() and _BLANK.encode() in data:
+    if blanks and empty_rows(frame).any():
         return parse(data, separator, names, {}, skip)
     frame.columns = list(names)
     return frame
