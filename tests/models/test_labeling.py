@@ -5,7 +5,7 @@ import pytest
 from hotwash import Labeler
 from hotwash.errors import DamagedModel
 from hotwash.methods.analysis import silent
-from hotwash.methods.labeling.analysis import label_runs
+from hotwash.methods.labeling.analysis import _on_gpu, label_runs
 from hotwash.models.dense import NUMBER, Dense
 from hotwash.models.labeling import Encoding, LabelingModel
 from hotwash.schemas.features import UNSEEN, Feature
@@ -22,10 +22,8 @@ def fitted(request, testbed_runs):
 
 
 def test_torch_gives_the_same_probabilities_as_numpy(fitted):
-    import torch
-
     model, matrix = fitted
-    by_torch = model.probabilities(torch.as_tensor(matrix)).numpy()
+    by_torch = np.concatenate(list(_on_gpu(model, matrix, "cpu", silent)))
     assert by_torch == pytest.approx(model.probabilities(matrix), abs=1e-3)
 
 

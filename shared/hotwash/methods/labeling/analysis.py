@@ -17,9 +17,9 @@ from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
 from hotwash.tables.selection import Selection
 
-_CPU_ROWS, _GPU_ROWS = 1 << 13, 1 << 18
-_CPU_CELLS = 1 << 18
-"""A block with no more cells than this stays in the processor's cache."""
+_FEWEST_ROWS, _CPU_ROWS, _GPU_ROWS = 1 << 8, 1 << 13, 1 << 18
+_CACHED_BYTES = 1 << 23
+"""How much a block of runs may take while it is encoded, and stay in the processor's cache."""
 _WORTH_A_GPU = 50_000
 _FEW_LABELS = 5
 _LABELING = "Labeling the remaining runs"
@@ -98,7 +98,8 @@ def label_runs(
     """Each run's probability of each class: block by block, on every core or on the GPU."""
     if device != "cpu":
         return np.concatenate(list(_on_gpu(model, matrix, device, progress)))
-    step = min(_CPU_ROWS, 256 * max(1, _CPU_CELLS // (256 * matrix.shape[1])))
+    row_bytes = 24 * len(model.features) + 4 * len(model.encoding.owners)
+    step = min(_CPU_ROWS, max(_FEWEST_ROWS, _CACHED_BYTES // row_bytes))
     if len(matrix) <= step:
         return model.probabilities(matrix)
     blocks = np.split(matrix, range(step, len(matrix), step))

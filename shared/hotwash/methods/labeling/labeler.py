@@ -198,7 +198,8 @@ class PoolLabeler:
         examples, classes = self._examples(FINAL_LABELS)
         if not len(examples):
             raise InvalidInput("No run has a label yet; label a few before asking for the model.")
-        committee, held_out, sharpness = Committee(1, [], []), np.ones((len(examples), 1)), 1.0
+        committee, sharpness = Committee(1, [], []), 1.0
+        held_out: FloatArray = np.ones((len(examples), 1))
         if examples.classes > 1:
             committee, held_out = self._strategy.finish(examples, self._unlabeled)
             sharpness = self._sharpness(examples, held_out)
