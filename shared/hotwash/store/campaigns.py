@@ -27,6 +27,18 @@ _CAMPAIGNS = sa.select(
     jobs.c.state.label("job_state"),
     jobs.c.error.label("job_error"),
 ).outerjoin(jobs, jobs.c.id == campaigns.c.job_id)
+# Every transaction asks these, and building a statement takes longer than running it.
+_BY_NAME = _CAMPAIGNS.where(campaigns.c.name == sa.bindparam("campaign"))
+_BY_ID = _CAMPAIGNS.where(campaigns.c.id == sa.bindparam("campaign"))
+_ANSWERS = sa.select(*(answers.c[name] for name in Answer.model_fields)).where(
+    answers.c.campaign_id == sa.bindparam("campaign")
+)
+_LATER_ANSWERS = _ANSWERS.where(answers.c.number > sa.bindparam("after")).order_by(answers.c.number)
+_AUDITS = (
+    sa.select(*(audits.c[name] for name in AuditSample.model_fields))
+    .where(audits.c.campaign_id == sa.bindparam("campaign"))
+    .order_by(audits.c.number)
+)
 
 
 class Record:
@@ -67,19 +79,17 @@ class Record:
         return self._connection.scalar(last) or 0
 
     def answers_after(self, number: int) -> list[Answer]:
-        return self._answers(answers.c.number > number)
+        return self._answers(_LATER_ANSWERS, after=number)
 
     def latest(self, expert: str | None, limit: int, offset: int) -> list[Answer]:
         """The newest entries first: everyone's, or one expert's."""
-        query = answers.select().filter_by(campaign_id=self.id).order_by(answers.c.number.desc())
-        query = query if expert is None else query.filter_by(expert=expert)
-        rows = self._connection.execute(query.limit(limit).offset(offset))
-        return [self._answer(row) for row in rows]
+        query = _ANSWERS if expert is None else _ANSWERS.filter_by(expert=expert)
+        return self._answers(query.order_by(answers.c.number.desc()).limit(limit).offset(offset))
 
     def answer_with_key(self, expert: str, key: str | None) -> Answer | None:
         if not key:
             return None
-        found = self._answers(answers.c.expert == expert, answers.c.idempotency_key == key)
+        found = self._answers(_ANSWERS.filter_by(expert=expert, idempotency_key=key))
         return found[0] if found else None
 
     def append(self, **values: Any) -> Answer:
@@ -87,7 +97,7 @@ class Record:
         if values.get("label") is not None:
             values["label"] = self.settings.labels.index(values["label"])
         entry = {"campaign_id": self.id, "number": self.length() + 1, "at": Now(), **values}
-        insert = answers.insert().values(entry).returning(answers)
+        insert = answers.insert().values(entry).returning(*_ANSWERS.selected_columns)
         return self._answer(self._connection.execute(insert).one())
 
     def holds(self) -> list[tuple[str, int]]:
@@ -110,9 +120,8 @@ class Record:
         return None if times is None else (times[0], times[1])
 
     def audits(self) -> list[AuditSample]:
-        query = sa.select(*(audits.c[name] for name in AuditSample.model_fields))
-        query = query.filter_by(campaign_id=self.id).order_by(audits.c.number)
-        return [AuditSample(**row) for row in self._connection.execute(query).mappings()]
+        rows = self._connection.execute(_AUDITS, {"campaign": self.id})
+        return [AuditSample(**row) for row in rows.mappings()]
 
     def add_audit(self, sample: AuditSample, by: str) -> None:
         origin = {"campaign_id": self.id, "started_by": by, "started_at": Now()}
@@ -139,15 +148,13 @@ class Record:
             )
         self._connection.execute(campaigns.delete().filter_by(id=self.id))
 
-    def _answers(self, *conditions: sa.ColumnElement[bool]) -> list[Answer]:
-        query = answers.select().filter_by(campaign_id=self.id).where(*conditions)
-        rows = self._connection.execute(query.order_by(answers.c.number))
+    def _answers(self, query: sa.Executable, **values: int) -> list[Answer]:
+        rows = self._connection.execute(query, {"campaign": self.id, **values})
         return [self._answer(row) for row in rows]
 
     def _answer(self, row: sa.Row[Any]) -> Answer:
-        fields = {name: row._mapping[name] for name in Answer.model_fields}
         label = None if row.label is None else self.settings.labels[row.label]
-        return Answer(**fields | {"label": label})
+        return Answer(**row._asdict() | {"label": label})
 
 
 @contextmanager
@@ -204,8 +211,8 @@ def _is(campaign: str | int) -> sa.ColumnElement[bool]:
 
 
 def _record(connection: sa.Connection, campaign: str | int) -> Record:
-    row = connection.execute(_CAMPAIGNS.where(_is(campaign))).first()
+    named = isinstance(campaign, str)
+    row = connection.execute(_BY_NAME if named else _BY_ID, {"campaign": campaign}).first()
     if row is None:
-        named = isinstance(campaign, str)
         raise NotFound(f"There is no campaign {campaign!r}." if named else "The campaign is gone.")
     return Record(connection, row)
