@@ -2,7 +2,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 
-from hotwash.jobs.inputs import staleness
 from hotwash.schemas.campaigns import (
     Answer,
     AnswerReceipt,
@@ -158,7 +157,7 @@ def finish_campaign(
 ) -> Job:
     """Stop handing runs out, and queue the `label` job that gives every run a label."""
     job_id = service.finish(db, broker, name, how or Finish(), analyst.name, key)
-    return jobs.get(db, job_id, staleness(db))
+    return jobs.get(db, job_id)
 
 
 @router.post("/{name}/reopen")

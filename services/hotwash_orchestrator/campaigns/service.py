@@ -5,7 +5,6 @@ from typing import Any, cast
 
 from hotwash.errors import Conflict, InvalidInput, NotFound
 from hotwash.jobs.broker import Broker
-from hotwash.jobs.inputs import staleness
 from hotwash.jobs.submit import submit
 from hotwash.methods.campaigns.audits import draw
 from hotwash.methods.campaigns.labels import starting_labels
@@ -99,7 +98,7 @@ def finish(
     with campaigns.reading(db, name) as record:
         under_way = record.job_id if record.job_state in UNFINISHED else None
     if under_way:
-        if not how.model_dump().items() <= jobs.get(db, under_way, staleness(db)).params.items():
+        if not how.model_dump().items() <= jobs.get(db, under_way).params.items():
             raise Conflict(f"Job {under_way} is finishing {name!r}; wait for it or cancel it.")
         return under_way
     params: dict[str, Any] = {"campaign": name, **how.model_dump()}
@@ -127,7 +126,7 @@ def _start_model(db: Database, name: str | None) -> tuple[bytes | None, list[Lab
     if name is None:
         return None, []
     try:
-        file = models.read_file(db, name, models.list_models(db, staleness(db), name)[0].live)
+        file = models.read_file(db, name, models.get(db, name).live)
     except NotFound:
         raise InvalidInput(f"There is no model {name!r} to start from.") from None
     model = from_bytes(file)
