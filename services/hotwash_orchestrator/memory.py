@@ -1,22 +1,20 @@
 """Gives back the memory that large requests leave behind."""
 
-import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
 
-from hotwash.jobs.chores import repeating
+from hotwash.jobs.chores import repeating, trim_heap
 from hotwash.store import datasets
 from hotwash.store.database import Database
 from hotwash_orchestrator.campaigns.desks import Desks
 
-_TABLES_KEPT_S = 10.0
-_DESKS_KEPT_S = 1800.0
+_KEPT_S = 1800.0
+_TABLES_KEPT_WHEN_LARGE_S = 15.0
+_LARGE_BYTES = 400_000_000
 _WORTH_A_COLLECTION_BYTES = 20_000_000
-# Only glibc has this, and only glibc keeps freed memory until it is asked.
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)
 
 
 @contextmanager
@@ -26,9 +24,10 @@ def tidying(db: Database, desks: Desks) -> Iterator[None]:
 
     def tidy() -> None:
         nonlocal collected_at
-        desks.release_unused(_DESKS_KEPT_S)
-        datasets.release_unused(db, _TABLES_KEPT_S)
-        _trim(0)
+        is_large = process.memory_info().rss > _LARGE_BYTES
+        desks.release_unused(_KEPT_S)
+        datasets.release_unused(db, _TABLES_KEPT_WHEN_LARGE_S if is_large else _KEPT_S)
+        trim_heap()
         if abs(process.memory_info().rss - collected_at) > _WORTH_A_COLLECTION_BYTES:
             gc.collect()
             collected_at = process.memory_info().rss

@@ -3,8 +3,7 @@
 import sys
 from importlib import import_module
 
-import numpy as np
-
+from hotwash.jit import compiled
 from hotwash.jobs.warm import tell_needs
 
 
@@ -15,10 +14,13 @@ def import_a_module(name, pipe):
     pipe.send(was_loaded)
 
 
-def call_a_kernel(pipe):
-    from hotwash.methods import bitsets
+@compiled
+def double(number):
+    return 2 * number
 
-    was_loaded = bool(bitsets.count.signatures)
-    bitsets.count(np.ones(3, dtype=np.uint64))
+
+def call_a_kernel(pipe):
+    was_loaded = bool(double.signatures)
+    assert double(2) == 4
     tell_needs()
     pipe.send(was_loaded)

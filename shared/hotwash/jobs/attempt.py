@@ -22,6 +22,7 @@ from hotwash.store.leases import Claim, Outcome
 RENEW_EVERY_S = 1.0
 _CHECK_EVERY_S = 0.1
 _MOST_LOGGED_STEPS = 100
+_USUAL_MEMORY_LIMIT_MB = 0.75 * psutil.virtual_memory().total / 1e6
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ class Attempt:
                 f"The job ran past its time limit of {self.settings.job_time_limit_s:g} s; give it "
                 "fewer rows or columns, or raise HOTWASH_JOB_TIME_LIMIT_S."
             )
-        limit_mb = self.settings.job_memory_limit_mb or 0.75 * psutil.virtual_memory().total / 1e6
+        limit_mb = self.settings.job_memory_limit_mb or _USUAL_MEMORY_LIMIT_MB
         with suppress(psutil.Error):
             if psutil.Process(pid).memory_info().rss > limit_mb * 1e6:
                 return Failure(

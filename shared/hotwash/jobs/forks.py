@@ -19,15 +19,15 @@ _MOST_GROWTH_BYTES = 100_000_000
 
 
 class ForkServer:
-    def __init__(self, preload: str) -> None:
+    def __init__(self, preload: str, use_gpu: bool = False) -> None:
         """Start a server that has imported the module `preload`."""
         # Threads that spin while they wait would slow the job in the next slot.
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         _CONTEXT.set_forkserver_preload([preload])
         self._lock = threading.RLock()
         self._running, self._used = 0, time.monotonic()
-        self._pid, self.device = self._probe()
-        self._usual_bytes = self.resident_bytes()
+        self._pid, self.device = self._probe(use_gpu)
+        self._usual_bytes = self._resident_bytes()
 
     @contextmanager
     def fork(self, function: str, *arguments: Any) -> Iterator[tuple[BaseProcess, Connection]]:
@@ -47,26 +47,26 @@ class ForkServer:
                     process.close()
                     self._running, self._used = self._running - 1, time.monotonic()
 
-    def resident_bytes(self) -> int:
-        return psutil.Process(self._pid).memory_info().rss
-
     def rest(self, idle_after_s: float = _IDLE_AFTER_S) -> None:
         """Replace an idle server that has taken on a large library, such as torch, for some job."""
         with self._lock:
             if self._running or time.monotonic() - self._used < idle_after_s:
                 return
             with suppress(psutil.NoSuchProcess):
-                if self.resident_bytes() < self._usual_bytes + _MOST_GROWTH_BYTES:
+                if self._resident_bytes() < self._usual_bytes + _MOST_GROWTH_BYTES:
                     return
                 server = psutil.Process(self._pid)
                 server.kill()
                 # Multiprocessing reaps it, and starts another, when it is next asked to fork.
                 while server.status() != psutil.STATUS_ZOMBIE or server.num_threads() > 1:
                     time.sleep(0.01)
-            self._pid, _ = self._probe()
+            self._pid, _ = self._probe(use_gpu=False)
 
-    def _probe(self) -> tuple[int, str]:
-        with self.fork("hotwash.jobs.warm:introduce") as (_, pipe):
+    def _resident_bytes(self) -> int:
+        return psutil.Process(self._pid).memory_info().rss
+
+    def _probe(self, use_gpu: bool) -> tuple[int, str]:
+        with self.fork("hotwash.jobs.warm:introduce", use_gpu) as (_, pipe):
             return pipe.recv()
 
 

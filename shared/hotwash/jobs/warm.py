@@ -21,7 +21,7 @@ from typing import Any
 
 from numba.core.dispatcher import Dispatcher
 
-from hotwash.jit import start_runtime
+from hotwash.jit import compiled, start_runtime
 from hotwash.methods.devices import choose_device
 from hotwash.schemas.registry import ANALYSES, Queue
 
@@ -29,6 +29,8 @@ _Need = tuple[str, Any]
 """A module's name and None, or a kernel's dotted name and the types that it was called with."""
 
 _LARGEST_MESSAGE = 1 << 20
+# Importing torch is safe before a fork, but the parts that it loads later promise no such thing.
+_MAY_START_CUDA = ("torch.", "triton")
 
 
 class _Needs:
@@ -87,20 +89,20 @@ def tell_needs() -> None:
         _needs.tell()
 
 
-def introduce(pipe: Connection) -> None:
+def introduce(use_gpu: bool, pipe: Connection) -> None:
     """In a process of its own, since asking CUDA in the server would spoil it for every job."""
     device = "cpu"
-    # Only a worker that may use a GPU has torch from the start.
-    if "torch" in sys.modules and choose_device("auto") == "cuda":
-        device = sys.modules["torch"].cuda.get_device_name()
+    if use_gpu and choose_device("auto") == "cuda":
+        device = import_module("torch").cuda.get_device_name()
     pipe.send((os.getppid(), device))
 
 
 def _loaded() -> Iterator[_Need]:
     """Every module, and the kernels that came from the disk, which the server need not compile."""
     for name, module in list(sys.modules.items()):
-        yield name, None
-        if name.startswith("hotwash."):
+        if not name.startswith(_MAY_START_CUDA):
+            yield name, None
+        if getattr(module, "__dict__", {}).get("compiled") is compiled:
             for attribute, kernel in list(vars(module).items()):
                 if isinstance(kernel, Dispatcher):
                     yield from ((f"{name}:{attribute}", types) for types in kernel.stats.cache_hits)

@@ -12,7 +12,7 @@ from celery import signals
 from hotwash.errors import Unavailable
 from hotwash.jobs.attempt import Attempt
 from hotwash.jobs.broker import TASK, Broker, celery_app
-from hotwash.jobs.chores import repeating
+from hotwash.jobs.chores import repeating, trim_heap
 from hotwash.jobs.forks import ForkServer
 from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.registry import Queue
@@ -34,7 +34,7 @@ class Worker:
         self.broker = Broker(settings.required("broker_url"))
         self.slots = threading.Semaphore(settings.worker_slots)
         self.stopping = threading.Event()
-        self.forks = ForkServer(preload)
+        self.forks = ForkServer(preload, use_gpu=queue == "gpu")
         self.device = self.forks.device
 
     def serve(self) -> None:
@@ -94,6 +94,7 @@ class Worker:
         if leases.has_waited(self.db, self.queue, HEARTBEAT_EVERY_S):
             threading.Thread(target=self.work).start()
         self.forks.rest()
+        trim_heap()
 
     def _stop(self, **_: object) -> None:
         self.stopping.set()
