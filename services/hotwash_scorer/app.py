@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from numba.core.registry import cpu_target
 from pydantic.json_schema import models_json_schema
 from threadpoolctl import threadpool_limits
 
 from hotwash.errors import HotwashError, Unavailable
+from hotwash.jit import start_runtime
 from hotwash.schemas.inference import InferenceRequest
 from hotwash.schemas.scoring import ScoreRequest
 from hotwash.schemas.settings import Settings
@@ -91,7 +91,7 @@ def create_worker() -> FastAPI:
     shared = os.environ.get(_TALLIES)
     app = create_app(shared=Path(shared) if shared else None)
     # Numba otherwise sets itself up when the first model arrives, while requests are waiting.
-    cpu_target.target_context.refresh()
+    start_runtime()
     # A full collection would otherwise walk every library's objects, for tens of milliseconds.
     gc.freeze()
     return app

@@ -3,12 +3,12 @@
 import hashlib
 import logging
 import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from hotwash.drafts import drafting
 from hotwash.store.catalog import Listing
 
 log = logging.getLogger(__name__)
@@ -59,13 +59,8 @@ class Cache:
     def _write(self, path: Path, data: bytes) -> bool:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                descriptor, draft = tempfile.mkstemp(dir=scratch)
-                with os.fdopen(descriptor, "wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(descriptor)
-                Path(draft).replace(path)
+            with drafting(path, private=True) as draft:
+                draft.write_bytes(data)
         except OSError as error:
             log.warning("The cache can't be written, so a restart needs the database: %s", error)
             return False

@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hotwash
@@ -67,6 +71,24 @@ def test_infinity_in_an_array_is_refused_as_it_is_in_a_table(dtype):
             call(bad)
 
 
+def test_score_takes_a_columns_name_and_leaves_out_its_blanks(model):
+    gappy = TRACKS.with_columns(TRACKS["threat"].clone().scatter(0, None))
+    weights = np.arange(75.0)
+    expected = r2_score(TRACKS[1:, "threat"], model.predict(INPUTS[1:]), sample_weight=weights[1:])
+    assert model.score(gappy, "threat", weights) == expected
+
+
+def test_fitting_and_reporting_import_no_other_learning_library():
+    code = (
+        "import sys; from hotwash import analyse; from hotwash.demo import tracks;"
+        "analyse('train', tracks.generate(), {'target': 'threat'}); print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, check=True, text=True
+    )
+    assert not {"xgboost", "sklearn", "scipy.optimize"} & set(loaded.stdout.split())
+
+
 def test_a_null_widens_its_own_interval(model):
     whole = model.predict_interval(tracks.EXAMPLE)
     for name in INPUTS.drop("id").columns:
@@ -99,6 +121,7 @@ def test_a_saved_model_loads_as_it_was(model, tmp_path):
         (lambda m: m.predict(np.zeros((2, 3))), "X has 3 features"),
         (lambda m: m.predict_interval(INPUTS, 90), "between 0.5 and 0.99"),
         (lambda m: m.predict_interval(INPUTS, "90%"), "between 0.5 and 0.99"),
+        (lambda m: m.score(TRACKS, "thread"), "did you mean 'threat'"),
         (lambda m: m.calibrate(TRACKS, "threat"), "has its intervals already"),
         (lambda m: ThreatModel().predict(INPUTS), "not fitted"),
         (lambda m: ThreatModel().fit(INPUTS, [1, 2]), "75 rows and y has 2"),

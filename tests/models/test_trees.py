@@ -2,16 +2,13 @@ import pickle
 
 import numpy as np
 import pytest
+import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hotwash import ThreatModel
 from hotwash.errors import DamagedModel, InvalidInput
-from hotwash.methods.boosting import boost, to_dmatrix, to_trees
 from hotwash.models.trees import Trees
-from hotwash.schemas.features import Feature
-
-KINDS = ["number", "category", "category", "number"]
-FEATURES = [Feature(name=f"x{index}", type=kind) for index, kind in enumerate(KINDS)]
 
 
 def rows(count, seed=0):
@@ -23,9 +20,17 @@ def rows(count, seed=0):
     return matrix, target + rng.normal(size=count)
 
 
+def to_dmatrix(matrix, target=None):
+    return xgboost.DMatrix(matrix, target, feature_types=[*"qccq"], enable_categorical=True)
+
+
+def to_trees(booster):
+    return ThreatModel.from_xgboost(booster).model_.blend.trees
+
+
 def fitted(rounds=10, **settings):
     matrix, target = rows(3000)
-    return boost(to_dmatrix(matrix, FEATURES, target), rounds, **settings)
+    return xgboost.train({"nthread": 1, **settings}, to_dmatrix(matrix, target), rounds)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +55,7 @@ def test_sums_equal_xgboosts_bit_for_bit(settings):
     trees = Trees.restore(to_trees(booster).arrays(), 4)
     # Training rows lie exactly on the cuts.
     matrix = np.vstack([rows(3000)[0][:300], rows(300, seed=1)[0]])
-    expected = booster.predict(to_dmatrix(matrix, FEATURES))
+    expected = booster.predict(to_dmatrix(matrix))
     for count in (1, 11, 12, 257, 600):
         assert np.array_equal(trees(matrix[:count]), expected[:count])
 

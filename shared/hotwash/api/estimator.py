@@ -23,6 +23,7 @@ from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.reading import load_table
 from hotwash.tables.selection import Selection, select
 from hotwash.tables.table import Table
+from hotwash.tables.targets import check_target
 
 M = TypeVar("M", bound=Model)
 P = TypeVar("P", bound=SelectionParams)
@@ -100,6 +101,17 @@ class Estimator(BaseEstimator, Generic[M]):
     def _table(self, X: Any) -> Table:
         """New rows, read as the training rows were."""
         return as_table(X, self._name_columns, reading_for(self._model()))
+
+    def _answered(self, X: Any, y: Any, weights: Any, kind: str) -> tuple[Any, Any, Any]:
+        """The arguments of scikit-learn's `score`, where `y` may name one of `X`'s columns."""
+        if not isinstance(y, str):
+            return X, y, weights
+        table = self._table(X)
+        check_target(table, y, kind)
+        known = table.column(y).is_not_null()
+        frame = table.frame.filter(known)
+        weights = weights if weights is None else np.asarray(weights)[known.to_numpy()]
+        return replace(table, frame=frame), frame.get_column(y).to_numpy(), weights
 
     def _name_columns(self, width: int) -> list[str]:
         if width != self.n_features_in_:

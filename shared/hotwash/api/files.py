@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from hotwash.drafts import save
 from hotwash.errors import InvalidInput
 from hotwash.models.file import from_user_file, to_bytes
 from hotwash.models.model import Model
@@ -48,7 +49,4 @@ def read_model(path: str | PathLike[str]) -> Model:
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
-    try:
-        Path(path).write_bytes(to_bytes(model))
-    except OSError as error:
-        raise InvalidInput(f"Can't write the model {str(path)!r}: {error.strerror}.") from None
+    save(path, to_bytes(model))

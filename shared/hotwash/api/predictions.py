@@ -6,7 +6,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, listed
 from hotwash.methods.evaluation import score_error
 from hotwash.models.model import Model
-from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
 from hotwash.schemas.features import UNSEEN, fold_word
 from hotwash.schemas.reading import ReadOptions
@@ -14,7 +14,7 @@ from hotwash.tables.matrix import to_matrix
 from hotwash.tables.outputs import beside
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
-from hotwash.tables.words import MISSING
+from hotwash.tables.words import MISSING, numbered
 
 
 def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions:
@@ -101,7 +101,8 @@ def _evaluate_scores(
     column = table.column(target)
     rated, truth = column.is_not_null().to_numpy(), column.drop_nulls()
     if word is not None:
-        truth = pl.Series([fold_word(value) == fold_word(word) for value in truth])
+        values, places = numbered(truth)
+        truth = pl.Series([fold_word(value) == fold_word(word) for value in values]).gather(places)
     answers = {name: values[rated] for name, values in outputs.items()}
     error = score_error(truth.cast(pl.Float64).to_numpy(), answers)
     return ScoreEvaluation(
@@ -115,19 +116,20 @@ def _evaluate_scores(
 def _evaluate_labels(table: Table, target: str, labels: Array) -> LabelEvaluation:
     check_target(table, target, "class")
     column = table.column(target)
-    known = column.drop_nulls().to_list()
-    truth = np.array([fold_word(label) for label in known])
-    given = np.array(
-        [fold_word(label) for label in labels[column.is_not_null().to_numpy()].tolist()]
+    known, answers = column.drop_nulls(), _column(target, labels).filter(column.is_not_null())
+    words, (truth, given) = _folded(known, answers)
+    rows, said, hits = (
+        np.bincount(c, minlength=words) for c in (truth, given, truth[truth == given])
     )
-    classes = []
-    for word, first, rows in zip(*np.unique(truth, True, return_counts=True), strict=True):
-        said = given == word
-        hits = (said & (truth == word)).sum()
-        precision = hits / said.sum() if said.any() else None
-        classes.append(
-            ClassRecall(label=known[first], rows=rows, recall=hits / rows, precision=precision)
+    classes = [
+        ClassRecall(
+            label=known[int(first)],
+            rows=rows[word],
+            recall=hits[word] / rows[word],
+            precision=hits[word] / said[word] if said[word] else None,
         )
+        for word, first in zip(*np.unique(truth, return_index=True), strict=True)
+    ]
     return LabelEvaluation(
         target=target,
         rows=len(truth),
@@ -135,3 +137,12 @@ def _evaluate_labels(table: Table, target: str, labels: Array) -> LabelEvaluatio
         accuracy=(given == truth).mean(),
         classes=classes,
     )
+
+
+def _folded(*columns: pl.Series) -> tuple[int, list[IntArray]]:
+    """How many words the columns hold together, whatever their spelling, and each row's."""
+    found = [numbered(column) for column in columns]
+    folded = [[fold_word(value) for value in values] for values, _ in found]
+    words = np.unique(np.concatenate(folded))
+    pairs = zip(folded, found, strict=True)
+    return len(words), [words.searchsorted(own)[places] for own, (_, places) in pairs]

@@ -53,6 +53,10 @@ class RuleClassifier(ClassifierMixin, Estimator[RuleBase]):
     def predict(self, X: Any) -> Array:
         return self._model().outputs(self._matrix(X))["label"]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. `y` may name a column, and then rows in which it is blank are left out."""
+        return float(super().score(*self._answered(X, y, sample_weight, "class")))
+
     def predict_rule(self, X: Any) -> IntArray:
         """The number of the rule that decides each row. Rule 1 is `rules_[0]`."""
         return self._model().outputs(self._matrix(X))["rule"]

@@ -2,20 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
-import xgboost
 from sklearn.base import RegressorMixin
 
 from hotwash.api.estimator import Estimator, array_names, with_target
 from hotwash.api.predictions import model_matrix, rated_rows
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import silent
-from hotwash.methods.boosting import learner_of
 from hotwash.methods.threat.importing import calibrated, from_learner
 from hotwash.methods.threat.methods import fit
 from hotwash.methods.threat.problem import Problem
@@ -73,6 +69,10 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         matrix = self._matrix(X)
         return self.model_.scores(matrix)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². `y` may name a column, and then rows in which it is blank are left out."""
+        return float(super().score(*self._answered(X, y, sample_weight, "number")))
+
     def predict_interval(self, X: Any, coverage: float | None = None) -> FloatArray:
         """Each row's low and high end. A blank attribute widens its row's interval."""
         model = self._model()
@@ -106,9 +106,12 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         `words` gives a category's words in the order of their codes, where the model lacks them.
         `target` is the column that `hotwash evaluate` compares the scores with.
         """
-        booster = _booster_of(source)
-        names = booster.feature_names or array_names(booster.num_features())
-        return cls.from_model(from_learner(learner_of(booster), names, words or {}, target))
+        from hotwash.api.boosters import learner_of
+
+        learner = learner_of(source)
+        width = int(learner["learner_model_param"]["num_feature"])
+        names = learner["feature_names"] or array_names(width)
+        return cls.from_model(from_learner(learner, names, words or {}, target))
 
     def calibrate(self, X: Any, y: Any) -> Self:
         """Give a model from XGBoost its intervals, from rated rows that it was not trained on.
@@ -132,31 +135,3 @@ class ThreatModel(RegressorMixin, Estimator[Threat]):
         # XGBoost compares infinity like any other number, and its scores are promised.
         self._takes_infinity = model.coding is None
         return super()._adopt(model, selection)
-
-
-def _booster_of(source: Any) -> xgboost.Booster:
-    """The trees that the source's own `predict` would use."""
-    stops_early = False
-    try:
-        if isinstance(source, xgboost.XGBModel):
-            if not np.isnan(source.missing):
-                raise InvalidInput(
-                    f"Hotwash can't serve missing={source.missing}; train with NaN for a blank."
-                )
-            source, stops_early = source.get_booster(), True
-        elif isinstance(source, str | PathLike):
-            if not Path(source).is_file():
-                raise InvalidInput(f"There is no model file {str(source)!r}.")
-            source = xgboost.Booster(model_file=Path(source).absolute())
-            stops_early = source.attr("scikit_learn") is not None
-        elif not isinstance(source, xgboost.Booster):
-            raise InvalidInput("Give from_xgboost a model file, a Booster or an XGBRegressor.")
-        source.num_features()
-    except InvalidInput:
-        raise
-    except ValueError:
-        raise InvalidInput(
-            "This is not a trained XGBoost model; save one with save_model, as .json or .ubj."
-        ) from None
-    best = source.attr("best_iteration")
-    return source[: int(best) + 1] if stops_early and best else source

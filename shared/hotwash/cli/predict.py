@@ -10,6 +10,7 @@ from hotwash.api import predictions
 from hotwash.api.files import read_model
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import check_outputs
+from hotwash.errors import counted
 from hotwash.models.model import Model
 from hotwash.reports.terminal import print_blocks, printable
 from hotwash.reports.views.evaluation import headline, view
@@ -66,7 +67,7 @@ def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Tabl
     fitted = read_model(model)
     table = load_table(file, predictions.reading_for(fitted, validated(ReadOptions, reading)))
     notes = table.notes + [
-        f"Column {name!r} is outside the training range in {count:,} row(s)."
+        f"Column {name!r} is outside the training range in {counted(count, 'row')}."
         for name, count in predictions.outside_training(fitted, table.frame).items()
     ]
     for note in notes:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from hotwash.errors import InvalidInput, UnknownColumn, listed
-from hotwash.methods.boosting import base_score, read_trees
 from hotwash.methods.threat.assembly import background
 from hotwash.methods.threat.calibration import blank_changes, calibrate
 from hotwash.models.blend import Blend
@@ -16,7 +15,7 @@ from hotwash.models.link import EXPONENTIAL, LOGISTIC, STRAIGHT, Link
 from hotwash.models.spread import Spread
 from hotwash.models.threat import Threat
 from hotwash.models.trees import MOST_WORDS, Trees
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.features import Feature
 
 SHAPES = {
@@ -40,12 +39,13 @@ def from_learner(
 ) -> Threat:
     """`learner` is a booster's description, and `words` gives categories' words in code order."""
     _refuse_what_cannot_be_served(learner)
-    shape, base = SHAPES[learner["objective"]["name"]], base_score(learner)
+    shape = SHAPES[learner["objective"]["name"]]
+    base = float(learner["learner_model_param"]["base_score"].strip("[]"))
     if shape != STRAIGHT:
         base = np.log(base if shape == EXPONENTIAL else base / (1 - base))
     booster = learner["gradient_booster"]
     model = booster.get("gbtree", booster)["model"]
-    trees = read_trees(model["trees"], base)
+    trees = _read_trees(model["trees"], base)
     if trees.words.max(initial=0) >= MOST_WORDS:
         raise InvalidInput(f"Hotwash can't serve a category with more than {MOST_WORDS} words.")
     if "weight_drop" in booster:
@@ -86,6 +86,35 @@ def _refuse_what_cannot_be_served(learner: Mapping[str, Any]) -> None:
             f"Hotwash can't serve a multi-target model, and this one has {outputs} outputs; train "
             "one model for each target or quantile."
         )
+
+
+def _read_trees(trees: Sequence[Mapping[str, Any]], base: float) -> Trees:
+    """Trees in XGBoost's JSON layout, where `split_conditions` also holds the leaves' values."""
+    sizes = np.array([len(tree["left_children"]) for tree in trees], dtype=np.int32)
+    roots = np.cumsum(sizes, dtype=np.int32) - sizes
+
+    def gather(key: str, dtype: type = np.int32) -> Array:
+        return np.array([value for tree in trees for value in tree[key]], dtype=dtype)
+
+    def children(key: str) -> Array:
+        local = gather(key)
+        return np.where(local < 0, local, local + np.repeat(roots, sizes))
+
+    word_counts = np.zeros(sizes.sum(), dtype=np.int32)
+    for root, tree in zip(roots, trees, strict=True):
+        if tree["categories_nodes"]:
+            word_counts[root + np.array(tree["categories_nodes"])] = tree["categories_sizes"]
+    return Trees(
+        base=np.array([base], dtype=np.float32),
+        roots=roots,
+        left=children("left_children"),
+        right=children("right_children"),
+        feature=gather("split_indices"),
+        value=gather("split_conditions", np.float32),
+        blank_right=gather("default_left") == 0,
+        word_counts=word_counts,
+        words=gather("categories"),
+    )
 
 
 def _feature(name: str, stored: Mapping[str, Any], given: Sequence[str] | None) -> Feature:

@@ -1,7 +1,5 @@
 """A Gaussian process as one part of a model. It learns smooth effects from very few rows."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
@@ -23,8 +21,6 @@ _ROWS_PER_SCALE, _ENOUGH_ROWS = 40, 2000
 # Scoring a row costs time for each landmark and each of its columns.
 _MOST_LANDMARKS, _MOST_LANDMARK_CELLS = 1024, 40_000
 _SLACK = 0.03
-# A search that starts with much noise takes weak effects for noise, and never finds them.
-_FIRST_LOG_NOISE = -5.0
 _STEP = "Fitting a Gaussian process"
 
 
@@ -57,8 +53,7 @@ def length_scales(
     coded: Coded, target: FloatArray, rows: IntArray, start: Kernel | None = None
 ) -> Kernel:
     """A prior keeps the scales near each other, which matters when rows are few."""
-    rows = sample(rows, _KERNEL_ROWS, coded.seed)
-    start = start or replace(Kernel.initial(len(coded.signs)), log_noise=_FIRST_LOG_NOISE)
+    rows, start = sample(rows, _KERNEL_ROWS, coded.seed), start or Kernel.initial(len(coded.signs))
     dense = coded.weighted_dense(rows)
     return fit_kernel(dense, coded.dense.owners, target[rows, None], start, spread=1.0)
 
