@@ -5,6 +5,7 @@ import pytest
 from mlxtend.frequent_patterns import apriori, association_rules
 
 import hotwash
+from hotwash.methods.mining import itemsets
 
 FLAGS = np.random.default_rng(0).random((301, 10)) < np.linspace(0.1, 0.9, 10)
 NAMES = list("jihgfedcba")
@@ -27,6 +28,15 @@ def test_frequent_itemsets_equal_mlxtends(table, length):
     assert {frozenset(items): support for items, support in ours.rows()} == dict(
         zip(theirs["itemsets"], theirs["support"], strict=True)
     )
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(128), slice(99), slice(3, 200), slice(8, 99)])
+def test_flags_taken_through_arrow_give_the_same_itemsets(rows, monkeypatch):
+    table = pl.DataFrame(FLAGS, schema=NAMES, orient="row")[rows]
+    tables = table, pl.concat([table, table.select(pl.all().replace(False, None))], rechunk=False)
+    expected = hotwash.frequent_itemsets(table)
+    monkeypatch.setattr(itemsets, "_WORTH_ARROW", 0)
+    assert all(hotwash.frequent_itemsets(t).equals(expected) for t in tables)
 
 
 def test_no_frequent_itemsets_make_an_empty_table():

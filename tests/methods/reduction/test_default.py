@@ -137,6 +137,32 @@ def test_blanks_that_leave_no_complete_row_hide_nothing():
     assert len(hotwash.reduce(holed).kept) == len(hotwash.reduce(table).kept) == 30
 
 
+def test_a_wide_table_of_many_blanks_loses_its_short_formulas_and_keeps_its_map():
+    d, e = pl.col("x003"), pl.col("x004")
+    table = independent(1000, 80).with_columns(
+        copy=a, total=b + c, close=d + 0.3 * e, related=pl.col("x005") + pl.col("x006") / 2
+    )
+    report = hotwash.reduce(with_blanks(table.drop("x006"), 0.3))
+    assert sorted(sorted([d.name, *d.explained_by]) for d in report.dropped) == [
+        ["close", "x003", "x004"],
+        ["copy", "x000"],
+        ["total", "x001", "x002"],
+    ]
+    one, other = map(report.correlations.names.index, ["related", "x005"])
+    assert report.correlations.values[one][other] == pytest.approx(0.89, abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_booleans_are_indicators_of_0_and_1(method):
+    table = independent(300, 2).with_columns(hit=a > -0.28, missed=a <= -0.28, hit_too=a > -0.28)
+    report = hotwash.reduce(
+        table.drop("x000"), method=method, min_support=0.3, weights={"hit": 1, "missed": 2}
+    )
+    assert report.scope.inputs == ["x001", "hit", "missed", "hit_too"]
+    assert {d.reason for d in report.dropped} == {"copy"}
+    assert report.score.max_change < 1e-6
+
+
 def test_of_two_copies_the_one_with_blanks_goes():
     table = independent(300, 3).with_columns(a=pl.when(b > -1.8).then(a))
     assert [*dropped(hotwash.reduce(table))] == ["a"]

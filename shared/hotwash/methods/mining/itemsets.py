@@ -1,6 +1,7 @@
 """Frequent itemsets of Boolean columns, as a table."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from itertools import islice
 
 import numpy as np
@@ -14,6 +15,7 @@ from hotwash.schemas.arrays import Array, BoolArray
 from hotwash.schemas.mining import ItemsetParams
 
 _SCHEMA = pl.Schema({"items": pl.List(pl.String), "support": pl.Float64()})
+_WORTH_ARROW = 10_000_000
 
 
 def pack_matrix(flags: BoolArray) -> Array:
@@ -26,9 +28,17 @@ def pack_matrix(flags: BoolArray) -> Array:
 def pack_frame(frame: pl.DataFrame) -> Array:
     """Each column's bitset. A blank counts as false."""
     packed = np.zeros((frame.width, -(-frame.height // 64) * 8), dtype=np.uint8)
+    # Polars holds flags as bitsets already, but hands them over as such only to PyArrow.
+    by_arrow = frame.height * frame.width > _WORTH_ARROW and find_spec("pyarrow")
     for row, column in zip(packed[:, : -(-frame.height // 8)], frame.get_columns(), strict=True):
-        row[:] = np.packbits(_flags(column).to_numpy(), bitorder="little")
-    return packed.view(np.uint64)
+        flags = _flags(column)
+        if by_arrow and not (array := flags.to_arrow()).offset:
+            row[:] = np.frombuffer(array.buffers()[1], np.uint8, len(row))
+        else:
+            row[:] = np.packbits(flags.to_numpy(), bitorder="little")
+    words = packed.view(np.uint64)
+    words[:, -1:] &= np.uint64(2**64 - 1 >> -frame.height % 64)
+    return words
 
 
 def frequent_itemsets(

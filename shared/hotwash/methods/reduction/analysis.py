@@ -7,7 +7,7 @@ from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.reduction.clustering import correlation_map
 from hotwash.methods.reduction.default import reduce_all
-from hotwash.methods.reduction.elimination import Regressions
+from hotwash.methods.reduction.elimination import unexplained_shares
 from hotwash.methods.reduction.formulas import Fit, spelled, tidy_r2
 from hotwash.methods.reduction.hierarchy import derived_parents, leaf_weights, score_shift
 from hotwash.methods.reduction.indicators import Indicators, standardise
@@ -36,7 +36,7 @@ def check_options(
 
 def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
     protected, weights = check_options(selection, params)
-    indicators = standardise(selection, params.seed, stage(progress, 0, 0.3))
+    indicators = standardise(selection, params, stage(progress, 0, 0.3))
     parents = derived_parents(indicators, params.hierarchy)
     derived = np.zeros(len(indicators.names), dtype=np.bool_)
     derived[[parent.target for parent in parents]] = True
@@ -92,7 +92,7 @@ def _constants(selection: Selection, indicators: Indicators, protected: set[str]
 
 def _explained(problem: Problem, outcome: Outcome) -> list[Dropped]:
     indicators, dropped = problem.indicators, []
-    unexplained = Regressions.on(indicators.correlations, outcome.kept).matrix.diagonal()
+    unexplained = unexplained_shares(indicators.correlations, outcome.kept)
     for formula in outcome.formulas:
         target, exact = formula.target, formula.r2 == 1
         name, terms = indicators.names[target], [indicators.names[term] for term in formula.terms]

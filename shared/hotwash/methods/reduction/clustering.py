@@ -11,13 +11,13 @@ MOST_SHOWN = 120
 
 def correlation_map(indicators: Indicators) -> CorrelationMap:
     """A wide table shows its most closely related indicators."""
-    closeness = np.abs(indicators.correlations)
+    closeness = np.abs(indicators.shown)
     np.fill_diagonal(closeness, 0)
-    shown = np.argsort(-closeness.max(axis=1, initial=0), kind="stable")[:MOST_SHOWN]
-    shown = shown[single_linkage_order(closeness[shown][:, shown])]
+    chosen = np.argsort(-closeness.max(axis=1, initial=0), kind="stable")[:MOST_SHOWN]
+    chosen = chosen[single_linkage_order(closeness[chosen][:, chosen])]
     return CorrelationMap(
-        names=[indicators.names[indicator] for indicator in shown],
-        values=indicators.correlations[shown][:, shown].round(2).tolist(),
+        names=[indicators.names[indicator] for indicator in chosen],
+        values=indicators.shown[chosen][:, chosen].round(2).tolist(),
     )
 
 

@@ -60,6 +60,15 @@ class Regressions:
         return np.concatenate([earlier, own], axis=1)
 
 
+def unexplained_shares(correlations: FloatArray, kept: BoolArray) -> FloatArray:
+    """The share of each dropped indicator that all the kept ones leave unexplained."""
+    matrix, shares = ridged(correlations), np.zeros(len(kept))
+    cross = matrix[kept][:, ~kept]
+    explained = (cross * np.linalg.solve(matrix[kept][:, kept], cross)).sum(axis=0)
+    shares[~kept] = matrix.diagonal()[~kept] - explained
+    return shares
+
+
 def allowances(threshold: float, rows: int, most_terms: int) -> FloatArray:
     """The share that a regression may leave unexplained, for each number of terms from 0.
 
@@ -174,8 +183,11 @@ def _best_swap(
         return None
     likeliest = np.argsort(own_after[leaves, enters], kind="stable")[:_MOST_PAIRS]
     leaves, enters = leaves[likeliest], enters[likeliest]
-    moved = coefficients[leaves] - shared[leaves, enters, None] * slopes[enters]
-    after = left[enters] + moved**2 * own_after[leaves, enters, None]
+    after = coefficients[leaves]
+    after -= shared[leaves, enters, None] * slopes[enters]
+    after *= after
+    after *= own_after[leaves, enters, None]
+    after += left[enters]
     after[np.arange(len(after)), able[enters]] = own_after[leaves, enters]
     excess = _excess(after, allowance)
     swap = excess.argmin()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hotwash.methods.design_effect import Replicates
+from hotwash.methods.reduction.blanks import LEAST_SHARE
 from hotwash.methods.reduction.elimination import EXACT
 from hotwash.methods.reduction.indicators import RIDGE, Indicators, ridged
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
@@ -128,7 +129,7 @@ def doubt(
     errors = actual - formula.slopes @ indicators.scores[formula.terms] - formula.offset
     if formula.rows < indicators.rows:
         present = indicators.rows - indicators.blanks[formula.target]
-        if formula.r2 < threshold or formula.rows < present / 3:
+        if formula.r2 < threshold or formula.rows < LEAST_SHARE * present:
             return MANY_BLANKS
         complete = ~np.isnan(errors)
         actual, errors = actual[complete], errors[complete]

@@ -8,13 +8,13 @@ import polars as pl
 
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress
+from hotwash.methods.reduction.blanks import correlations_with_blanks
 from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.reduction import ReduceParams
 from hotwash.tables.selection import Selection
 
 RIDGE = 1e-10
 """Added to a correlation matrix's diagonal, so that exact copies leave it invertible."""
-_EM_ROUNDS = 40
-_EM_ROWS = 4000
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Indicators:
     scales: FloatArray
     blanks: IntArray
     correlations: FloatArray
+    shown: FloatArray
+    """The correlations for the map. Among many blanks, `correlations` leaves out the hopeless."""
     constants: dict[str, float]
 
     @property
@@ -43,7 +45,7 @@ class Indicators:
         return {name: position for position, name in enumerate(self.names)}
 
 
-def standardise(selection: Selection, seed: int, progress: Progress) -> Indicators:
+def standardise(selection: Selection, params: ReduceParams, progress: Progress) -> Indicators:
     columns = {column.name: column for column in selection.frame.get_columns()}
     scores = np.empty((len(selection.inputs), selection.frame.height))
     names: list[str] = []
@@ -72,48 +74,12 @@ def standardise(selection: Selection, seed: int, progress: Progress) -> Indicato
         blanks.append(len(row) - len(present))
     scores = scores[: len(names)]
     if any(blanks):
-        correlations = correlations_with_blanks(scores, seed, progress)
+        threshold = params.threshold if params.method == "default" else None
+        correlations, shown = correlations_with_blanks(scores, threshold, params.seed, progress)
     else:
-        correlations = scores @ scores.T / scores.shape[1]
+        correlations = shown = scores @ scores.T / scores.shape[1]
     arrays = np.array(means), np.array(scales), np.array(blanks, dtype=np.int64)
-    return Indicators(names, scores, *arrays, correlations, constants)
-
-
-def correlations_with_blanks(scores: FloatArray, seed: int, progress: Progress) -> FloatArray:
-    """Expectation-maximisation for a normal table with blanks.
-
-    Dropping incomplete rows can leave none, and correlating pair by pair blurs exact relations.
-    This estimate only proposes drops: each is then checked on rows that have its values.
-    """
-    size, rows = scores.shape
-    if rows > (most := max(_EM_ROWS, 8 * size)):
-        scores = scores[:, np.random.default_rng(seed).choice(rows, most, replace=False)]
-    # A leading column of ones lets the second moments carry the means.
-    filled = np.column_stack([np.ones(scores.shape[1]), np.nan_to_num(scores.T)])
-    blank = np.isnan(scores.T)
-    counts, batches = blank.sum(axis=1), []
-    for count in np.unique(counts[counts > 0]):
-        alike = np.flatnonzero(counts == count)
-        for part in np.array_split(alike, -(-len(alike) * count**2 // 2_000_000)):
-            batches.append((part[:, None], np.nonzero(blank[part])[1].reshape(-1, count) + 1))
-    moments = np.eye(size + 1)
-    for done in range(_EM_ROUNDS):
-        progress(done / _EM_ROUNDS, "Estimating correlations around blanks")
-        precision = np.linalg.inv(moments + 1e-7 * np.eye(size + 1))
-        pull, spread = filled @ precision, np.zeros(precision.size)
-        for part, holes in batches:
-            cells = holes[:, :, None] * (size + 1) + holes[:, None, :]
-            covariance = np.linalg.inv(precision.take(cells))
-            filled[part, holes] -= (covariance @ pull[part, holes][:, :, None])[:, :, 0]
-            np.add.at(spread, cells.ravel(), covariance.ravel())
-        previous = moments
-        moments = (filled.T @ filled + spread.reshape(precision.shape)) / len(filled)
-        moments = (moments + moments.T) / 2
-        if np.abs(moments - previous).max() < 1e-5:
-            break
-    covariance = moments[1:, 1:] - np.outer(moments[0, 1:], moments[0, 1:])
-    scales = np.sqrt(np.maximum(covariance.diagonal(), RIDGE))
-    return covariance / np.outer(scales, scales)
+    return Indicators(names, scores, *arrays, correlations, shown, constants)
 
 
 def ridged(correlations: FloatArray) -> FloatArray:

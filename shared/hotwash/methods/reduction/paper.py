@@ -5,7 +5,7 @@ import numpy as np
 from hotwash.methods.analysis import Progress
 from hotwash.methods.mining.ranking import Associations
 from hotwash.methods.mining.search import find_rules
-from hotwash.methods.reduction.elimination import Regressions
+from hotwash.methods.reduction.elimination import unexplained_shares
 from hotwash.methods.reduction.formulas import short_formula
 from hotwash.methods.reduction.indicators import ridged
 from hotwash.methods.reduction.outcome import Outcome, Problem
@@ -35,7 +35,7 @@ def reduce_sets(problem: Problem, progress: Progress) -> Outcome:
         if len(members) > 1 and not problem.protected[members].all():
             rho = multiple_correlations(indicators.correlations[members][:, members])
             kept[members[np.where(problem.protected[members], -1, rho.round(12)).argmax()]] = False
-    unexplained = Regressions.on(indicators.correlations, kept).matrix.diagonal()
+    unexplained = unexplained_shares(indicators.correlations, kept)
     # With no threshold to reach, a formula stops when it is nearly as good as any.
     formulas = [
         short_formula(indicators, target, kept, np.full(len(kept), unexplained[target] + 0.02))
