@@ -31,7 +31,8 @@ class Kernel:
 
     @classmethod
     def initial(cls, features: int) -> "Kernel":
-        return cls(np.full(features, -0.5 * np.log(4.0 * features)), np.log(0.1))
+        """With little noise, since a search that starts with more explains weak features away."""
+        return cls(np.full(features, -0.5 * np.log(4.0 * features)), -5.0)
 
 
 @dataclass(frozen=True)

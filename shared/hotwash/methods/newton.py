@@ -12,15 +12,15 @@ Height = Callable[[FloatArray], tuple[float, Callable[[], Slopes]]]
 """Gives the value at a point. The slopes are asked for only where the search goes on."""
 
 _REACH, _RIDGE = 2.5, 0.05
-# In units of log likelihood, where a difference under 1 decides nothing.
-_LEAST_HOPE, _LEAST_GAIN = 0.1, 0.5
 
 
-def climb(height: Height, start: FloatArray, bounds: FloatArray, steps: int) -> FloatArray:
+def climb(
+    height: Height, start: FloatArray, bounds: FloatArray, steps: int, least_gain: float = 0.5
+) -> FloatArray:
     """The best point that `steps` steps reach. `bounds` has a low and a high for each parameter.
 
     Each parameter is damped by its own slope, so one with no curvature moves by `reach`, and the
-    damping fades near the top.
+    damping fades near the top. The search ends with a step that gains less than `least_gain`.
     """
     low, high = bounds.T
     point, reach = start.clip(low, high), _REACH
@@ -34,7 +34,7 @@ def climb(height: Height, start: FloatArray, bounds: FloatArray, steps: int) -> 
         step[free] = np.linalg.solve(damped[np.ix_(free, free)], gradient[free])
         step = (point + step.clip(-reach, reach)).clip(low, high) - point
         hoped = gradient @ step - step @ curvature @ step / 2
-        if 0 <= hoped < _LEAST_HOPE:
+        if 0 <= hoped < least_gain / 5:
             break
         reached, slopes = height(point + step)
         gain = reached - value
@@ -44,6 +44,6 @@ def climb(height: Height, start: FloatArray, bounds: FloatArray, steps: int) -> 
             reach = min(2 * reach, _REACH)
         if gain > 0:
             point, value, here = point + step, reached, None
-            if max(gain, hoped) < _LEAST_GAIN:
+            if max(gain, hoped) < least_gain:
                 break
     return point

@@ -43,19 +43,51 @@ def plain_loss(task, recipe, rows, target, gates, weights, biases):
 
 @RECIPES
 def test_the_written_out_gradient_is_autograds(task, recipe):
-    batch = Batch(task, recipe, np.random.default_rng(0), "cpu")
-    batch.gates.normal_(generator=torch.Generator().manual_seed(0))
+    batch = Batch(task, recipe, 0, "cpu", range(3))
+    batch.gates[:] = np.random.default_rng(0).normal(size=batch.gates.shape)
     rows = batch.order[0]
-    batch.find_gradient(rows.view(-1), torch.tensor(recipe.group_lasso))
+    batch.find_gradient(rows, recipe.group_lasso)
     ours = [batch.by_gates, *batch.by_weights, *batch.by_biases]
     for network, (split, target, _) in enumerate(np.ndindex(batch.shape)):
         parts = [batch.gates, *batch.weights, *batch.biases]
-        own = [part[network].clone().requires_grad_() for part in parts]
+        own = [torch.tensor(part[network], requires_grad=True) for part in parts]
         layers = len(batch.weights)
         weights, biases = own[1 : 1 + layers], own[1 + layers :]
-        plain_loss(task, recipe, rows[split].numpy(), target, own[0], weights, biases).backward()
+        plain_loss(task, recipe, rows[split], target, own[0], weights, biases).backward()
         for found, wanted in zip(ours, own, strict=True):
             np.testing.assert_allclose(found[network], wanted.grad, atol=1e-5)
+
+
+def test_a_step_is_torchs_adamw(task):
+    recipe = replace(proposals.RECIPE, steps=30, batch=16, copies=1)
+    batch = Batch(task, recipe, 0, "cpu", [0])
+    theirs = torch.tensor(batch.parameters)
+    optimiser = torch.optim.AdamW([theirs], recipe.rate, (0.9, 0.99), 1e-7, weight_decay=0)
+    batch.recipe = replace(recipe, decay=0.0)
+    for _ in range(5):
+        batch.step()
+        theirs.grad = torch.tensor(batch.gradient)
+        optimiser.step()
+    assert np.quantile(np.abs(batch.parameters - theirs.numpy()), 0.95) < 1e-4
+
+
+def assert_alike(one, other, task):
+    np.testing.assert_allclose(one.gates, other.gates, atol=2e-3)
+    np.testing.assert_allclose(one.curves[0].y, other.curves[0].y, atol=0.02)
+    ours, theirs = (trained.network(2, 0)(task.inputs) for trained in (one, other))
+    np.testing.assert_allclose(ours, theirs, atol=0.02)
+
+
+@RECIPES
+def test_torch_trains_as_numpy_does(task, recipe):
+    assert_alike(train(task, recipe, 0, "cpu:0"), train(task, recipe, 0, "cpu"), task)
+
+
+@RECIPES
+def test_splits_train_alike_together_and_on_separate_cores(task, recipe, monkeypatch):
+    together = train(task, recipe, 0)
+    monkeypatch.setattr("hotwash.methods.screening.networks._WORTH_A_CORE", 0)
+    assert_alike(train(task, recipe, 0), together, task)
 
 
 @RECIPES
@@ -76,7 +108,7 @@ def test_the_exported_network_fits_its_target_and_ignores_inputs_that_it_may_not
 @RECIPES
 def test_a_step_can_be_captured_because_it_reads_no_value_on_the_host(task, recipe):
     # A meta tensor has no values, so reading one, or mixing it with a host tensor, raises.
-    batch = Batch(task, recipe, np.random.default_rng(0), "meta")
+    batch = Batch(task, recipe, 0, "meta", range(3))
     state = dict(vars(batch))
     batch.step()
     assert all(getattr(batch, name) is value for name, value in state.items())
@@ -87,6 +119,4 @@ def test_a_step_can_be_captured_because_it_reads_no_value_on_the_host(task, reci
 def test_a_cuda_graph_trains_as_eager_steps_and_the_cpu_do(task, recipe):
     graph = train(task, recipe, 0, "cuda")
     for other in (train(task, recipe, 0, "cuda", graph=False), train(task, recipe, 0, "cpu")):
-        np.testing.assert_allclose(graph.gates, other.gates, atol=2e-3)
-        ours, theirs = (trained.network(2, 0)(task.inputs) for trained in (graph, other))
-        np.testing.assert_allclose(ours, theirs, atol=0.02)
+        assert_alike(graph, other, task)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import wilcoxon
 
 import hotwash
 from hotwash.methods.screening import paper, validation
@@ -67,3 +68,11 @@ def test_wilcoxons_test_counts_scenarios_and_not_their_replicates():
     scenarios = np.repeat(np.arange(4), 50)
     result = validation.ablation(0.7, 1.0 + scenarios, scenarios)
     assert (result.p_value, result.significant) == (1 / 16, False)
+
+
+@pytest.mark.parametrize(("count", "digits"), [(7, 0), (40, 9), (300, 1)])
+def test_the_signed_rank_test_is_scipys(count, digits):
+    changes = np.random.default_rng(0).normal(0.3, 2, count).round(digits)
+    changes = changes[changes != 0]
+    wanted = wilcoxon(changes, alternative="greater").pvalue
+    assert validation.signed_rank_test(changes) == pytest.approx(wanted)

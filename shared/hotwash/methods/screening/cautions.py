@@ -3,6 +3,7 @@
 import numpy as np
 
 from hotwash.errors import listed
+from hotwash.methods.screening.derived import ties
 from hotwash.methods.screening.study import Study
 from hotwash.schemas.arrays import BoolArray
 from hotwash.schemas.screening import TargetReport
@@ -63,5 +64,14 @@ def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
         found.append(
             f"{study.names[factor]!r} is selected, but may stand in for a factor that follows it "
             f"closely: {listed(names[close[factor]].tolist(), most=4)}."
+        )
+    tied = [
+        (f, others) for f, others in ties(study, selected).items() if not close[f, others].all()
+    ]
+    for factor, others in tied[:_MOST_OF_A_KIND]:
+        found.append(
+            f"{study.names[factor]!r} is selected, but follows from "
+            f"{listed(names[others].tolist())}; if one of these columns is computed from the rest, "
+            "ignore it and screen again."
         )
     return found

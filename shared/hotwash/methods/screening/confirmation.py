@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import rankdata
 
 from hotwash.methods import gaussian_process as gp
+from hotwash.methods.screening.ranks import rank_shares
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 
 _ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 3, 60
 _NEW_SCALE = float(np.log(0.08))
+_STEPS = 10
 _HALF_WAVES = 6
 # Dropping a factor without a refit overstates the cost, but not by more than this many bars.
 _BEYOND_DOUBT, _MOST_DOUBTS = 6.0, 3
@@ -29,7 +30,14 @@ class Trial:
 
     scales: dict[int, float] = field(default_factory=dict)
     """Each factor's log scale."""
-    log_noise: float = float(np.log(0.1))
+    log_noise: float = 0.0
+
+    @classmethod
+    def of(cls, factors: list[int], kernel: gp.Kernel) -> "Trial":
+        return cls(dict(zip(factors, kernel.log_scales.tolist(), strict=True)), kernel.log_noise)
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.scales.items()), self.log_noise))
 
     @property
     def kernel(self) -> gp.Kernel:
@@ -45,18 +53,26 @@ class Trial:
     def with_also(self, factors: Iterable[int]) -> "Trial":
         new = sorted(set(factors) - set(self.scales))
         if not self.scales and new:
-            return Trial(dict(zip(new, gp.Kernel.initial(len(new)).log_scales, strict=True)))
-        return Trial(self.scales | dict.fromkeys(new, _NEW_SCALE), self.log_noise)
+            return Trial.of(new, gp.Kernel.initial(len(new)))
+        # Where the noise is slight, a bolder start would swamp it, and take many steps to undo.
+        scale = min(_NEW_SCALE, self.log_noise / 2)
+        return Trial(self.scales | dict.fromkeys(new, scale), self.log_noise)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """One response over one split's points."""
+    """One response over one split's points. It remembers, since the search revisits trials."""
 
     dense: FloatArray
     owners: IntArray
     scores: FloatArray
     """Of shape (points, 1)."""
+    _evidence: dict[Trial, float] = field(default_factory=dict)
+    _fitted: dict[Trial, Trial] = field(default_factory=dict)
+
+    @property
+    def flat(self) -> bool:
+        return bool(np.ptp(self.scores) < 1e-9)
 
     @cached_property
     def least_log_noise(self) -> float:
@@ -74,30 +90,33 @@ class Evidence:
         if not trial.scales:
             white_noise = np.log(2 * np.pi * self.scores.var()) + 1
             return float(-0.5 * len(self.scores) * white_noise)
-        return gp.Regression(*self.inputs(trial), self.scores, trial.kernel).log_evidence
+        if trial not in self._evidence:
+            self._evidence[trial] = self._regression(trial).log_evidence
+        return self._evidence[trial]
 
-    def fitted(self, trial: Trial, steps: int, spread: float | None = None) -> Trial:
-        if not trial.scales:
-            return trial
-        kernel = gp.fit_kernel(
-            *self.inputs(trial), self.scores, trial.kernel, steps, spread, self.least_log_noise
-        )
-        scales = dict(zip(sorted(trial.scales), kernel.log_scales.tolist(), strict=True))
-        return Trial(scales, kernel.log_noise)
+    def fitted(self, trial: Trial, spread: float | None = None) -> Trial:
+        if trial.scales and trial not in self._fitted:
+            kernel = gp.fit_kernel(
+                *self.inputs(trial), self.scores, trial.kernel, _STEPS, spread, self.least_log_noise
+            )
+            self._fitted[trial] = Trial.of(sorted(trial.scales), kernel)
+        return self._fitted.get(trial, trial)
+
+    def _regression(self, trial: Trial) -> gp.Regression:
+        return gp.Regression(*self.inputs(trial), self.scores, trial.kernel)
 
     def errors(self, trial: Trial) -> FloatArray:
         """Each point's score less its prediction from all the other points."""
         if not trial.scales:
             return self.scores[:, 0] - self.scores.mean()
-        posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
-        return posterior.leave_one_out_errors()[:, 0]
+        return self._regression(trial).posterior.leave_one_out_errors()[:, 0]
 
-    def slopes(self, trial: Trial) -> Array:
-        """How fast the evidence would grow with each factor."""
+    def slopes(self, trial: Trial, count: int) -> Array:
+        """How fast the evidence would grow with each of `count` factors."""
         if trial.scales:
-            posterior = gp.condition(*self.inputs(trial), self.scores, trial.kernel)
-            return np.bincount(self.owners, gp.relevance_slopes(posterior, self.dense))
-        return np.bincount(self.owners, (self.errors(trial) @ self.dense) ** 2)
+            posterior = self._regression(trial).posterior
+            return np.bincount(self.owners, gp.relevance_slopes(posterior, self.dense), count)
+        return np.bincount(self.owners, (self.errors(trial) @ self.dense) ** 2, count)
 
     def with_waves(self) -> "Evidence":
         """With more factors: factor f + k·count is k + 1 half waves of a cosine along f's ranks.
@@ -105,13 +124,15 @@ class Evidence:
         An effect that rises and falls again has no slope at a long scale, and a weak one can't pay
         for a short scale. To the wave that it resembles, it is a straight line.
         """
-        shares = ((rankdata(self.dense, axis=0) - 0.5) / len(self.dense)).astype(np.float32)
         levels = 1 + np.count_nonzero(np.diff(np.sort(self.dense, axis=0), axis=0), axis=0)
         columns, owners = [self.dense], [self.owners]
-        for k in range(1, _HALF_WAVES):
-            wave = np.sqrt(2.0) * np.cos((k + 1) * np.pi * shares) * (levels > k + 1)
+        varied = np.flatnonzero(levels > 2)
+        shares = np.array([rank_shares(self.dense[:, at]) for at in varied], dtype=np.float32)
+        for k in range(1, _HALF_WAVES if len(varied) else 1):
+            followed = levels[varied] > k + 1
+            wave = np.sqrt(2.0) * np.cos((k + 1) * np.pi * shares[followed].T)
             columns.append(wave - wave.mean(axis=0))
-            owners.append(self.owners + k * (self.owners.max() + 1))
+            owners.append(self.owners[varied[followed]] + k * (self.owners.max() + 1))
         return Evidence(np.hstack(columns), np.concatenate(owners), self.scores)
 
 
@@ -131,20 +152,20 @@ def confirm(
     bars = np.concatenate([bars, np.tile(bars + np.log(_HALF_WAVES), _HALF_WAVES - 1)])
     eligible = np.tile(eligible, _HALF_WAVES)
 
-    def widened(trial: Trial, start: Trial, steps: int) -> Trial:
+    def widened(trial: Trial, start: Trial) -> Trial:
         """Add to `start` the factors that `trial`'s evidence points to, and prune."""
-        slopes = evidence.slopes(trial) * eligible
+        slopes = evidence.slopes(trial, len(bars)) * eligible
         slopes[list(trial.scales)] = 0.0
         wanted = max(_NEWCOMERS, len(trial.scales) // 2)
         waves = [count + wave for wave in _best(slopes[count:], wanted)]
         start = start.with_also(_best(slopes[:count], wanted) + waves)
-        return _pruned(evidence, evidence.fitted(start, steps), bars)
+        return _pruned(evidence, evidence.fitted(start), bars)
 
     def grown(trial: Trial) -> Trial:
         for _ in range(_ROUNDS):
             if not 0 < len(trial.scales) < _MOST_FACTORS:
                 break
-            wider = widened(trial, trial, 15)
+            wider = widened(trial, trial)
             if _net_evidence(evidence, wider, bars) <= _net_evidence(evidence, trial, bars):
                 break
             trial, before = wider, trial
@@ -152,9 +173,9 @@ def confirm(
                 break
         return trial
 
-    trials = [grown(widened(Trial(), Trial().with_also(candidates), 20))]
+    trials = [grown(widened(Trial(), Trial().with_also(candidates)))]
     if not {*favourites} <= trials[0].factors(count):
-        alone = evidence.fitted(Trial().with_also(favourites), 15)
+        alone = evidence.fitted(Trial().with_also(favourites))
         trials.append(grown(_pruned(evidence, alone, bars)))
     best = max(trials, key=lambda trial: _net_evidence(evidence, trial, bars))
     return _without_waves(_sturdy(evidence, best, bars[:count]), count)
@@ -178,12 +199,11 @@ def _sturdy(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
         rest = {f: trial.without([n for n in trial.scales if n % len(bars) == f]) for f in factors}
         costs = {factor: (whole - evidence.of(rest[factor])) / inflated[factor] for factor in rest}
         for factor in _doubtful(costs):
-            leaner = evidence.fitted(rest[factor], 10)
+            leaner = evidence.fitted(rest[factor])
             growth = _without_outliers(evidence.errors(leaner) ** 2 - squares)
             t_squared = max(growth.mean(), 0.0) ** 2 * points / (growth.var() or 1.0)
-            if (whole - evidence.of(leaner)) / inflated[
-                factor
-            ] + t_squared / crowding / 9 < _STURDY:
+            cost = (whole - evidence.of(leaner)) / inflated[factor]
+            if cost + t_squared / crowding / 9 < _STURDY:
                 trial = leaner
                 break
         else:
@@ -237,11 +257,11 @@ def _pruned(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
             short = [factor for factor in weakest if costs[factor] < 1]
             while len(short) > 1 and _net_evidence(evidence, trial.without(short), bars) < net:
                 short.pop()
-            trial = evidence.fitted(trial.without(short), 10)
+            trial = evidence.fitted(trial.without(short))
             continue
-        refits = (evidence.fitted(trial.without([factor]), 8) for factor in _doubtful(costs))
+        refits = (evidence.fitted(trial.without([factor])) for factor in _doubtful(costs))
         leaner = next((t for t in refits if _net_evidence(evidence, t, bars) > net), None)
         if leaner is None and net > evidence.of(Trial()):
             break
-        trial = leaner or evidence.fitted(trial.without(weakest[:1]), 10)
+        trial = leaner or evidence.fitted(trial.without(weakest[:1]))
     return trial

@@ -63,11 +63,13 @@ def _models(study: Study, points: Points, findings: Findings, seed: int, at: At)
     if len(rows) < FEWEST_POINTS or np.ptp(values[:MOST_POINTS]) == 0:
         return models
     sample = members.Sample(study, points.dense, rows, values, seed)
-    selected = np.flatnonzero(findings.real[at] | study.pinned).tolist()
+    selected = findings.useful(study, points, at)
     ranked = np.argsort(-findings.scores[at] - findings.real[at], kind="stable").tolist()
     fitted = {}
     if selected:
-        trial = findings.trials[at].with_also(selected)
+        trial = findings.trials[at].with_also(
+            np.flatnonzero(findings.real[at] | study.pinned).tolist()
+        )
         fitted[_PROCESS] = members.process(sample, trial, warped=True)
         fitted["boosted trees on the selected"] = members.boosted_trees(
             sample, study.columns(selected)
@@ -86,7 +88,10 @@ def _networks(
     """Networks in the responses' own units. They learn from all points, which no process can."""
     scores, mean, spread = standardised(points.values)
     task = Task(points.dense, scores, points.splits)
-    fitted = holdout.fit_networks(study, task, findings.real | study.pinned, seed, device, progress)
+    useful = np.zeros_like(findings.real)
+    for at in findings.trials:
+        useful[at][findings.useful(study, points, at)] = True
+    fitted = holdout.fit_networks(study, task, useful, seed, device, progress)
     return [
         [
             Blend([(w, replace(m, offset=mean[at], scale=spread[at])) for w, m in networks.members])

@@ -15,6 +15,7 @@ from hotwash.methods.analysis import Progress
 from hotwash.methods.screening.networks import Task, train
 from hotwash.methods.screening.points import Points
 from hotwash.methods.screening.proposals import recipe_for
+from hotwash.methods.screening.stand_ins import telling_rows
 from hotwash.methods.screening.study import Study
 from hotwash.models.surrogate import Blend, Member
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
@@ -66,19 +67,18 @@ def survivors(
     rows = points.splits[split]
     rows = rows[: len(rows) - len(learning_part(rows))]
     rows = rows[~np.isnan(points.scores[rows, response])]
-    rows = rows[: len(rows) // 2 * 2]
     if len(rows) < 4:
         return set(sure)
     dense, wanted = points.tamed[rows], points.scores[rows, response]
     before = (wanted - network(dense)) ** 2
     kept = {*candidates, *sure}
     for factor in (factor for factor in candidates if factor not in sure):
-        columns = study.columns([factor])
-        own = dense[:, columns]
-        pairs = _alike(own, dense[:, study.columns(kept - {factor})])
-        dense[pairs.reshape(-1, 1), columns] = own[pairs[:, ::-1].ravel()]
-        growth = ((wanted - network(dense)) ** 2 - before)[pairs].mean(axis=1)
-        dense[:, columns] = own
+        telling = np.flatnonzero(np.isin(rows, telling_rows(study, points, rows, factor, kept)))
+        telling, columns = telling[: len(telling) // 2 * 2], study.columns([factor])
+        swapped = dense[telling]
+        pairs = _alike(swapped[:, columns], swapped[:, study.columns(kept - {factor})])
+        swapped[pairs.reshape(-1, 1), columns] = swapped[pairs[:, ::-1].reshape(-1, 1), columns]
+        growth = ((wanted[telling] - network(swapped)) ** 2 - before[telling])[pairs].mean(axis=1)
         by_chance = -ndtri_exp(-bars[factor]) * growth.std() / np.sqrt(len(growth))
         if growth.mean() <= max(by_chance, 2 * LEAST_SHARE):
             kept.remove(factor)

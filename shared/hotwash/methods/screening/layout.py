@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
+from hotwash.methods.screening.ranks import ranks
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
 
 _SAMPLE = 4000
 _SAME_ORDER = 0.999
-_FEW_LEVELS = 8
+_FEW_LEVELS, _FEWEST_SHARED = 8, 20
 _MOSTLY = 0.6
 
 
@@ -20,7 +20,7 @@ class Layout:
     leaders: IntArray
     """For each factor, the first of those that only moved together with it: mostly itself."""
     correlations: FloatArray
-    """The size of the rank correlation between each two numeric factors."""
+    """The size of the rank correlation of each two numeric factors, where both have values."""
     matches: IntArray | None
     """Of shape (factors + 1, points), where most points have a match. Points with equal codes in
     a leader's row differ in that factor alone, and in the last row they differ in none."""
@@ -42,22 +42,28 @@ def find_layout(matrix: FloatArray, first_runs: IntArray, features: list[Feature
     rows = first_runs
     if len(rows) > _SAMPLE:
         rows = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
-    settings = np.nan_to_num(matrix[rows], nan=-np.inf, neginf=-np.inf)
-    levels = rankdata(settings, method="dense", axis=0).astype(np.int64) - 1
+    settings = matrix[rows]
+    levels = np.column_stack([np.unique(column, return_inverse=True)[1] for column in settings.T])
     numeric = np.array([feature.type == "number" for feature in features])
-    correlations = _rank_correlations(np.where(np.isinf(settings), np.nan, settings), numeric)
-    leaders = _leaders(levels, numeric, correlations)
+    overall, correlations = _rank_correlations(settings, numeric)
+    leaders = _leaders(levels, numeric, overall)
     if len(rows) < len(first_runs):
         return Layout(leaders, correlations, None, None)
     return Layout(leaders, correlations, *_matches(levels, leaders))
 
 
-def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> FloatArray:
-    ranks = rankdata(settings, axis=0, nan_policy="omit")
-    middle = ((~np.isnan(ranks)).sum(axis=0) + 1) / 2
-    ranks = np.nan_to_num(ranks - middle) * numeric
-    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
-    return np.abs(ranks.T @ ranks)
+def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """Their sizes over all points, with a blank at the middle rank, and where both have values."""
+    known = ~np.isnan(settings)
+    middle = (known.sum(axis=0) + 1) / 2
+    centred = (np.apply_along_axis(ranks, 0, settings) - middle) * known * numeric
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+    overall = np.abs(centred.T @ centred)
+    if known.all():
+        return overall, overall
+    squares, shared = (centred**2).T @ known, (1.0 * known).T @ known
+    paired = overall / np.sqrt(squares * squares.T).clip(1e-12)
+    return overall, np.where(shared >= _FEWEST_SHARED, paired, overall)
 
 
 def _leaders(levels: IntArray, numeric: BoolArray, correlations: FloatArray) -> IntArray:

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-import xgboost
-from sklearn.tree import ExtraTreeRegressor
 
 from hotwash.methods import gaussian_process as gp
-from hotwash.methods.boosting import boost, to_trees
 from hotwash.methods.screening import warping
 from hotwash.methods.screening.confirmation import Evidence, Trial
+from hotwash.methods.screening.extra_trees import grow_extra_trees
 from hotwash.methods.screening.points import MOST_POINTS
 from hotwash.methods.screening.study import Study, standardised
+from hotwash.methods.trees.bins import Bins
+from hotwash.methods.trees.ensemble import Ensemble
+from hotwash.methods.trees.kernel import Plan
 from hotwash.models.surrogate import Member
-from hotwash.models.trees import Trees
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _PROCESS_POINTS, _EXTRA_POINTS, _BOOSTED_CELLS = 1200, 3000, 600_000
-_EXTRA_TREES = 48
+_BOOSTED_TREES, _EXTRA_TREES = 200, 48
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def process(sample: Sample, trial: Trial, *, warped: bool = False, spread: float
     dense = dense.astype(np.float64)
     scores, mean, scale = standardised(values[:, None])
     evidence = Evidence(dense[:MOST_POINTS], sample.study.owners[columns], scores[:MOST_POINTS])
-    trial = evidence.fitted(trial, 15, spread)
+    trial = evidence.fitted(trial, spread)
     kernel, owners, warp = trial.kernel, evidence.inputs(trial)[1], None
     if warped and len(dense) >= warping.FEWEST_POINTS:
         warp, kernel = warping.fit_warp(evidence.dense, owners, evidence.scores, kernel)
@@ -53,45 +53,18 @@ def process(sample: Sample, trial: Trial, *, warped: bool = False, spread: float
 
 def boosted_trees(sample: Sample, columns: IntArray) -> Member:
     dense, values = sample.take(columns, _BOOSTED_CELLS // (len(columns) + 10))
+    depth = int(np.clip(np.log2(len(dense) / 30), 3, 7))
+    plan = Plan(depth, rate=0.08, row_share=0.7, column_share=min(1.0, 10 / len(columns) + 0.2))
+    bins = Bins.of(dense, most=128 if len(columns) < 20 else 48)
     scores, mean, scale = standardised(values)
-    booster = boost(
-        xgboost.DMatrix(dense, scores, nthread=1),
-        200,
-        eta=0.08,
-        max_depth=int(np.clip(np.log2(len(dense) / 30), 3, 7)),
-        subsample=0.7,
-        colsample_bynode=min(1.0, 10 / len(columns) + 0.2),
-        max_bin=128 if len(columns) < 20 else 48,
-        seed=sample.seed,
-        nthread=1,
-    )
-    return Member(to_trees(booster), columns, float(mean), float(scale))
+    rows = np.arange(len(scores))
+    ensemble = Ensemble(bins, scores, rows, rows[:0], plan, sample.seed)
+    ensemble.grow(_BOOSTED_TREES)
+    return Member(ensemble.trees(), columns, float(mean), float(scale))
 
 
 def extra_trees(sample: Sample, columns: IntArray) -> Member:
     dense, values = sample.take(columns, _EXTRA_POINTS)
     scores, mean, scale = standardised(values)
-    rng = np.random.RandomState(sample.seed)
-    settings = {"max_features": 0.6, "min_samples_leaf": 1 + len(dense) // 1500}
-    grown = [
-        ExtraTreeRegressor(**settings, random_state=rng).fit(dense, scores, check_input=False)
-        for _ in range(_EXTRA_TREES)
-    ]
-    trees = Trees.joined([_flat(tree) for tree in grown])
-    return Member(trees, columns, float(mean), float(scale) / _EXTRA_TREES)
-
-
-def _flat(fitted: ExtraTreeRegressor) -> Trees:
-    tree = fitted.tree_
-    leaf, nothing = tree.children_left < 0, np.zeros(tree.node_count, dtype=np.int32)
-    return Trees(
-        base=np.zeros(1, dtype=np.float32),
-        roots=nothing[:1],
-        left=tree.children_left,
-        right=tree.children_right,
-        feature=np.where(leaf, 0, tree.feature),
-        value=np.where(leaf, tree.value.ravel(), tree.threshold),
-        blank_right=nothing > 0,
-        word_counts=nothing,
-        words=nothing[:0],
-    )
+    trees = grow_extra_trees(dense, scores, _EXTRA_TREES, 1 + len(dense) // 1500, sample.seed)
+    return Member(trees, columns, float(mean), float(scale))

@@ -1,4 +1,4 @@
-"""Many gated networks, trained as one tensor program on a CPU or a GPU.
+"""Many gated networks, trained as one array program: by NumPy on a CPU, and by torch on a GPU.
 
 There is a network for each split (a fold's training rows), target and copy. Three things make it
 fast. The networks of a split share each batch, so their first layers are one matrix product. All
@@ -8,21 +8,25 @@ written out, so a step builds no autograd graph and can be captured as a CUDA gr
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from hotwash.methods.analysis import Progress, silent
-from hotwash.methods.screening.replay import repeat
+from hotwash.methods.screening.replay import STEP, repeat
+from hotwash.methods.threads import on_cores, one_blas_thread
 from hotwash.models.network import Network
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
 
-# Below this many multiplications in a forward pass, threads wait longer than they work.
-_WORTH_THREADS = 3e7
+Tensor = Any
+"""A NumPy array or a torch tensor."""
+
+# From this many multiplications in a split's forward pass, the arithmetic outweighs the Python.
+_WORTH_A_CORE = 1.5e6
 _BETAS = (0.9, 0.99)
 # An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
 LARGEST_PULL = 8.0
@@ -84,118 +88,168 @@ def train(
     progress: Progress = silent,
     graph: bool = True,
 ) -> Trained:
-    threads = torch.get_num_threads()
-    # A capture in inference mode would leave CUDA's generator unusable for later ones outside it.
-    with torch.inference_mode(device == "cpu"), torch.no_grad():
-        batch = Batch(task, recipe, np.random.default_rng(seed), device)
-        if len(batch.parameters) * recipe.batch < _WORTH_THREADS:
-            torch.set_num_threads(1)
-        try:
-            repeat(batch.step, recipe.steps, device, progress, graph)
-        finally:
-            torch.set_num_threads(threads)
+    """A GPU takes all splits at once. A core takes one at a time, which then stays in its cache."""
+
+    def trained(splits: Sequence[int], progress: Progress = silent) -> Trained:
+        batch = Batch(task, recipe, seed, device, splits)
+        repeat(batch.step, recipe.steps, device, progress, graph)
         return batch.trained()
+
+    task = replace(task, inputs=np.ascontiguousarray(task.inputs, np.float32))
+    splits, sizes = range(len(task.splits)), (task.inputs.shape[1], *recipe.widths)
+    weights = task.targets.shape[1] * recipe.copies * sum(a * b for a, b in pairwise(sizes))
+    if device != "cpu" or weights * recipe.batch < _WORTH_A_CORE:
+        with one_blas_thread:
+            return trained(splits, progress)
+    parts = on_cores(trained, ([split] for split in splits), progress, STEP)
+    return Trained(
+        np.concatenate([part.gates for part in parts]),
+        [np.concatenate(layer) for layer in zip(*(part.weights for part in parts), strict=True)],
+        [np.concatenate(layer) for layer in zip(*(part.biases for part in parts), strict=True)],
+        recipe.smooth,
+        parts[-1].curves,
+    )
 
 
 class Batch:
-    """The state of training. Activations have shape (networks, units, rows)."""
+    """The state of training for some splits. Activations have shape (networks, units, rows).
 
-    def __init__(self, task: Task, recipe: Recipe, rng: np.random.Generator, device: str) -> None:
-        def tensor(array: FloatArray) -> Tensor:
-            return torch.from_numpy(np.require(array, np.float32, ["C", "W"])).to(device)
+    Each split draws its own random numbers, so it trains alike whichever others it is with.
+    """
+
+    def __init__(
+        self, task: Task, recipe: Recipe, seed: int, device: str, splits: Sequence[int]
+    ) -> None:
+        self.xp = xp = import_module("numpy" if device == "cpu" else "torch")
+
+        def tensor(array: FloatArray, dtype: type = np.float32) -> Tensor:
+            return xp.asarray(np.require(array, dtype, ["C", "W"]), device=device)
 
         self.recipe = recipe
-        self.shape = (len(task.splits), task.targets.shape[1], recipe.copies)
-        count, width = math.prod(self.shape), task.inputs.shape[1]
+        self.shape = (len(splits), task.targets.shape[1], recipe.copies)
+        count, width = math.prod(self.shape[1:]), task.inputs.shape[1]
         known = ~np.isnan(task.targets)
         self.pull = 2.0 / recipe.batch / np.maximum(known.mean(axis=0), 1e-3)
-        self.steps_an_epoch = len(task.splits[-1]) / recipe.batch
+        self.steps_an_epoch = len(task.splits[splits[-1]]) / recipe.batch
         self.inputs = tensor(task.inputs)
-        self.targets = tensor(np.stack([np.nan_to_num(task.targets), known * self.pull], axis=1))
-        allowed = np.broadcast_to(task.allowed, (*self.shape[:2], width))
-        self.allowed = tensor(np.repeat(allowed.reshape(-1, 1, width), recipe.copies, axis=0))
+        self.targets = tensor(np.stack([np.nan_to_num(task.targets), known * self.pull]))
+        allowed = np.broadcast_to(task.allowed, (len(task.splits), self.shape[1], width))
+        allowed = allowed[list(splits)].reshape(-1, 1, width)
+        self.allowed = tensor(np.repeat(allowed, recipe.copies, axis=0))
 
         # What changes from step to step is looked up by a clock that lives on the device.
-        self.clock = torch.zeros(1, dtype=torch.int64, device=device)
-        self.order = torch.from_numpy(_shuffled_batches(task.splits, recipe, rng)).to(device)
+        rngs = {split: np.random.default_rng([seed, split]) for split in splits}
+        order = [_shuffled_batches(task.splits[split], recipe, rngs[split]) for split in splits]
+        self.order = tensor(np.stack(order, axis=1), np.int32)
+        self.clock = tensor(np.zeros(1), np.int64)
         self.schedule = tensor(_schedule(recipe))
-        self.misses = tensor(np.zeros((recipe.steps, count // self.shape[0])))
+        self.misses = tensor(np.zeros((recipe.steps, count)))
 
-        start = _initial_parameters(count, (width, *recipe.widths, 1), rng)
+        drawn = (_initial_parameters(count, (width, *recipe.widths, 1), r) for r in rngs.values())
+        start = [np.concatenate(arrays) for arrays in zip(*drawn, strict=True)]
         self.parameters = tensor(np.concatenate([array.ravel() for array in start]))
-        self.gradient, self.momentum, self.energy = (
-            torch.zeros_like(self.parameters) for _ in range(3)
+        self.gradient, self.momentum, self.energy, self.spare = (
+            xp.zeros_like(self.parameters) for _ in range(4)
         )
         self.gates, self.weights, self.biases = _views(self.parameters, start)
         self.by_gates, self.by_weights, self.by_biases = _views(self.gradient, start)
-        penalised = len(self.parameters) - sum(biases.numel() for biases in self.biases)
+        penalised = sum(array.size for array in start[: 1 + len(self.weights)])
         self.penalised = self.parameters[:penalised], self.gradient[:penalised]
+        # A product with ones is a sum, which BLAS takes several times as fast as NumPy.
+        self.by_row, self.by_unit = map(
+            tensor, map(np.ones, [(recipe.batch, 1), (1, recipe.widths[0])])
+        )
 
     def step(self) -> None:
-        rows = self.order.index_select(0, self.clock).view(-1)
+        rows = self.order[self.clock][0]
         if self.recipe.adam:
-            rate, ramp = self.schedule.index_select(0, self.clock).view(2).unbind()
+            rate, ramp = self.schedule[self.clock][0]
             self.find_gradient(rows, ramp)
             self._adam(rate)
         else:
             self.find_gradient(rows, None)
-            self.parameters.add_(self.gradient, alpha=-self.recipe.rate)
-        self.clock.add_(1)
+            self.gradient *= self.recipe.rate
+            self.parameters -= self.gradient
+        self.clock += 1
 
     def find_gradient(self, rows: Tensor, ramp: Tensor | None) -> None:
-        """Fill `gradient` for each split's batch of rows. `ramp` scales the group lasso."""
-        splits, size, smooth = self.shape[0], self.recipe.batch, self.recipe.smooth
-        x = self.inputs.index_select(0, rows).view(splits, size, -1)
+        """Fill `gradient` for each split's batch of `rows`. `ramp` scales the group lasso."""
+        xp, (splits, size), x = self.xp, rows.shape, self.inputs[rows]
         opening, first = self.input_control_layer()
-        net = torch.baddbmm(
-            self.biases[0].view(splits, -1, 1), first.view(splits, -1, x.shape[2]), x.mT
-        ).view(len(first), -1, size)
+        net = (first.reshape(splits, -1, x.shape[2]) @ x.mT).reshape(len(first), -1, size)
+        net += self.biases[0]
         layers = []
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            active = torch.nn.functional.silu(net) if smooth else net.relu_()
-            layers.append((net, active))
-            net = torch.baddbmm(biases, weights, active)
+            layers.append((net, self._activate(net)))
+            net = weights @ net
+            net += biases
 
-        wanted = self.targets.index_select(0, rows).view(splits, size, 2, -1, 1)
-        y, pull = wanted.permute(2, 0, 3, 4, 1).unbind()
-        net.view(*self.shape, size).sub_(y).clamp_(-LARGEST_PULL, LARGEST_PULL).mul_(pull)
-        slope = net
-        last_split = slope.view(splits, -1, size)[-1:]
-        self.misses.index_copy_(0, self.clock, torch.linalg.vector_norm(last_split, dim=2))
+        y, pull = self.targets[:, rows].mT[:, :, :, None]
+        misses = xp.clip(net.reshape(*self.shape, size) - y, -LARGEST_PULL, LARGEST_PULL) * pull
+        self.misses[self.clock] = (misses[-1] * misses[-1]).sum(-1).reshape(1, -1)
+        slope = misses.reshape(-1, 1, size)
         for layer in range(len(layers), 0, -1):
-            net, active = layers[layer - 1]
-            torch.sum(slope, 2, keepdim=True, out=self.by_biases[layer])
-            torch.bmm(slope, active.mT, out=self.by_weights[layer])
-            slope = _through_activation(torch.bmm(self.weights[layer].mT, slope), net, smooth)
-        torch.sum(slope, 2, keepdim=True, out=self.by_biases[0])
+            (active, steepness), back = layers[layer - 1], self.weights[layer].mT
+            xp.matmul(slope, self.by_row, out=self.by_biases[layer])
+            xp.matmul(slope, active.mT, out=self.by_weights[layer])
+            slope = back * slope if layer == len(layers) else back @ slope
+            slope *= steepness
+        xp.matmul(slope, self.by_row, out=self.by_biases[0])
         by_first = self.by_weights[0]
-        torch.bmm(slope.view(splits, -1, size), x, out=by_first.view(splits, -1, x.shape[2]))
+        xp.matmul(slope.reshape(splits, -1, size), x, out=by_first.reshape(splits, -1, x.shape[2]))
 
         if ramp is not None and self.recipe.group_lasso:
-            norms = (first * first).sum(1, keepdim=True).add_(1e-12).sqrt_()
-            by_first.addcmul_(first, ramp / (norms + GROUP_FLOOR).mul_(norms))
+            norms = xp.sqrt(self.by_unit @ (first * first) + 1e-12)
+            by_first += first * (ramp / ((norms + GROUP_FLOOR) * norms))
         # A gate's slope is σ(1 − σ), and `first` already holds the σ.
-        torch.mul(first.mul_(by_first).sum(1, keepdim=True), 1.0 - opening, out=self.by_gates)
-        by_first.mul_(opening)
+        first *= by_first
+        xp.multiply(self.by_unit @ first, 1.0 - opening, out=self.by_gates)
+        by_first *= opening
         if self.recipe.lasso:
             values, gradient = self.penalised
-            gradient.add_(values.sign(), alpha=self.recipe.lasso)
+            gradient += self.recipe.lasso * xp.sign(values)
 
     def input_control_layer(self) -> tuple[Tensor, Tensor]:
         """The gates, and the first layer's weights with them folded in: W(x ⊙ σ) = (W ⊙ σ)x."""
-        opening = self.gates.sigmoid().mul_(self.allowed)
+        opening = self._sigmoid(self.gates) * self.allowed
         return opening, self.weights[0] * opening
 
+    def _sigmoid(self, values: Tensor) -> Tensor:
+        """Written with tanh, which can't overflow."""
+        result = values * 0.5
+        self.xp.tanh(result, out=result)
+        result *= 0.5
+        result += 0.5
+        return result
+
+    def _activate(self, net: Tensor) -> Tensor:
+        """Apply the activation in place, and return its slope."""
+        share = self._sigmoid(net) if self.recipe.smooth else net > 0
+        net *= share
+        if not self.recipe.smooth:
+            return share
+        steepness = 1.0 - share
+        steepness *= net
+        steepness += share
+        return steepness
+
     def _adam(self, rate: Tensor) -> None:
-        self.momentum.lerp_(self.gradient, 1 - _BETAS[0])
-        self.energy.mul_(_BETAS[1]).addcmul_(self.gradient, self.gradient, value=1 - _BETAS[1])
-        move = self.momentum / self.energy.sqrt().add_(1e-8)
-        move.add_(self.parameters, alpha=self.recipe.decay)
-        self.parameters.addcmul_(move, rate, value=-1.0)
+        """It keeps sums and not means, and scales the rate instead, which saves two passes."""
+        xp, move = self.xp, self.spare
+        self.momentum *= _BETAS[0]
+        self.momentum += self.gradient
+        self.energy *= _BETAS[1]
+        self.energy += xp.square(self.gradient, out=move)
+        xp.sqrt(self.energy, out=move)
+        move += 1e-7
+        xp.divide(self.momentum, move, out=move)
+        move *= rate * ((1 - _BETAS[0]) / math.sqrt(1 - _BETAS[1]))
+        self.parameters *= 1.0 - rate * self.recipe.decay
+        self.parameters -= move
 
     def trained(self) -> Trained:
         def array(values: Tensor) -> FloatArray:
-            return values.cpu().numpy().reshape(*self.shape, *values.shape[1:])
+            return self._on_host(values).reshape(*self.shape, *values.shape[1:])
 
         opening, first = self.input_control_layer()
         return Trained(
@@ -206,33 +260,24 @@ class Batch:
             self._curves(),
         )
 
+    def _on_host(self, values: Tensor) -> FloatArray:
+        return np.asarray(self.xp.asarray(values, device="cpu"))
+
     def _curves(self) -> list[Curve]:
         steps = self.recipe.steps
-        misses = self.misses.cpu().numpy().astype(np.float64).reshape(steps, *self.shape[1:])
-        losses = np.mean(misses**2, axis=2) / (2 * self.pull)
+        misses = self._on_host(self.misses).astype(np.float64).reshape(steps, *self.shape[1:])
+        losses = np.mean(misses, axis=2) / (2 * self.pull)
         spans = np.array_split(losses, min(steps, _CURVE_POINTS))
         epochs = (np.cumsum([len(span) for span in spans]) / self.steps_an_epoch).round(3).tolist()
         means = np.array([span.mean(axis=0) for span in spans]).round(5)
         return [Curve(x=epochs, y=target.tolist()) for target in means.T]
 
 
-def _through_activation(slope: Tensor, net: Tensor, smooth: bool) -> Tensor:
-    """The slope before the activation, by the fused kernels that autograd itself calls."""
-    if smooth:
-        return torch.ops.aten.silu_backward.default(slope, net)
-    return torch.ops.aten.threshold_backward.default(slope, net, 0.0)
-
-
-def _shuffled_batches(
-    splits: Sequence[IntArray], recipe: Recipe, rng: np.random.Generator
-) -> IntArray:
-    """Each step's rows, of shape (steps, splits, batch): epoch after shuffled epoch."""
+def _shuffled_batches(rows: IntArray, recipe: Recipe, rng: np.random.Generator) -> IntArray:
+    """Each step's rows, of shape (steps, batch): epoch after shuffled epoch."""
     needed = recipe.steps * recipe.batch
-    order = np.empty((recipe.steps, len(splits), recipe.batch), dtype=np.int32)
-    for split, rows in enumerate(splits):
-        epochs = rng.permuted(np.tile(rows, (-(-needed // len(rows)), 1)), axis=1)
-        order[:, split] = epochs.ravel()[:needed].reshape(-1, recipe.batch)
-    return order
+    epochs = rng.permuted(np.tile(rows.astype(np.int32), (-(-needed // len(rows)), 1)), axis=1)
+    return epochs.ravel()[:needed].reshape(-1, recipe.batch)
 
 
 def _schedule(recipe: Recipe) -> FloatArray:
@@ -261,6 +306,8 @@ def _initial_parameters(
 
 
 def _views(buffer: Tensor, like: list[FloatArray]) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-    pieces = buffer.split([array.size for array in like])
-    gates, *rest = (piece.view(array.shape) for piece, array in zip(pieces, like, strict=True))
+    ends = accumulate(array.size for array in like)
+    gates, *rest = (
+        buffer[end - a.size : end].reshape(a.shape) for a, end in zip(like, ends, strict=True)
+    )
     return gates, rest[: len(rest) // 2], rest[len(rest) // 2 :]

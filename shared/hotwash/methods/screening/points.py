@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from hotwash.methods.screening.confirmation import Evidence
+from hotwash.methods.screening.ranks import rank_shares
 from hotwash.methods.screening.study import Study, standardised
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
@@ -35,6 +36,12 @@ class Points:
     def training(self, split: int, response: int) -> IntArray:
         rows = self.splits[split]
         return rows[~np.isnan(self.values[rows, response])]
+
+    def evidence(self, study: Study, rows: IntArray, response: int) -> Evidence:
+        """What a process can learn of the response from the first of these rows."""
+        rows = rows[:MOST_POINTS]
+        dense = self.tamed[rows].astype(np.float64)
+        return Evidence(dense, study.owners, self.scores[rows, response, None])
 
 
 def points_of(study: Study, seed: int) -> Points:
@@ -83,7 +90,7 @@ def point_means(values: FloatArray, points: IntArray) -> tuple[FloatArray, Array
 
 
 def normal_scores(values: FloatArray) -> FloatArray:
-    return standardised(ndtri((rankdata(values) - 0.5) / len(values)))[0]
+    return standardised(ndtri(rank_shares(values)))[0]
 
 
 def _lopsided(values: FloatArray) -> bool:

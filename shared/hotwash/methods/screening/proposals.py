@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import xgboost
 
 from hotwash.methods.analysis import Progress
-from hotwash.methods.boosting import boost
 from hotwash.methods.screening.networks import Recipe, Task, train
 from hotwash.methods.screening.points import Points
 from hotwash.methods.screening.study import Study
+from hotwash.methods.trees.bins import Bins
+from hotwash.methods.trees.ensemble import Ensemble
+from hotwash.methods.trees.kernel import Plan
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
 
@@ -25,7 +26,8 @@ RECIPE = Recipe(
     decay=0.01,
 )
 _SMALL = 600
-_TREE_CELLS = 5_000_000
+_TREES, _TREE_BINS, _TREE_CELLS, _CELLS_A_SPLIT = 60, 32, 5_000_000, 1_500_000
+_TREE_PLAN = Plan(depth=4, rate=0.12, row_share=0.8, least_rows=3)
 _ALWAYS, _CLEAR_SHARE, _LARGE_SHARE = 6, 0.02, 0.2
 
 
@@ -83,22 +85,12 @@ def tree_shares(
 ) -> FloatArray:
     """Each factor's share of the gain of boosted trees."""
     rows = rows[: _TREE_CELLS // len(study.owners)]
-    data = xgboost.DMatrix(points.dense[rows], points.scores[rows, response], nthread=1)
-    booster = boost(
-        data,
-        60,
-        eta=0.12,
-        max_depth=4,
-        max_bin=32,
-        min_child_weight=3,
-        subsample=0.8,
-        seed=seed,
-        nthread=1,
-    )
-    gains = np.zeros(len(study.owners))
-    for name, gain in booster.get_score(importance_type="total_gain").items():
-        gains[int(name[1:])] = gain
-    return _shares(np.bincount(study.owners, gains))
+    bins, scores = Bins.of(points.dense[rows], most=_TREE_BINS), points.scores[rows, response]
+    every = np.arange(len(rows))
+    plan = _TREE_PLAN._replace(column_share=min(1.0, _CELLS_A_SPLIT / bins.cells.size))
+    ensemble = Ensemble(bins, scores - scores.mean(), every, every[:0], plan, seed)
+    ensemble.grow(_TREES)
+    return _shares(np.bincount(study.owners, ensemble.gains()))
 
 
 def _shares(sizes: Array) -> FloatArray:

@@ -1,18 +1,17 @@
 """One training step, run many times: as it is on a CPU, and as a CUDA graph on a GPU.
 
-A step is some fifty small kernels, so a GPU spends its time waiting for Python to launch them.
+A step is some eighty small kernels, so a GPU spends its time waiting for Python to launch them.
 A graph records the launches once, and replays them all with one call.
 """
 
 from collections.abc import Callable
-
-import torch
 
 from hotwash.methods.analysis import Progress
 
 # cuBLAS and the allocator set themselves up on first use, which a capture forbids.
 _WARM_UP = 3
 _REPORT_EVERY = 200
+STEP = "Training the networks"
 
 
 def repeat(
@@ -28,15 +27,19 @@ def repeat(
         step, done = _captured(step), _WARM_UP
     for number in range(done, times):
         if number % _REPORT_EVERY == 0:
-            progress(number / times, "Training the networks")
+            progress(number / times, STEP)
         step()
     if device == "cuda":
+        import torch
+
         # The graph's memory is freed on return, so its replays must be over.
         torch.cuda.synchronize()
 
 
 def _captured(step: Callable[[], None]) -> Callable[[], None]:
     """Run the warm-up steps, which count, and record one more, which does not run."""
+    import torch
+
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):

@@ -7,11 +7,12 @@ import numpy as np
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.screening import holdout
 from hotwash.methods.screening.changes import change_p_values
-from hotwash.methods.screening.confirmation import Evidence, Trial, confirm
+from hotwash.methods.screening.confirmation import Trial, confirm
 from hotwash.methods.screening.cores import At, for_each
 from hotwash.methods.screening.networks import Task
 from hotwash.methods.screening.points import MOST_POINTS, Points
 from hotwash.methods.screening.proposals import Proposal, network_shares, tree_shares
+from hotwash.methods.screening.stand_ins import followed, without_stand_ins
 from hotwash.methods.screening.study import Study
 from hotwash.methods.screening.trends import trending
 from hotwash.schemas.arrays import BoolArray, FloatArray
@@ -34,8 +35,16 @@ class Findings:
     """How strongly each factor was proposed, from 0 to 1."""
     p_values: FloatArray
     trials: dict[At, Trial]
-    """The confirming process of each split and response."""
+    """The confirming process of each split and response, with any stand-ins."""
     curves: list[Curve]
+
+    def useful(self, study: Study, points: Points, at: At) -> list[int]:
+        """What a surrogate reads: the selected factors, and stand-ins for their blanks."""
+        real = np.flatnonzero(self.real[at] | study.pinned).tolist()
+        # Only networks on many points can make use of every weak stand-in.
+        best = np.argsort(-self.scores[at], kind="stable")[: _MOST_HELD_OUT_TESTS * points.many]
+        weak = [factor for factor in best.tolist() if followed(study, points, factor, real)]
+        return sorted({*real, *self.trials[at].scales, *weak})
 
 
 def find_factors(
@@ -51,8 +60,8 @@ def find_factors(
 
     def propose_and_confirm(at: At) -> Trial:
         rows, response = points.training(*at), at[1]
-        wanted = points.scores[rows[:MOST_POINTS], response, None]
-        if len(rows) < FEWEST_POINTS or np.ptp(wanted) < 1e-9:
+        evidence = points.evidence(study, rows, response)
+        if len(rows) < FEWEST_POINTS or evidence.flat:
             return Trial()
         shares = by_networks[at], tree_shares(study, points, rows, response, seed)
         proposal = Proposal(*(np.bincount(leaders, share, len(leaders)) for share in shares))
@@ -60,15 +69,13 @@ def find_factors(
         if one_at_a_time and np.isnan(p_values[at][eligible]).mean() < 0.5:
             return Trial()
         expected = leaders[study.grouped[response] | study.pinned].tolist()
-        dense = points.tamed[rows[:MOST_POINTS]].astype(np.float64)
-        evidence = Evidence(dense, study.owners, wanted)
         candidates = proposal.candidates() | {*expected}
-        return confirm(evidence, candidates, proposal.favourites(), bars[response], eligible)
+        trial = confirm(evidence, candidates, proposal.favourites(), bars[response], eligible)
+        real[at][without_stand_ins(study, points, rows, response, trial)] = True
+        return trial
 
     confirming = stage(progress, 0.2, 0.7 if points.many else 1.0)
     trials = for_each(propose_and_confirm, real.shape, confirming, "Confirming the factors")
-    for at, trial in trials.items():
-        real[at][list(trial.scales)] = True
     findings = Findings(real, scores, p_values, trials, curves)
     if points.many:
         _add_weak_factors(study, points, findings, seed, device, stage(progress, 0.7, 1.0))
@@ -123,6 +130,9 @@ def _add_trends(
 ) -> None:
     """The third chance, and so the one with the highest bar."""
     task, bars = Task(points.tamed, points.scores, points.splits), evidence_bars(study) + 2
+    tested = tested & ~real & (np.bincount(study.owners) == 1)
+    if not tested.any():
+        return
     networks = holdout.fit_networks(study, task, real, seed, device, stage(progress, 0.0, 0.8))
 
     def test(at: At) -> list[int]:
@@ -131,7 +141,8 @@ def _add_trends(
             return []
         dense = points.tamed[rows]
         errors = points.scores[rows, at[1]] - networks[at[0]][at[1]](dense)
-        found, others = (np.flatnonzero(m).tolist() for m in (real[at], tested[at] & ~real[at]))
+        found, others = (np.flatnonzero(marks[at]).tolist() for marks in (real, tested))
+        others = [other for other in others if not followed(study, points, other, found)]
         return trending(study, dense, errors, found, others, bars[at[1]])
 
     testing = stage(progress, 0.8, 1.0)

@@ -24,10 +24,10 @@ def trending(
     candidates: Sequence[int],
     bars: FloatArray,
 ) -> list[int]:
-    """The candidates, of those that take one column, along which the `errors` rise or fall."""
+    """The candidates along which the `errors` rise or fall. Each must take one column."""
     known = dense[:, study.columns(real)].astype(np.float64)
     known = np.column_stack([known, known**2, np.ones(len(dense))])
-    factors = np.array([f for f in sorted(candidates) if len(study.columns([f])) == 1], dtype=int)
+    factors = np.array(sorted(candidates), dtype=int)
     both = np.column_stack([dense[:, study.columns(factors.tolist())], errors])
     both = both - known @ np.linalg.lstsq(known, both)[0]
     # A factor that the real ones all but determine could only patch the model's misfit.

@@ -1,14 +1,16 @@
 """Errors on held-out scenarios, and the paper's ablation test."""
 
 import numpy as np
-from scipy.stats import wilcoxon
+from scipy.special import ndtr
 
+from hotwash.methods.screening.ranks import ranks
 from hotwash.methods.screening.study import Fit, Study, standardised
 from hotwash.models.surrogate import BLOCK
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Ablation, Errors
 
 _LEVEL = 0.05
+_MOST_EXACT = 50
 
 
 def held_out_predictions(
@@ -59,8 +61,17 @@ def ablation(ablated_rrmse: float, growth: FloatArray, scenarios: IntArray) -> A
     """Wilcoxon's signed-rank test on each run's `growth` in error, averaged over its scenario."""
     scenarios = np.unique(scenarios, return_inverse=True)[1]
     growth = np.bincount(scenarios, growth) / np.bincount(scenarios)
-    growth = growth[np.abs(growth) > 1e-9]
-    # With ties, the exact test falls back on trying every permutation.
-    method = "auto" if len(np.unique(np.abs(growth))) == len(growth) else "asymptotic"
-    p_value = wilcoxon(growth, alternative="greater", method=method).pvalue if len(growth) else 1.0
-    return Ablation(rrmse=ablated_rrmse, p_value=float(p_value), significant=bool(p_value < _LEVEL))
+    p_value = signed_rank_test(growth[np.abs(growth) > 1e-9])
+    return Ablation(rrmse=ablated_rrmse, p_value=p_value, significant=p_value < _LEVEL)
+
+
+def signed_rank_test(changes: FloatArray) -> float:
+    """The chance that random signs would give the rising changes as large a sum of ranks."""
+    sizes = ranks(np.abs(changes))
+    if len(sizes) > _MOST_EXACT:
+        return float(ndtr(-(np.sign(changes) @ sizes) / np.linalg.norm(sizes)))
+    # Tied ranks end in a half, so the sums are counted in halves.
+    halves, chances = (2 * sizes).astype(int), np.ones(1)
+    for size in halves:
+        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
+    return float(chances[halves[changes > 0].sum() :].sum())
