@@ -1,10 +1,15 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.model_selection import cross_val_predict
 
 from hotwash import HotwashError, ThreatModel
 from hotwash.api.analyses import analyse
 from hotwash.demo import tracks
+from hotwash.methods.threat import comparison
+from hotwash.methods.threat.problem import Folds
 from hotwash.reports.blocks import Lines, Scatter
 from hotwash.reports.views.threat import view
 
@@ -35,6 +40,33 @@ def test_the_report_compares_three_models_on_the_same_rows(demo):
     )
     assert {Scatter, Lines} <= {type(block) for block in view(report)}
     assert not report.warnings
+
+
+def test_the_reports_forest_errs_as_scikit_learns_does_on_the_same_folds():
+    x, y = make_friedman1(300, 6, noise=0.5, random_state=0)
+    report = ThreatModel().fit_report(x, y)
+    theirs = cross_val_predict(
+        RandomForestRegressor(random_state=0), x, y, cv=Folds.of(np.arange(300), 0).splits
+    )
+    assert report.comparison[-1].mae == pytest.approx(np.abs(theirs - y).mean(), rel=0.04)
+
+
+def test_the_report_does_not_flatter_a_model_of_noise():
+    """Wide noise offers the most to choices that have seen the rows that test them."""
+    ratios = []
+    for seed in range(12):
+        x = np.random.default_rng(seed).normal(size=(540, 16))
+        model = ThreatModel()
+        reported = model.fit_report(x[:40, 1:], x[:40, 0]).error.mae
+        ratios.append(reported / np.abs(model.predict(x[40:, 1:]) - x[40:, 0]).mean())
+    assert np.mean(ratios) > 0.93
+
+
+def test_a_large_table_is_compared_on_a_sample_and_says_so(monkeypatch):
+    monkeypatch.setattr(comparison, "_MOST_ROWS", 100)
+    report = ThreatModel().fit_report(tracks.generate(rows=150), "threat")
+    assert len(report.actual) == 100
+    assert "a sample of 100 rows. Within all 150" in report.scope.notes[-1]
 
 
 def test_column_order_changes_nothing(demo):

@@ -48,16 +48,19 @@ def forest_scores(problem: Problem, progress: Progress) -> FloatArray:
     words = [at for at, index in enumerate(order) if problem.features[index].words]
     bins, centre = Bins.of(problem.matrix[:, order], words), np.median(problem.target)
     scale = np.abs(problem.target - centre).max() or 1.0
+    target = (problem.target - centre) / scale
     plan = Plan(len(problem), 1 / (_GROVES * _GROVE_TREES), penalty=0.0, forest=True)
 
     def grove(at: tuple[int, ...]) -> FloatArray:
-        (train, test), seed = problem.folds.splits[at[0]], _GROVES * problem.params.seed + at[1]
-        ensemble = Ensemble(bins, (problem.target - centre) / scale, train, test, plan, seed)
-        ensemble.grow(_GROVE_TREES)
-        return ensemble.sums[problem.folds.tested]
+        (train, test), seed = problem.folds.splits[at[1]], _GROVES * problem.params.seed + at[0]
+        # One word against the rest is the split that a column for each word would give.
+        ensemble = Ensemble(bins, target, train, test, plan, seed, most_in_sets=0)
+        return ensemble.grow(_GROVE_TREES)[-1]
 
-    groves = np.ndindex(len(problem.folds), _GROVES)
-    return centre + scale * np.sum(on_cores(grove, groves, progress, f"Testing a {FOREST}"), axis=0)
+    # A few trees at a time bound the memory, and give every core a share of a single split.
+    places = np.ndindex(_GROVES, len(problem.folds))
+    sums = np.concatenate(on_cores(grove, places, progress, f"Testing a {FOREST}"))
+    return centre + scale * sums.reshape(_GROVES, -1).sum(axis=0)
 
 
 def _titled(progress: Progress, title: str) -> Progress:
