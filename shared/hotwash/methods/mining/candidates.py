@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -89,15 +90,13 @@ class Candidates:
         so one count and seven subtractions bound all eight triples of three columns.
         """
         sides, pairs = self._opposites, self._level.itemsets
-        count_type, width = np.min_scalar_type(self._rows + 1), sides.shape[1]
-        by_word = np.ascontiguousarray(self._bits[sides[0]].T)
-
-        def count_across(ones: Array, others: Array) -> Array:
-            both = ones[:, :, None] & others[:, None, :]
-            return np.bitwise_count(both).sum(axis=0, dtype=count_type)
-
+        by_word, width = np.ascontiguousarray(self._bits[sides[0]].T), sides.shape[1]
+        count_type, step = (
+            np.min_scalar_type(self._rows + 1),
+            1 + 2 * _BATCH // (width * by_word.size),
+        )
         # In `twos` and `threes`, the leading axes pick the side of each column.
-        both = np.vstack([count_across(by_word[:, [one]], by_word) for one in range(width)])
+        both = _count_across(by_word, by_word, count_type)
         ones = both.diagonal()
         neither = count_type.type(self._rows) - ones[:, None] - ones + both
         twos = np.array([[both, ones[:, None] - both], [ones - both, neither]])
@@ -105,19 +104,21 @@ class Candidates:
         positions[pairs[:, 0], pairs[:, 1]] = np.arange(len(pairs))
         frequent = positions[sides[:, None, :, None], sides[None, :, None, :]] >= 0
         needed = np.where(frequent, self._least, self._rows + 1).astype(count_type)
-        for middle in range(1, width - 1):
-            before, after = slice(middle), slice(middle + 1, None)
-            threes = np.empty((2, 2, 2, middle, width - middle - 1), count_type)
-            with_middle = by_word[:, before] & by_word[:, middle, None]
-            threes[0, 0, 0] = count_across(with_middle, by_word[:, after])
-            threes[0, 0, 1] = both[before, middle, None] - threes[0, 0, 0]
-            threes[0, 1] = twos[0, :, middle, None, after] - threes[0, 0]
-            threes[1] = twos[:, :, before, after] - threes[0]
-            hopeful = threes[: 1 + (sides[1, middle] >= 0)] >= needed[:, :, before, after]
-            b, a, c, first, last = np.unravel_index(np.flatnonzero(hopeful), threes.shape)
-            parents = positions[sides[a, first], sides[b, middle]]
-            real = parents >= 0
-            yield middle / width, parents[real], sides[c, middle + 1 + last][real]
+        for start in range(1, width - 1, step):
+            first, middle, last = np.s_[: start + step - 1, start : start + step, start + 1 :]
+            joined = by_word[:, first, None] & by_word[:, None, middle]
+            threes = np.empty((2, 2, 2, *joined.shape[1:], width - start - 1), count_type)
+            threes[0, 0, 0] = _count_across(joined, by_word[:, last], count_type)
+            threes[0, 0, 1] = both[first, middle, None] - threes[0, 0, 0]
+            threes[0, 1] = twos[0, :, None, middle, last] - threes[0, 0]
+            threes[1] = twos[:, :, first, None, last] - threes[0]
+            hopeful = threes >= needed[:, :, first, None, last]
+            hopeful[1, :, :, :, sides[1, middle] < 0] = False
+            b, a, c, i, j, k = np.unravel_index(np.flatnonzero(hopeful), threes.shape)
+            one, two, three = sides[a, i], sides[b, start + j], sides[c, start + 1 + k]
+            parents = positions[one, two]
+            real = np.flatnonzero((parents >= 0) & (positions[two, three] >= 0))
+            yield start / width, parents[real], three[real]
 
     @cached_property
     def _opposites(self) -> IntArray:
@@ -139,6 +140,15 @@ class Candidates:
         if self._level.length != 2:
             return math.inf
         width, words = self._opposites.shape[1], self._bits.shape[1]
-        if width**2 / 4 * words > _MOST_WORDS:
-            return math.inf
-        return math.comb(width, 3) * (4 + 0.7 * words) + 40_000 * width
+        return math.comb(width, 3) * (4 + words) + 15_000 * width
+
+
+def _count_across(ones: Array, others: Array, count_type: np.dtype[Any]) -> Array:
+    """The rows that each of `ones` shares with each of `others`. Words are on the first axis."""
+    flat = ones.reshape(len(ones), -1, 1)
+    counts = np.zeros((flat.shape[1], others.shape[1]), count_type)
+    step = 1 + _BATCH // counts.size
+    for start in range(0, len(ones), step):
+        shared = flat[start : start + step] & others[start : start + step, None]
+        counts += np.bitwise_count(shared).sum(axis=0, dtype=count_type)
+    return counts.reshape(*ones.shape[1:], -1)

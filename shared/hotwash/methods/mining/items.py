@@ -114,7 +114,7 @@ class Discretiser:
     def _levels(self, name: str, least: int) -> Iterator[Item]:
         column = self.table.column(name)
         if self.table.type_of(name) == "number":
-            yield from self._ranges(name)
+            yield from self._ranges(name, column)
         elif name in self.cuts:
             raise InvalidInput(f"Column {name!r} holds words, so it takes no cut points.")
         else:
@@ -124,9 +124,9 @@ class Discretiser:
         if column.has_nulls():
             yield self._blanks(name)
 
-    def _ranges(self, name: str) -> Iterator[Item]:
-        values = self._numbers(name)
-        present = np.sort(values)[: self.table.column(name).count()]
+    def _ranges(self, name: str, column: pl.Series) -> Iterator[Item]:
+        values = _numbers(column)
+        present = np.sort(values)[: len(values) - column.null_count()]
         low, high = present[0], present[-1]
         if name not in self.cuts and present.searchsorted(high) <= present.searchsorted(
             low, "right"
@@ -182,15 +182,11 @@ class Discretiser:
             raise InvalidInput(
                 f"Column {name!r} holds numbers; write the consequent like {name} > 5."
             ) from None
-        flags = _COMPARISONS[sign](self._numbers(name), limit)
+        flags = _COMPARISONS[sign](_numbers(self.table.column(name)), limit)
         return f"{name} {sign} {self._amount(name, limit)}", flags
 
     def _blanks(self, name: str) -> Item:
         return f"{name} is blank", self.table.column(name).is_null().to_numpy()
-
-    def _numbers(self, name: str) -> FloatArray:
-        column = self.table.column(name)
-        return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
 
     def _words(self, name: str) -> tuple[list[str], IntArray]:
         """The column's words, and each row's position among them. A blank comes after the last."""
@@ -215,6 +211,10 @@ def check_options(selection: Selection, params: MineParams) -> None:
     named = {*params.cuts, *(condition.column for condition in conditions)}
     if named:
         Discretiser(selection.table, "median", params.cuts).items([*named], conditions, 1, silent)
+
+
+def _numbers(column: pl.Series) -> FloatArray:
+    return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
 
 
 def least_count(support: float, rows: int) -> int:
