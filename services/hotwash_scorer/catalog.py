@@ -13,9 +13,8 @@ from hotwash.errors import HotwashError, NotFound, Unavailable, listed
 from hotwash.models.file import from_bytes
 from hotwash.schemas.settings import Settings
 from hotwash.serving.startup import prepare_database
-from hotwash.store.catalog import Grant, Listing, read_listing, read_stamp
+from hotwash.store.catalog import Grant, Listing, read_file, read_listing, read_stamp
 from hotwash.store.database import Database
-from hotwash.store.models import read_file
 from hotwash.store.tokens import hash_secret
 from hotwash_scorer.cache import Cache
 from hotwash_scorer.served import Served

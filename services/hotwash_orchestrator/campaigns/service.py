@@ -15,6 +15,7 @@ from hotwash.schemas.base import Label, validated
 from hotwash.schemas.campaigns import Finish, NewCampaign, Rules, SecondLook
 from hotwash.schemas.jobs import UNFINISHED, NewJob
 from hotwash.store import campaigns, datasets, jobs, models
+from hotwash.store.catalog import read_file
 from hotwash.store.database import Database
 from hotwash.tables.roles import given_roles
 from hotwash.tables.targets import filled_with
@@ -126,7 +127,7 @@ def _start_model(db: Database, name: str | None) -> tuple[bytes | None, list[Lab
     if name is None:
         return None, []
     try:
-        file = models.read_file(db, name, models.get(db, name).live)
+        file = read_file(db, name, models.get(db, name).live)
     except NotFound:
         raise InvalidInput(f"There is no model {name!r} to start from.") from None
     model = from_bytes(file)

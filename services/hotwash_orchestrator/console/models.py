@@ -12,6 +12,7 @@ from hotwash.reports.blocks import Cell, Grid
 from hotwash.schemas.jobs import Job
 from hotwash.schemas.models import ModelVersion, StoredModel
 from hotwash.store import jobs, models
+from hotwash.store.catalog import read_file
 from hotwash_orchestrator.console.cells import actions, badge, button, link, moment
 from hotwash_orchestrator.console.forms import given_params
 from hotwash_orchestrator.console.rendering import page
@@ -61,7 +62,7 @@ def rules_file(
     from hotwash.models.ruleforms import to_json, to_text
     from hotwash.models.rulesql import to_sql
 
-    model = from_bytes(models.read_file(db, name, version))
+    model = from_bytes(read_file(db, name, version))
     if not isinstance(model, RuleBase):
         raise InvalidInput(f"Version {version} of {name!r} is a {model.kind} model, with no rules.")
     text = to_sql(model) if form == "sql" else to_json(model) if form == "json" else to_text(model)

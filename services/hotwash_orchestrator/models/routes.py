@@ -6,6 +6,7 @@ from hotwash.models.file import from_user_file, to_bytes
 from hotwash.schemas.base import Name
 from hotwash.schemas.models import Promotion, StoredModel
 from hotwash.store import models
+from hotwash.store.catalog import read_file
 from hotwash_orchestrator.dependencies import Analyst, Db, RawBody
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
@@ -53,7 +54,7 @@ def upload(name: Name, analyst: Analyst, file: RawBody, db: Db) -> StoredModel:
 @router.get("/{name}/versions/{version}", responses={200: {"content": {_FILE: {}}}})
 def download(name: str, version: Version, db: Db, _: Analyst) -> Response:
     """The version's file, for `hotwash.load` and `hotwash predict`."""
-    return Response(models.read_file(db, name, version), media_type=_FILE)
+    return Response(read_file(db, name, version), media_type=_FILE)
 
 
 @router.delete("/{name}/versions/{version}", status_code=204)

@@ -1,10 +1,12 @@
-"""What the scorer reads: the valid tokens, the stored versions and which are live."""
+"""What the scorer reads: the valid tokens, the stored versions, their files and which are live."""
 
 import time
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
 
+from hotwash.errors import NotFound
 from hotwash.schemas.base import Schema
 from hotwash.schemas.tokens import Caller
 from hotwash.store.database import Database, Now
@@ -72,3 +74,18 @@ def read_listing(db: Database) -> Listing:
             )
             model.digests[version] = digest
     return listing
+
+
+def read_file(db: Database, name: str, version: int) -> bytes:
+    with db.reading() as connection:
+        return stored_version(connection, name, version, versions.c.file).file
+
+
+def stored_version(
+    connection: sa.Connection, name: str, version: int, *columns: sa.ColumnElement[Any]
+) -> sa.Row[Any]:
+    wanted = sa.and_(versions.c.name == name, versions.c.version == version)
+    row = connection.execute(sa.select(*columns).where(wanted)).first()
+    if row is None:
+        raise NotFound(f"There is no version {version} of a model {name!r}.")
+    return row

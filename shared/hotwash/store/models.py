@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from hotwash.errors import Conflict, NotFound, listed
 from hotwash.schemas.models import ModelVersion, Promotion, StoredModel
+from hotwash.store.catalog import stored_version
 from hotwash.store.database import Database, Now
 from hotwash.store.staleness import are_stale, counters
 from hotwash.store.tables import model_versions as versions
@@ -69,16 +70,11 @@ def made_by(db: Database, job_id: str) -> bool:
         return bool(connection.scalar(sa.select(sa.exists().where(versions.c.job_id == job_id))))
 
 
-def read_file(db: Database, name: str, version: int) -> bytes:
-    with db.reading() as connection:
-        return _version(connection, name, version, versions.c.file).file
-
-
 def promote(db: Database, name: str, promotion: Promotion) -> None:
     with db.writing() as connection:
         model = _locked(connection, name)
         live, new = (
-            _version(connection, name, number, versions.c.kind, versions.c.fields)
+            stored_version(connection, name, number, versions.c.kind, versions.c.fields)
             for number in (model.live, promotion.version)
         )
         extra = [field for field in new.fields if field not in live.fields]
@@ -103,7 +99,7 @@ def roll_back(db: Database, name: str) -> None:
 def delete_version(db: Database, name: str, version: int) -> None:
     with db.writing() as connection:
         model = _locked(connection, name)
-        _version(connection, name, version, versions.c.kind)
+        stored_version(connection, name, version, versions.c.kind)
         if version == model.live:
             raise Conflict(f"Version {version} of {name!r} is live; promote another one first.")
         connection.execute(versions.delete().filter_by(name=name, version=version))
@@ -126,16 +122,6 @@ def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:
     if model is None:
         raise _no_model(name)
     return model
-
-
-def _version(
-    connection: sa.Connection, name: str, version: int, *columns: sa.ColumnElement[Any]
-) -> sa.Row[Any]:
-    wanted = sa.and_(versions.c.name == name, versions.c.version == version)
-    row = connection.execute(sa.select(*columns).where(wanted)).first()
-    if row is None:
-        raise NotFound(f"There is no version {version} of a model {name!r}.")
-    return row
 
 
 def _set_live(connection: sa.Connection, name: str, live: int, earlier: list[int]) -> None:

@@ -26,7 +26,7 @@ def are_stale(db: Database, rows: Iterable[sa.Row[Any]]) -> list[bool]:
     def is_stale(dataset_id: int, count: int, marks: int) -> bool:
         if dataset_id not in marked or marked[dataset_id].marks == marks:
             return False
-        # Workers and the scorer import this module, and have no other use for polars.
+        # Workers import this module, and have no other use for polars.
         from hotwash.store.datasets import is_stale
 
         name = marked[dataset_id].name
