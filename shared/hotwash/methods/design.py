@@ -8,7 +8,6 @@ from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
-from scipy.stats import qmc
 
 from hotwash.errors import InvalidInput, listed
 from hotwash.schemas.arrays import Array, FloatArray
@@ -107,6 +106,8 @@ def space_filling(
     if 0 < math.prod(sizes) <= count:
         shares = (np.array(list(itertools.product(*map(range, sizes)))) + 0.5) / sizes
     else:
+        from scipy.stats import qmc
+
         evening = "random-cd" if count * len(factors) <= _OPTIMISED_CELLS else None
         shares = qmc.LatinHypercube(len(factors), optimization=evening, rng=rng).random(count)
     return {factor.name: _values(factor, shares[:, at]) for at, factor in enumerate(factors)}

@@ -36,7 +36,11 @@ class Member:
         values = dense[:, self.columns]
         if isinstance(self.predictor, Process):
             values = self.warp(values) if self.warp else values.astype(np.float64)
-        return self.offset + self.scale * self.predictor(values).ravel().astype(np.float64)
+            # Each block reads every point, so it needs at least as many rows as they have columns.
+            raw = self.predictor(values, len(self.predictor.points) * max(64, len(self.columns)))
+        else:
+            raw = self.predictor(values)
+        return self.offset + self.scale * raw.ravel().astype(np.float64)
 
 
 @dataclass(frozen=True)

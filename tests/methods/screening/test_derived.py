@@ -43,4 +43,4 @@ def test_the_report_says_when_a_computed_column_takes_its_sources_place(runs_of)
     runs = runs_of(80, 6, y=lambda x: x[0] + x[1]).with_columns(total=A + B)
     report = hotwash.screen(runs, "y", folds=2)
     assert report.selected == ["total"]
-    assert any("'total' is selected, but follows from 'x0'" in line for line in report.warnings)
+    assert any("'total' is selected" in line and "by 'x0'" in line for line in report.warnings)

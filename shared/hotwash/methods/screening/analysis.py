@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from hotwash.errors import listed
+from hotwash.errors import counted, listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
-from hotwash.methods.screening import default, paper, validation
+from hotwash.methods.screening import default, paper
 from hotwash.methods.screening.cautions import cautions
 from hotwash.methods.screening.choice import Choice, choose, stability
 from hotwash.methods.screening.effects import Probe, effects
 from hotwash.methods.screening.study import Fit, Study, study_of
+from hotwash.methods.screening.validation import Score, validate
+from hotwash.methods.threads import on_cores
 from hotwash.models.surrogate import Surrogate
-from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.screening import (
-    Ablation,
     Errors,
     Factor,
     ScreenParams,
@@ -35,11 +35,13 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
     choices = [choose(study, fit, params.top_k) for fit in fits]
 
     progress(0.9, "Measuring the errors")
-    scores, ablation = _validate(study, fits, choices)
-    targets = []
-    for at, score in enumerate(scores):
-        progress(0.93 + 0.07 * at / len(scores), "Tracing the effects")
-        targets.append(_target_report(study, at, fits[-1], choices, score))
+    scores, ablation = validate(study, fits, [choice.selected for choice in choices])
+    targets = on_cores(
+        lambda at: _target_report(study, at, fits[-1], choices, scores[at]),
+        range(len(scores)),
+        stage(progress, 0.93, 1.0),
+        "Tracing the effects",
+    )
     factors = _factors(study, choices, targets)
     error = _mean_error([target.error for target in targets[: len(params.targets)]])
     scope = selection.scope
@@ -69,33 +71,8 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
     return Result(report, model)
 
 
-_Score = tuple[Errors, Ablation, FloatArray]
-"""A response's errors and ablation, and its held-out runs as rows of (actual, predicted)."""
-
-
-def _validate(
-    study: Study, fits: list[Fit], choices: list[Choice]
-) -> tuple[list[_Score], Ablation]:
-    """Each response's score, and the ablation over all targets together."""
-    actual, guessed = study.values, validation.training_means(study)
-    predicted = validation.held_out_predictions(study, fits)
-    ablated = validation.held_out_predictions(study, fits, [choice.selected for choice in choices])
-    growth = (np.abs(actual - ablated) - np.abs(actual - predicted)) / np.nanstd(actual, axis=0)
-    known = ~np.isnan(growth)
-    scores = []
-    for at, rows in enumerate(known.T):
-        y, guess, prediction = actual[rows, at], guessed[rows, at], predicted[rows, at]
-        without = validation.rrmse(y, ablated[rows, at], guess)
-        ablation = validation.ablation(without, growth[rows, at], study.scenarios[rows])
-        scores.append((validation.errors(y, prediction, guess), ablation, np.c_[y, prediction]))
-    targets = sum(response.kind != "blank" for response in study.responses)
-    without = float(np.mean([ablation.rrmse for _, ablation, _ in scores[:targets]]))
-    runs, columns = np.nonzero(known[:, :targets])
-    return scores, validation.ablation(without, growth[runs, columns], study.scenarios[runs])
-
-
 def _target_report(
-    study: Study, at: int, fit: Fit, choices: list[Choice], score: _Score
+    study: Study, at: int, fit: Fit, choices: list[Choice], score: Score
 ) -> TargetReport:
     response, choice = study.responses[at], choices[-1]
     error, ablation, pairs = score
@@ -169,7 +146,7 @@ def _mean_error(errors: list[Errors]) -> Errors:
 def _summary(factors: list[Factor], error: Errors) -> str:
     selected = [factor.name for factor in factors if factor.selected]
     found = (
-        f"Selected {len(selected)} of {len(factors)} factors: {listed(selected)}."
+        f"Selected {len(selected)} of {counted(len(factors), 'factor')}: {listed(selected)}."
         if selected
         else f"None of the {len(factors)} factors has an effect that these runs can show."
     )

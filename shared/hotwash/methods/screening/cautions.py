@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hotwash.errors import listed
+from hotwash.errors import counted, listed
 from hotwash.methods.screening.derived import ties
 from hotwash.methods.screening.study import Study
 from hotwash.schemas.arrays import BoolArray
@@ -38,8 +38,8 @@ def _design(study: Study) -> list[str]:
         layout.matches is None or layout.baseline is not None or not replicated
     ):
         found.append(
-            f"There are too few scenarios ({points}) for {factors} factors, so a factor that is "
-            "not selected may still matter; add scenarios rather than replicates."
+            f"There are too few scenarios ({points}) for {counted(factors, 'factor')}, so one "
+            "that is not selected may still matter; add scenarios rather than replicates."
         )
     if layout.baseline is not None:
         found.append(
@@ -58,7 +58,8 @@ def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
         for family in families[:_MOST_OF_A_KIND]
     ]
     if len(families) > _MOST_OF_A_KIND:
-        found.append(f"{len(families) - _MOST_OF_A_KIND} more sets of factors only moved together.")
+        more = counted(len(families) - _MOST_OF_A_KIND, "more set")
+        found.append(f"{more} of factors only moved together.")
     close = (layout.correlations >= _CLOSE) & (selected & layout.leading)[:, None] & ~selected
     for factor in np.flatnonzero(close.any(axis=1))[:_MOST_OF_A_KIND]:
         found.append(
@@ -70,7 +71,7 @@ def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
     ]
     for factor, others in tied[:_MOST_OF_A_KIND]:
         found.append(
-            f"{study.names[factor]!r} is selected, but follows from "
+            f"{study.names[factor]!r} is selected, but is nearly or wholly determined by "
             f"{listed(names[others].tolist())}; if one of these columns is computed from the rest, "
             "ignore it and screen again."
         )

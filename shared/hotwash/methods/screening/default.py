@@ -8,9 +8,9 @@ import numpy as np
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.screening import holdout, members
 from hotwash.methods.screening.blending import Models, blend
-from hotwash.methods.screening.confirmation import Trial
 from hotwash.methods.screening.cores import At, for_each
 from hotwash.methods.screening.effects import Probe
+from hotwash.methods.screening.evidence import Trial
 from hotwash.methods.screening.networks import Task
 from hotwash.methods.screening.points import MOST_POINTS, Points, points_of
 from hotwash.methods.screening.selection import FEWEST_POINTS, Findings, find_factors

@@ -20,7 +20,7 @@ from hotwash.methods.screening.study import Study
 from hotwash.models.surrogate import Blend, Member
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
-_MOST_TESTED_POINTS = 20_000
+_MOST_TESTED_POINTS, _GLANCE = 20_000, 2000
 LEAST_SHARE = 5e-4
 """With enough runs anything is significant, so a factor must also explain this much variance."""
 
@@ -32,12 +32,16 @@ def fit_networks(
     seed: int,
     device: str,
     progress: Progress,
+    patience: int = 2,
 ) -> list[list[Blend]]:
-    """For each split and response, the mean of a few networks over the `factors` marked for it."""
+    """For each split and response, the mean of a few networks over the `factors` marked for it.
+
+    They take `patience` times the steps of the proposing networks.
+    """
     allowed = factors[..., study.owners]
     used = np.flatnonzero(allowed.any(axis=(0, 1)) | (np.arange(len(study.owners)) == 0))
     recipe = recipe_for(len(task.inputs))
-    recipe = replace(recipe, steps=2 * recipe.steps, group_lasso=recipe.group_lasso / 3)
+    recipe = replace(recipe, steps=patience * recipe.steps, group_lasso=recipe.group_lasso / 3)
     narrow = replace(task, inputs=task.inputs[:, used], allowed=allowed[..., used])
     trained = train(narrow, recipe, seed, device, progress)
 
@@ -73,6 +77,9 @@ def survivors(
     before = (wanted - network(dense)) ** 2
     kept = {*candidates, *sure}
     for factor in (factor for factor in candidates if factor not in sure):
+        if _unused(network, dense[:_GLANCE], study.columns([factor])):
+            kept.remove(factor)
+            continue
         telling = np.flatnonzero(np.isin(rows, telling_rows(study, points, rows, factor, kept)))
         telling, columns = telling[: len(telling) // 2 * 2], study.columns([factor])
         swapped = dense[telling]
@@ -83,6 +90,13 @@ def survivors(
         if growth.mean() <= max(by_chance, 2 * LEAST_SHARE):
             kept.remove(factor)
     return kept
+
+
+def _unused(network: Blend, dense: FloatArray, columns: IntArray) -> bool:
+    """Whether the penalty has all but shut these columns off, so that no swap could matter."""
+    moved = dense.copy()
+    moved[:, columns] = dense[::-1, columns]
+    return bool(np.mean((network(moved) - network(dense)) ** 2) < LEAST_SHARE / 20)
 
 
 def _alike(own: FloatArray, others: FloatArray) -> IntArray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hotwash.methods import gaussian_process as gp
 from hotwash.methods.screening import warping
-from hotwash.methods.screening.confirmation import Evidence, Trial
+from hotwash.methods.screening.evidence import Evidence, Trial
 from hotwash.methods.screening.extra_trees import grow_extra_trees
 from hotwash.methods.screening.points import MOST_POINTS
 from hotwash.methods.screening.study import Study, standardised

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from hotwash.methods.screening.confirmation import Evidence
+from hotwash.methods.screening.evidence import Evidence
 from hotwash.methods.screening.ranks import rank_shares
 from hotwash.methods.screening.study import Study, standardised
 from hotwash.schemas.arrays import Array, FloatArray, IntArray

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from hotwash.errors import InvalidInput
+from hotwash.errors import InvalidInput, counted
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import FEWEST_RUNS
 from hotwash.tables.table import Table
@@ -59,8 +59,8 @@ def _response(table: Table, name: str) -> Response:
     column = table.column(name)
     if column.count() < FEWEST_RUNS:
         raise InvalidInput(
-            f"The target {name!r} has a value in {column.count()} runs; screening needs at least "
-            f"{FEWEST_RUNS}."
+            f"The target {name!r} has a value in {counted(column.count(), 'run')}; screening needs "
+            f"at least {FEWEST_RUNS}."
         )
     if column.drop_nulls().n_unique() == 1:
         raise InvalidInput(f"The target {name!r} never varies; choose a column that does.")

@@ -7,8 +7,9 @@ import numpy as np
 from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.screening import holdout
 from hotwash.methods.screening.changes import change_p_values
-from hotwash.methods.screening.confirmation import Trial, confirm
+from hotwash.methods.screening.confirmation import confirm
 from hotwash.methods.screening.cores import At, for_each
+from hotwash.methods.screening.evidence import Trial
 from hotwash.methods.screening.networks import Task
 from hotwash.methods.screening.points import MOST_POINTS, Points
 from hotwash.methods.screening.proposals import Proposal, network_shares, tree_shares
@@ -133,7 +134,8 @@ def _add_trends(
     tested = tested & ~real & (np.bincount(study.owners) == 1)
     if not tested.any():
         return
-    networks = holdout.fit_networks(study, task, real, seed, device, stage(progress, 0.0, 0.8))
+    training = stage(progress, 0.0, 0.8)
+    networks = holdout.fit_networks(study, task, real, seed, device, training, patience=1)
 
     def test(at: At) -> list[int]:
         rows = points.training(*at)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from hotwash.methods.screening.confirmation import Trial
+from hotwash.methods.screening.evidence import Trial
 from hotwash.methods.screening.points import Points
 from hotwash.methods.screening.study import Study
 from hotwash.schemas.arrays import FloatArray, IntArray

@@ -125,6 +125,11 @@ def standardised(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray
     return (values - mean) / spread, mean, spread
 
 
+def two_valued(dense: FloatArray) -> BoolArray:
+    """Which columns hold only 0 and 1, as a word's or a blank's does."""
+    return np.logical_and.reduce((dense == 0) | (dense == 1))
+
+
 def _dense(matrix: FloatArray, features: list[Feature]) -> FloatArray:
     widen = Dense(features)
     if len(widen) * len(matrix) > _MOST_CELLS:

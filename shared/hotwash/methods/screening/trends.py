@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 
 from hotwash.methods.screening.holdout import LEAST_SHARE
-from hotwash.methods.screening.study import Study
+from hotwash.methods.screening.study import Study, two_valued
 from hotwash.schemas.arrays import FloatArray
 
 _LEAST_OWN_VARIANCE = 0.01
@@ -26,10 +26,10 @@ def trending(
 ) -> list[int]:
     """The candidates along which the `errors` rise or fall. Each must take one column."""
     known = dense[:, study.columns(real)].astype(np.float64)
-    known = np.column_stack([known, known**2, np.ones(len(dense))])
+    known = np.column_stack([known, known[:, ~two_valued(known)] ** 2, np.ones(len(dense))])
     factors = np.array(sorted(candidates), dtype=int)
     both = np.column_stack([dense[:, study.columns(factors.tolist())], errors])
-    both = both - known @ np.linalg.lstsq(known, both)[0]
+    both = both - known @ np.linalg.lstsq(known.T @ known, known.T @ both, rcond=1e-12)[0]
     # A factor that the real ones all but determine could only patch the model's misfit.
     free = both[:, :-1].var(axis=0) > _LEAST_OWN_VARIANCE
     factors, own, errors = factors[free], both[:, :-1][:, free], both[:, -1]

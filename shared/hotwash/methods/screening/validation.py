@@ -13,7 +13,32 @@ _LEVEL = 0.05
 _MOST_EXACT = 50
 
 
-def held_out_predictions(
+Score = tuple[Errors, Ablation, FloatArray]
+"""A response's errors and ablation, and its held-out runs as rows of (actual, predicted)."""
+
+
+def validate(
+    study: Study, fits: list[Fit], selected: list[BoolArray]
+) -> tuple[list[Score], Ablation]:
+    """Each response's score, and the ablation over all targets together."""
+    actual, guessed = study.values, _training_means(study)
+    predicted = _held_out_predictions(study, fits)
+    ablated = _held_out_predictions(study, fits, selected)
+    growth = (np.abs(actual - ablated) - np.abs(actual - predicted)) / np.nanstd(actual, axis=0)
+    known = ~np.isnan(growth)
+    scores = []
+    for at, rows in enumerate(known.T):
+        y, guess, prediction = actual[rows, at], guessed[rows, at], predicted[rows, at]
+        without = rrmse(y, ablated[rows, at], guess)
+        tested = ablation(without, growth[rows, at], study.scenarios[rows])
+        scores.append((errors(y, prediction, guess), tested, np.c_[y, prediction]))
+    targets = sum(response.kind != "blank" for response in study.responses)
+    without = float(np.mean([tested.rrmse for _, tested, _ in scores[:targets]]))
+    runs, columns = np.nonzero(known[:, :targets])
+    return scores, ablation(without, growth[runs, columns], study.scenarios[runs])
+
+
+def _held_out_predictions(
     study: Study, fits: list[Fit], zeroed: list[BoolArray] | None = None
 ) -> FloatArray:
     """Each run's responses as predicted by the fit that never saw it, or NaN for a baseline.
@@ -34,7 +59,7 @@ def held_out_predictions(
     return predictions
 
 
-def training_means(study: Study) -> FloatArray:
+def _training_means(study: Study) -> FloatArray:
     """For each run and response, the mean over the other folds: the guess to beat."""
     means = np.array([standardised(study.values[study.folds != s])[1] for s in study.splits])
     return means[study.folds]

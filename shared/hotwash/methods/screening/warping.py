@@ -6,6 +6,7 @@ import numpy as np
 
 from hotwash.methods import gaussian_process as gp
 from hotwash.methods.newton import Slopes, climb
+from hotwash.methods.screening.study import two_valued
 from hotwash.models.warp import Warp, segments
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
@@ -29,7 +30,7 @@ def fit_warp(
     log_scales = np.maximum(kernel.log_scales, kernel.log_scales.max() - _WEAKEST)
     count = min(_SEGMENTS, len(dense) // _POINTS_PER_SEGMENT)
     knots = np.quantile(dense, np.arange(1, count) / count, axis=0).T
-    bent = ((dense != 0) & (dense != 1)).any(axis=0)
+    bent = ~two_valued(dense)
     sizes = np.where(bent, count, 1)
     columns, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
     reach = dense[:, columns]
