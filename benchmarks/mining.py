@@ -20,6 +20,7 @@ import polars as pl
 import hotwash
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.indicator_tables import independent, planted_links, related
+from benchmarks.shapes import SHAPES, generate
 
 MLXTEND_CELLS = 2e9
 """mlxtend's default Apriori holds a byte for each row, candidate and item. More is not tried."""
@@ -166,18 +167,24 @@ def million(data: Path | None) -> None:
 
 
 def command(data: Path | None) -> None:
+    """The commands on 1,000 rows of each shape, against importing mlxtend."""
+    tables = {"related": related(1000, 43)}
+    tables |= {
+        name: generate(shape, 1000).drop("level", "verdict") for name, shape in SHAPES.items()
+    }
+    program = Path(sys.executable).with_name("hotwash")
+    imports = "import mlxtend.frequent_patterns, mlxtend.preprocessing"
+    run = partial(subprocess.run, check=True, capture_output=True)
+
+    def timed(name: str, path: Path) -> list[object]:
+        tables[name].write_csv(path)
+        calls = {kind: partial(run, [program, kind, path]) for kind in ("mine", "reduce")}
+        seconds = side_by_side(calls | {"peer": partial(run, [sys.executable, "-c", imports])})
+        return [name, tables[name].width, *seconds.values()]
+
     with tempfile.TemporaryDirectory() as folder:
-        related(1000, 43).write_csv(path := Path(folder) / "runs.csv")
-        program = Path(sys.executable).with_name("hotwash")
-        imports = "import mlxtend.frequent_patterns, mlxtend.preprocessing"
-        lines = {
-            "hotwash mine": [program, "mine", path],
-            "hotwash reduce": [program, "reduce", path],
-            "importing mlxtend": [sys.executable, "-c", imports],
-        }
-        run = partial(subprocess.run, check=True, capture_output=True)
-        seconds = side_by_side({name: partial(run, line) for name, line in lines.items()})
-    print_table(["Command", "Seconds"], seconds.items())
+        rows = (timed(name, Path(folder) / "runs.csv") for name in tables)
+        print_table(["Table", "Columns", "mine s", "reduce s", "Importing mlxtend s"], rows)
 
 
 def truth(data: Path | None) -> None:

@@ -66,7 +66,7 @@ class Candidates:
         level, last = self._level, self._level.itemsets[:, -1].astype(np.uint64)
         assert level.shorter is not None
         followed = np.bincount(level.parents, minlength=len(level.shorter)) > 0
-        lines = np.cumsum(followed) * followed
+        lines = np.where(followed, np.cumsum(followed), 0)
         table = np.zeros((lines.max() + 1, self._item_words), np.uint64)
         cells = lines[level.parents] * self._item_words + (level.itemsets[:, -1] >> 6)
         np.add.at(table.ravel(), cells, 1 << (last & 63))

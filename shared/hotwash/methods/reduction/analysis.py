@@ -1,5 +1,7 @@
 """The `reduce` analysis: a reduction, its report and the reduced table."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 
@@ -13,12 +15,14 @@ from hotwash.methods.reduction.hierarchy import derived_parents, leaf_weights, s
 from hotwash.methods.reduction.indicators import Indicators, standardise
 from hotwash.methods.reduction.outcome import Outcome, Problem
 from hotwash.methods.reduction.paper import reduce_sets
+from hotwash.methods.threads import one_blas_thread
 from hotwash.schemas.reduction import Derived, Dropped, ReduceParams, ReduceReport
 from hotwash.tables.roles import expand
 from hotwash.tables.selection import Selection
 
 METHODS = {"default": reduce_all, "paper": reduce_sets}
 MOST_INDICATORS = 3000
+_WORTH_THREADS = 500
 
 
 def check_options(
@@ -35,6 +39,11 @@ def check_options(
 
 
 def reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
+    with one_blas_thread if len(selection.inputs) < _WORTH_THREADS else nullcontext():
+        return _reduce(selection, params, progress)
+
+
+def _reduce(selection: Selection, params: ReduceParams, progress: Progress) -> Result[ReduceReport]:
     protected, weights = check_options(selection, params)
     indicators = standardise(selection, params, stage(progress, 0, 0.3))
     parents = derived_parents(indicators, params.hierarchy)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hotwash.jit import compiled
 from hotwash.methods.bitsets import count_both, intersect
-from hotwash.methods.packing import pack, unpack
+from hotwash.methods.packing import count_rows, pack, unpack
 from hotwash.methods.rulebase.examples import Examples
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
@@ -48,7 +48,12 @@ class Outcome:
 
     def surprise(self) -> float:
         """The nats that it takes to state each row's class, knowing which rule decides it."""
-        return _surprise(self._classes, self._reaching)
+        reached = np.array([count_rows(self._reaching & rows) for rows in self._classes.members])
+        decided = -np.diff(reached, append=0) * self._classes.weights[:, None]
+        label, rule = decided.nonzero()
+        return float(
+            decided[label, rule] @ np.log(decided.sum(axis=0)[rule] / decided[label, rule])
+        )
 
     def gains(self, position: int, label: int) -> FloatArray:
         """What each row would gain if a new rule at `position` covered it."""
@@ -85,20 +90,6 @@ def _class_weights(classes: Classes, rows: Array) -> FloatArray:
     for label in range(len(weights)):
         weights[label] = classes.weights[label] * count_both(rows, classes.members[label])
     return weights
-
-
-@compiled
-def _surprise(classes: Classes, reaching: Array) -> float:
-    nats, later = 0.0, np.zeros(len(classes.weights))
-    for position in range(len(reaching) - 1, -1, -1):
-        reached = _class_weights(classes, reaching[position])
-        decided = reached.sum() - later.sum()
-        for label in range(len(later)):
-            weight = reached[label] - later[label]
-            if weight > 0:
-                nats += weight * np.log(max(decided / weight, 1.0))
-        later = reached
-    return nats
 
 
 @compiled

@@ -168,7 +168,8 @@ def _best_ending(problem: Problem, work: _Work, rows: Array, found: Any) -> floa
         side, size = np.uint64(gain < 0), abs(gain)
         for column in range(columns):
             sums[side, column, codes[row, column]] += size
-    best_score, best_column = -np.inf, np.int64(0)
+    best_score = -np.inf
+    best_column: Any = np.int64(0)  # A literal would compile `best_condition` twice.
     for column in range(columns):
         score = best_condition(problem, work, column, EXACT, found)
         if score > best_score + TINY:
