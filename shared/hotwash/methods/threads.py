@@ -7,10 +7,10 @@ between the two has the pools fight for the cores, and runs many times slower th
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, ExitStack
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy  # noqa: F401  (its BLAS must be loaded before the controller looks)
@@ -71,3 +71,23 @@ def on_cores(
         finally:
             pool.shutdown(cancel_futures=True)
     return results
+
+
+def together(tasks: Sequence[Callable[[Progress], R]], progress: Progress) -> list[R]:
+    """Run a few long tasks at once. If the caller is interrupted, each stops at its next report."""
+    reports, stop = [(0.0, "")] * len(tasks), threading.Event()
+
+    def note(task: int, share: float, step: str) -> None:
+        if stop.is_set():
+            raise CancelledError
+        reports[task] = share, step
+
+    with one_blas_thread, ThreadPoolExecutor(CORES) as pool:
+        try:
+            futures = [pool.submit(task, partial(note, at)) for at, task in enumerate(tasks)]
+            while wait(futures, timeout=0.2).not_done:
+                shares = [1.0 if f.done() else r[0] for f, r in zip(futures, reports, strict=True)]
+                progress(sum(shares) / len(tasks), max(reports)[1])
+            return [future.result() for future in futures]
+        finally:
+            stop.set()

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Self
 
 import numpy as np
 
 from hotwash.methods.analysis import Progress, stage
+from hotwash.methods.threads import together
 from hotwash.methods.threat.calibration import COVERAGES, blank_changes, bounds, calibrate
 from hotwash.methods.threat.coded import Coded
 from hotwash.methods.threat.problem import Folds, Problem, sample, scenarios
@@ -45,7 +46,7 @@ class Trial:
 
 
 Part = Callable[[Coded, FloatArray, Folds, float, Progress], Trial]
-"""Takes the target, and the least held-out error of the parts before it."""
+"""Takes the target, and the held-out error of the recipe's first part."""
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,21 @@ class Assembly:
         problem, self._coded, self.link = recipe.problem, recipe.coded, recipe.link
         self._problem, self.folds, values = problem, problem.folds, self.link.values(problem.target)
         self._tested, self._truth = problem.take(self.folds.tested), values[self.folds.tested]
-        self._trials: dict[str, Trial] = {}
-        rival = np.inf
-        for index, (name, part) in enumerate(recipe.parts.items()):
-            watch = _step(progress, index, len(recipe.parts))
-            trial = self._trials[name] = part(self._coded, values, self.folds, rival, watch)
-            rival = min(rival, np.sqrt(np.mean((trial.held_out - self._truth) ** 2)))
+        first, *others = (
+            partial(p, self._coded, values, self.folds) for p in recipe.parts.values()
+        )
+        trials = [first(np.inf, stage(progress, 0.0, 1 / len(recipe.parts)))]
+        rival = np.sqrt(np.mean((trials[0].held_out - self._truth) ** 2))
+        rest = stage(progress, 1 / len(recipe.parts), 1.0)
+        trials += together([partial(part, rival) for part in others], rest)
+        self._trials = dict(zip(recipe.parts, trials, strict=True))
 
-        predictions = np.array([trial.held_out for trial in self._trials.values()])
+        predictions = np.array([trial.held_out for trial in trials])
         shares, *by_panel = _blend_weights(predictions, self._tested, self.link, self.folds)
         self.weights = {name: float(s) for name, s in zip(self._trials, shares, strict=True) if s}
         blended = (np.array(by_panel)[self.folds.panels].T * predictions).sum(axis=0)
         self._values = np.clip(blended, self.link.least, self.link.most)
+        self._errors = np.clip(shares @ predictions, self.link.least, self.link.most) - self._truth
 
     def model(self, progress: Progress) -> Threat:
         progress(0.0, "Calibrating the intervals")
@@ -84,13 +88,14 @@ class Assembly:
         if self.folds.spares_refit:
             blend = self._fold(0)
         else:
-            parts = [t.refit(_step(progress, at, len(trials))) for at, t in enumerate(trials)]
+            parts = together([trial.refit for trial in trials], progress)
             blend = Blend.weighted(parts, [*self.weights.values()])
-        return self._threat(blend, spread)
+        return self._threat(blend, self.link, spread)
 
     def held_out(self, widened: bool = False) -> dict[str, Array]:
         """Each tested row's score and interval. Only `widened` intervals allow for its blanks."""
-        coverage, halves = self._problem.params.coverage, np.ones(len(self._values))
+        coverage = self._problem.params.coverage
+        halves: FloatArray = np.ones(len(self._values))
         if widened:
             halves = self._spread.half_widths(self._tested.matrix, coverage)
         misses = (self._values - self._truth) / halves
@@ -105,15 +110,14 @@ class Assembly:
         matrix, blanked, changes = self._tested.matrix, [], []
         most = int(np.clip(_BLANKED_CELLS // matrix.shape[1], _FEWEST_BLANKED, _MOST_BLANKED))
         owners = np.repeat(range(len(self.folds)), [len(test) for _, test in self.folds.splits])
+        inner = Link(least=self.link.least, most=self.link.most)
         for fold in range(len(self.folds)):
             blanked.append(sample(np.flatnonzero(owners == fold), most, self._coded.seed))
-            inner = Link(least=self.link.least, most=self.link.most)
-            model = self._threat(self._fold(fold), Spread.unknown(matrix.shape[1]), inner)
+            model = self._threat(self._fold(fold), inner, Spread.unknown(matrix.shape[1]))
             changes.append(blank_changes(model, matrix[blanked[-1]]))
             if scenarios(self._tested.groups[np.concatenate(blanked)]) >= _FEWEST_BLANKED:
                 break
-        errors = self._values - self._truth
-        return calibrate(matrix, errors, np.concatenate(blanked), np.vstack(changes))
+        return calibrate(matrix, self._errors, np.concatenate(blanked), np.vstack(changes))
 
     @cached_property
     def _background(self) -> FloatArray:
@@ -123,12 +127,10 @@ class Assembly:
         parts = [self._trials[name].fold(fold) for name in self.weights]
         return Blend.weighted(parts, [*self.weights.values()])
 
-    def _threat(self, blend: Blend, spread: Spread, link: Link | None = None) -> Threat:
-        features, params, coding = self._problem.features, self._problem.params, self._coded.coding
-        curve, rows = link or self.link, self._background
-        return Threat(
-            features, [params.target], coding, blend, curve, spread, rows, params.coverage
-        )
+    def _threat(self, blend: Blend, link: Link, spread: Spread) -> Threat:
+        features, params, rows = self._problem.features, self._problem.params, self._background
+        coding, targets = self._coded.coding, [params.target]
+        return Threat(features, targets, coding, blend, link, spread, rows, params.coverage)
 
 
 def _blend_weights(
@@ -158,7 +160,3 @@ def background(columns: Sequence[FloatArray] | FloatArray, names: Sequence[str])
         if len(known):
             rows[:, index] = rng.permutation(known[np.ceil(shares * len(known)).astype(int) - 1])
     return rows
-
-
-def _step(progress: Progress, index: int, count: int) -> Progress:
-    return stage(progress, index / count, (index + 1) / count)

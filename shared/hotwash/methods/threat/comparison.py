@@ -11,6 +11,7 @@ from hotwash.methods.threat.methods import METHODS, cross_validate
 from hotwash.methods.threat.problem import Problem, sample
 from hotwash.methods.trees.bins import Bins
 from hotwash.methods.trees.ensemble import Ensemble, Plan
+from hotwash.models.dense import Dense
 from hotwash.schemas.arrays import Array, FloatArray
 
 FOREST = "random forest"
@@ -28,8 +29,9 @@ class Comparison:
 
 def compare(problem: Problem, own: Assembly, progress: Progress) -> Comparison:
     """`own` is the chosen method's cross-validation, which serves unless the table is large."""
-    most = int(np.clip(_MOST_CELLS // len(problem.features), _FEWEST_ROWS, _MOST_ROWS))
-    outputs, whole = {}, len(problem) <= most
+    most = int(np.clip(_MOST_CELLS // len(Dense(problem.features)), _FEWEST_ROWS, _MOST_ROWS))
+    outputs: dict[str, dict[str, Array]] = {}
+    whole = len(problem) <= most
     if not whole:
         problem = problem.take(sample(np.arange(len(problem)), most, problem.params.seed))
     for turn, name in enumerate(METHODS):

@@ -7,6 +7,8 @@ from hotwash.methods.trees.kernel import COLUMN, FEW_WORDS, MANY_WORDS, NODE, Pl
 from hotwash.models.trees import Trees
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
+__all__ = ["Ensemble", "Plan"]
+
 _FEW_WORDS = 8
 
 
@@ -14,8 +16,8 @@ class Ensemble:
     """Learns `target` on the `train` rows, starting from 0, and follows the `test` rows.
 
     A column's sign of 1 or -1 makes the sum monotone in it. Where a split sees only a share of the
-    columns, each is drawn by its weight. With more words than `most_in_sets`, a split
-    parts one from the rest, as it does with few.
+    columns, each is drawn by its weight. With more words than `most_in_sets`, a split parts one
+    from the rest, as it does with few.
     """
 
     def __init__(
@@ -109,7 +111,7 @@ class Ensemble:
     def gains(self) -> FloatArray:
         """How much the splits on each column have lowered the squared error, before the rate."""
         column, gain = (self._field(name)[self._field("left") >= 0] for name in ("column", "gain"))
-        return np.bincount(column, gain, len(self._columns))
+        return np.bincount(column, gain, len(self._columns)).astype(np.float64)
 
     def _field(self, name: str) -> Array:
         return np.concatenate([nodes[name] for nodes in self._grown])

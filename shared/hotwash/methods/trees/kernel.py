@@ -68,7 +68,7 @@ class Work(NamedTuple):
     def of(cls, columns: int, rows: int) -> "Work":
         by_row = [np.zeros(rows, dtype) for dtype in ("i8", "u4", "i8", "u4", "i8")]
         by_bin = [np.zeros(MOST_BINS, np.int64) for _ in range(3)]
-        return cls(np.ones(rows, np.int64), *by_row, np.zeros(columns + 1, np.int64), *by_bin)
+        return cls._make([np.ones(rows, "i8"), *by_row, np.zeros(columns + 1, "i8"), *by_bin])
 
 
 @compiled(error_model="numpy")
@@ -171,11 +171,11 @@ def _choose_split(
 
         for side in range(2 if blanks else 1):
             below, last = side * blanks, -1
-            for index in range(filled):
-                total = below + totals[index]
+            for index in range(np.int64(filled)):
+                total = below + totals[np.uintp(index)]
                 below = below if kind == FEW_WORDS else total
                 score = _score(total, whole - total, sign, plan)
-                last = np.int64(index) if score > best else last
+                last = index if score > best else last
                 best = max(best, score)
             if last >= 0:
                 found, node.column, node.gain = True, column, best - unsplit
@@ -191,7 +191,7 @@ def _draw_columns(columns: Any, random: Any, chosen: Any) -> int:
     """Take each column by its chance. The turn starts anywhere, so that none wins every tie."""
     state = _next(random[0])
     random[0] = _next(state)
-    column, due, count = np.int64(_share(state) * len(columns)), _share(random[0]), 0
+    column, due, count = int(_share(state) * len(columns)), _share(random[0]), 0
     for _ in range(len(columns)):
         chosen[count], due = column, due + columns[column].chance
         count, due = count + (due >= 1), due - (due >= 1)
@@ -206,7 +206,7 @@ def _score(left: int, right: int, sign: int, plan: Plan) -> float:
     m, n = (left & _WEIGHT) + plan.penalty, (right & _WEIGHT) + plan.penalty
     allowed = min(left & _WEIGHT, right & _WEIGHT) >= plan.least_rows
     if sign:
-        allowed &= sign * (b * m - a * n) >= 0
+        allowed &= bool(sign * (b * m - a * n) >= 0)
     return (a * a * n + b * b * m) / (m * n) if allowed else 0.0
 
 
