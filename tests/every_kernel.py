@@ -1,7 +1,7 @@
 """Runs every analysis and serves every kind of model, and lists what Numba compiles meanwhile.
 
-`python -m tests.every_kernel first` and `... second` use tables that differ in every way that can
-change a kernel's signature. Further words choose other methods than the default.
+If nothing, it lists the kernels that were loaded for more than one set of types. Run it as
+`python -m tests.every_kernel`, with a table (first, second) or a method (paper) to choose one.
 """
 
 import sys
@@ -11,9 +11,9 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 import hotwash
-from hotwash.api.analyses import analyse
 from hotwash.api.predictions import model_matrix
 from hotwash.models.file import from_bytes, to_bytes
 
@@ -53,22 +53,22 @@ def layouts(matrix):
     return [matrix, np.asfortranarray(matrix), matrix[::2], matrix[:1], frozen]
 
 
-def use_everything(table, method, odd_arrays, step):
+def use_everything(table, method, step):
     inputs = table.drop(*set(TARGETS.values()))
     for kind in ("mine", "reduce"):
         with step(kind):
-            analyse(kind, inputs, {"method": method})
+            hotwash.analyse(kind, inputs, {"method": method})
     with step("itemsets"):
         flags = np.random.default_rng(0).random((table.height, 12)) < 0.5
         hotwash.frequent_itemsets(pl.DataFrame(flags))
     for kind, target in TARGETS.items():
         options = {"method": method, "targets" if kind == "screen" else "target": target}
         with step(kind):
-            model = analyse(kind, inputs.with_columns(table[target]), options).model
+            model = hotwash.analyse(kind, inputs.with_columns(table[target]), options).model
         with step(f"serve {kind}"):
             model = from_bytes(to_bytes(model))
             matrix = model_matrix(model, inputs.head(8))
-            for rows in layouts(matrix) if odd_arrays else [matrix]:
+            for rows in layouts(matrix):
                 model.outputs(rows)
                 model.explain(rows)
     with step("ask"):
@@ -101,13 +101,20 @@ class Compilations(event.Listener):
             self.lines.append(f"{seconds:5.1f} s  {self._step}: {name}{types}")
 
 
-def compiled_by(name, methods=("default",)):
-    table, seen = {"first": first_table, "second": second_table}[name](), Compilations()
-    for method in methods:
-        use_everything(table, method, name == "second", seen.step)
-    return seen.lines
+def kernels_with_several_signatures():
+    modules = [module for name, module in sys.modules.items() if name.startswith("hotwash")]
+    kernels = {v for module in modules for v in vars(module).values() if isinstance(v, Dispatcher)}
+    return [f"{kernel}: {kernel.signatures}" for kernel in kernels if len(kernel.signatures) > 1]
+
+
+def main(words):
+    tables, seen = {"first": first_table, "second": second_table}, Compilations()
+    for name in [word for word in words if word in tables] or tables:
+        for method in [word for word in words if word not in tables] or ["default"]:
+            use_everything(tables[name](), method, seen.step)
+    for line in seen.lines or kernels_with_several_signatures():
+        print(line)
 
 
 if __name__ == "__main__":
-    for line in compiled_by(sys.argv[1], sys.argv[2:] or ["default"]):
-        print(line)
+    main(sys.argv[1:])

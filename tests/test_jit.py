@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -90,3 +91,10 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(package, capfd):
 def test_no_kernel_uses_numbas_own_cache():
     sources = Path(hotwash.__file__).parents[1].glob("hotwash*/**/*.py")
     assert [path.name for path in sources if "cache=True" in path.read_text()] == ["jit.py"]
+
+
+def test_after_a_first_run_no_analysis_or_model_compiles_and_no_table_needs_its_own_kernel():
+    command, root = [sys.executable, "-m", "tests.every_kernel"], Path(__file__).parents[1]
+    run = partial(subprocess.check_output, command, cwd=root, text=True)
+    if run():
+        assert run() == ""
