@@ -141,7 +141,7 @@ def fit_kernel(
             gradient, curvature = fit.slopes(fit.process.points, np.arange(len(owners)), owners)
             return gradient - prior @ theta, curvature + prior
 
-        return fit.log_evidence - theta @ prior @ theta / 2, slopes
+        return fit.log_evidence - float(theta @ prior @ theta) / 2, slopes
 
     bounds = [_LOG_SCALE_BOUNDS] * count + [(least_log_noise, LOG_NOISE_BOUNDS[1])]
     theta = climb(height, np.append(start.log_scales, start.log_noise), np.array(bounds), steps)

@@ -12,6 +12,8 @@ from hotwash.methods.screening.evidence import HALF_WAVES, NEW_SCALE, Evidence, 
 from hotwash.schemas.arrays import BoolArray, FloatArray
 
 _ROUNDS, _NEWCOMERS, _MOST_FACTORS = 6, 3, 60
+_WAVES_SHARE = 0.25
+"""All the waves together may add this much of the level to the chance of a false factor."""
 # Dropping a factor without a refit overstates the cost, but not by more than this many bars.
 _BEYOND_DOUBT, _MOST_DOUBTS = 6.0, 3
 _STURDY, _MOST_INFLATION = 1.8, 8.0
@@ -30,7 +32,8 @@ def confirm(
     proposers' `favourites`, a second search starts from those alone, and the better one wins.
     """
     count, evidence = len(bars), evidence.with_waves()
-    bars = np.concatenate([bars, np.tile(bars + np.log(HALF_WAVES), HALF_WAVES - 1)])
+    wave_bars = bars + np.log((HALF_WAVES - 1) / _WAVES_SHARE)
+    bars = np.concatenate([bars, np.tile(wave_bars, HALF_WAVES - 1)])
     eligible = np.tile(eligible, HALF_WAVES)
 
     def widened(trial: Trial, start: Trial) -> Trial:
