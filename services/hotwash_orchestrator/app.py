@@ -42,8 +42,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        desks.warm_up()
-        with repeating(lambda: sweep(db, broker), every_s=1.0), tidying(db, desks):
+        with tidying(db, desks), repeating(lambda: sweep(db, broker), every_s=1.0):
+            desks.warm_up()
             yield
         await app.state.intake.finish()
         broker.close()

@@ -1,12 +1,11 @@
-"""Gives back the memory that large requests leave behind."""
+"""How long the orchestrator keeps what it has read."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psutil
-
-from hotwash.jobs.chores import repeating, trim_heap
+from hotwash.jobs.chores import repeating
+from hotwash.jobs.heap import Heap
 from hotwash.store import datasets
 from hotwash.store.database import Database
 from hotwash_orchestrator.campaigns.desks import Desks
@@ -14,23 +13,17 @@ from hotwash_orchestrator.campaigns.desks import Desks
 _KEPT_S = 1800.0
 _TABLES_KEPT_WHEN_LARGE_S = 15.0
 _LARGE_BYTES = 400_000_000
-_WORTH_A_COLLECTION_BYTES = 20_000_000
 
 
 @contextmanager
 def tidying(db: Database, desks: Desks) -> Iterator[None]:
-    process = psutil.Process()
-    collected_at = process.memory_info().rss
+    heap = Heap(db)
 
     def tidy() -> None:
-        nonlocal collected_at
-        is_large = process.memory_info().rss > _LARGE_BYTES
+        is_large = heap.resident_bytes() > _LARGE_BYTES
         desks.release_unused(_KEPT_S)
         datasets.release_unused(db, _TABLES_KEPT_WHEN_LARGE_S if is_large else _KEPT_S)
-        trim_heap()
-        if abs(process.memory_info().rss - collected_at) > _WORTH_A_COLLECTION_BYTES:
-            gc.collect()
-            collected_at = process.memory_info().rss
+        heap.tidy()
 
     # What is loaded by now lasts, so no collection need look at it again.
     gc.freeze()

@@ -1,14 +1,11 @@
 """Work that a service repeats in the background."""
 
-import ctypes
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hotwash.errors import Unavailable
-
-_LIBC = ctypes.CDLL(None)
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +33,3 @@ def repeating(chore: Callable[[], None], every_s: float, at_once: bool = False) 
     finally:
         done.set()
         thread.join(timeout=2)
-
-
-def trim_heap() -> None:
-    """Give freed memory back to the system. glibc keeps it until it is asked."""
-    if trim := getattr(_LIBC, "malloc_trim", None):
-        trim(0)

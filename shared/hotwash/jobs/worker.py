@@ -12,8 +12,9 @@ from celery import signals
 from hotwash.errors import Unavailable
 from hotwash.jobs.attempt import Attempt
 from hotwash.jobs.broker import TASK, Broker, celery_app
-from hotwash.jobs.chores import repeating, trim_heap
+from hotwash.jobs.chores import repeating
 from hotwash.jobs.forks import ForkServer
+from hotwash.jobs.heap import Heap
 from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.registry import Queue
 from hotwash.schemas.settings import Settings
@@ -34,6 +35,7 @@ class Worker:
         self.broker = Broker(settings.required("broker_url"))
         self.slots = threading.Semaphore(settings.worker_slots)
         self.stopping = threading.Event()
+        self.heap = Heap(self.db)
         self.forks = ForkServer(preload, use_gpu=queue == "gpu")
         self.device = self.forks.device
 
@@ -94,7 +96,7 @@ class Worker:
         if leases.has_waited(self.db, self.queue, HEARTBEAT_EVERY_S):
             threading.Thread(target=self.work).start()
         self.forks.rest()
-        trim_heap()
+        self.heap.tidy()
 
     def _stop(self, **_: object) -> None:
         self.stopping.set()

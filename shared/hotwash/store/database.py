@@ -84,6 +84,7 @@ class Database:
             connection.execute(sa.select(1))
 
     def close(self) -> None:
+        """Close the idle connections. A later transaction opens a new one."""
         self.engine.dispose()
 
 
