@@ -5,6 +5,8 @@ import xgboost
 
 import hotwash
 from hotwash import HotwashError, ThreatModel
+from hotwash.api.boosters import learner_of
+from hotwash.methods.threat.importing import from_learner
 
 RNG = np.random.default_rng(0)
 X = np.where(RNG.random((600, 3)) < 0.1, np.nan, RNG.random((600, 3)))
@@ -39,6 +41,16 @@ def test_scores_are_xgboosts_own(settings):
     booster = trained(**settings)
     expected = booster.predict(xgboost.DMatrix(X))
     assert ThreatModel.from_xgboost(booster).predict(X) == pytest.approx(expected, rel=1e-5)
+
+
+def test_dropout_weights_are_found_where_newer_releases_keep_them():
+    booster = trained(booster="dart", rate_drop=0.5)
+    learner = learner_of(booster)
+    if "gbtree" in (older := learner["gradient_booster"]):
+        older["gbtree"]["model"]["weight_drop"] = older["weight_drop"]
+        learner["gradient_booster"] = older["gbtree"]
+    scores = from_learner(learner, ["a", "b", "c"], {}, "threat").scores(X)
+    assert scores == pytest.approx(booster.predict(xgboost.DMatrix(X)), rel=1e-5)
 
 
 @pytest.mark.parametrize("suffix", ["json", "ubj"])

@@ -48,9 +48,10 @@ def from_learner(
     trees = _read_trees(model["trees"], base)
     if trees.words.max(initial=0) >= MOST_WORDS:
         raise InvalidInput(f"Hotwash can't serve a category with more than {MOST_WORDS} words.")
-    if "weight_drop" in booster:
+    # Newer releases of XGBoost keep dropout's weights beside the trees.
+    if weights := booster.get("weight_drop") or model.get("weight_drop"):
         sizes = np.diff(trees.roots, append=len(trees.left))
-        leaves = trees.value * np.repeat(booster["weight_drop"], sizes).astype(np.float32)
+        leaves = trees.value * np.repeat(weights, sizes).astype(np.float32)
         trees = replace(trees, value=np.where(trees.left < 0, leaves, trees.value))
     trees = Trees.restore(trees.arrays(), len(names))
 
