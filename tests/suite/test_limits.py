@@ -11,7 +11,7 @@ import pytest
 from hotwash.client import Client
 from hotwash.errors import Unavailable
 from hotwash.serving.readiness import is_ready
-from tests.servers import eventually, missing
+from tests.servers import Postgres, eventually, missing
 from tests.suite.faults import ENDLESS
 from tests.suite.processes import TOKEN, Services
 from tests.suite.steady_use import table
@@ -39,6 +39,13 @@ def test_a_runaway_job_fails_with_its_limit_as_the_reason(tmp_path, setting, rea
         job = client.wait(client.submit("screen", "fixed", ENDLESS).id, 120)
         assert (job.state, job.attempts, reason in job.error) == ("failed", 1, True)
         eventually(lambda: not services.job_processes("trainer"))
+
+
+@pytest.fixture
+def postgres():
+    """Not the server that other tests share: its next checkpoint after a disk has gone kills it."""
+    with closing(Postgres()) as server:
+        yield server
 
 
 @pytest.fixture
