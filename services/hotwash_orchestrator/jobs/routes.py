@@ -52,10 +52,12 @@ async def get_job(
     job_id: str, db: Db, _: Watcher, wait_s: Annotated[float, Query(ge=0, le=4)] = 0
 ) -> Response:
     """With `wait_s`, the answer comes as soon as the job has ended, or else after that long."""
-    deadline, pause = time.monotonic() + wait_s, 0.01
-    while time.monotonic() < deadline and not await run_in_threadpool(jobs.has_ended, db, job_id):
-        await asyncio.sleep(pause)
-        pause = min(1.25 * pause, 0.08)
+    deadline = time.monotonic() + wait_s
+    while (left := deadline - time.monotonic()) > 0:
+        if (age := await run_in_threadpool(jobs.unfinished_for, db, job_id)) is None:
+            break
+        # Each look takes a little CPU from the job, so a long one is looked at less often.
+        await asyncio.sleep(min(0.01 + age / 20, 0.2, left))
     return Response(await run_in_threadpool(_job_json, db, job_id), media_type="application/json")
 
 

@@ -20,7 +20,7 @@ from hotwash.store.database import Database
 from hotwash.store.leases import Claim, Outcome
 
 RENEW_EVERY_S = 1.0
-_CHECK_EVERY_S = 0.1
+_CHECK_EVERY_S = 0.2
 _MOST_LOGGED_STEPS = 100
 _USUAL_MEMORY_LIMIT_MB = 0.75 * psutil.virtual_memory().total / 1e6
 

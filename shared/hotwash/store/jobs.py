@@ -23,6 +23,9 @@ _CAMPAIGN_RESULT = sa.and_(
 )
 _DELETABLE = sa.and_(jobs.c.state.not_in(UNFINISHED), ~_MADE_A_MODEL, ~_CAMPAIGN_RESULT)
 _DELETED_AT_A_TIME = 1000
+_AGE = sa.select(Now() - jobs.c.submitted_at).where(
+    jobs.c.id == sa.bindparam("job"), jobs.c.finished_at.is_(None)
+)
 
 
 def add(db: Database, **values: Any) -> str | None:
@@ -61,9 +64,10 @@ def report_json(db: Database, job_id: str) -> str | None:
         return connection.scalar(sa.select(job_results.c.report).filter_by(job_id=job_id))
 
 
-def has_ended(db: Database, job_id: str) -> bool:
+def unfinished_for(db: Database, job_id: str) -> float | None:
+    """The seconds since the job was submitted, or None unless it is queued or running."""
     with db.reading() as connection:
-        return _one(connection, sa.select(jobs.c.state), job_id).state not in UNFINISHED
+        return connection.scalar(_AGE, {"job": job_id})
 
 
 def list_jobs(db: Database, limit: int, offset: int = 0, **equal: str | None) -> list[JobSummary]:
