@@ -46,7 +46,9 @@ def start_runtime() -> None:
 @cache
 def _fingerprint(module: ModuleType) -> str:
     """A hash of the module's source, and of what Numba would copy from those that it imports."""
-    digest = hashlib.sha256(numba.__version__.encode() + Path(inspect.getfile(module)).read_bytes())
+    digest = hashlib.sha256(numba.__version__.encode())
+    for file in (__file__, inspect.getfile(module)):
+        digest.update(Path(file).read_bytes())
     for value in vars(module).values():
         if isinstance(value, int | float):
             digest.update(repr(value).encode())
