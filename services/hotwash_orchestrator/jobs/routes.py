@@ -57,7 +57,7 @@ async def get_job(
         if (age := await run_in_threadpool(jobs.unfinished_for, db, job_id)) is None:
             break
         # Each look takes a little CPU from the job, so a long one is looked at less often.
-        await asyncio.sleep(min(0.01 + age / 20, 0.2, left))
+        await asyncio.sleep(min(0.02 + age / 100, 0.2, left))
     return Response(await run_in_threadpool(_job_json, db, job_id), media_type="application/json")
 
 
