@@ -116,7 +116,10 @@ def cases(visitor, template):
             if "{place}" in template:
                 report = stage.client.report(stage.client.job(places["job_id"]))
                 blocks = report_blocks(ANALYSES[kind], report)
-                places["place"] = [isinstance(block, Grid) for block in blocks].index(True)
+                grids = [place for place, block in enumerate(blocks) if isinstance(block, Grid)]
+                if not grids:
+                    continue
+                places["place"] = grids[0]
             yield f"({kind})"
     else:
         yield ""
