@@ -19,7 +19,7 @@ def hotwash_work(kind, path):
 
     table = read_table(path)
     # A first call loads libraries and kernels, which a long run would otherwise count.
-    analyse(kind, table.sort("verdict", nulls_last=True).head(300), params(kind))
+    analyse(kind, table.sort("verdict", nulls_last=True).head(400), params(kind))
     return partial(analyse, kind, table, params(kind))
 
 
