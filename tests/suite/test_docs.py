@@ -1,4 +1,4 @@
-"""The commands and code in the README and the tutorial run as they are printed."""
+"""The commands and code in the README, the tutorial and the analyst's page run as printed."""
 
 import os
 import re
@@ -16,7 +16,8 @@ RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, 
 
 
 def test_the_tutorial_and_the_readme_run_as_printed(tmp_path):
-    text = (ROOT / "docs" / "tutorial.md").read_text() + PAGES[0].read_text()
+    pages = ["docs/tutorial.md", "docs/analysis.md", "README.md"]
+    text = "".join((ROOT / page).read_text() for page in pages)
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
     with closing(Up(tmp_path / "state")) as up:
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
