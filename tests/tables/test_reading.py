@@ -5,23 +5,21 @@ import re
 import subprocess
 import sys
 import zipfile
-from datetime import date, datetime, time
+from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import hotwash
 from hotwash.errors import InvalidInput, TooLarge
 from hotwash.schemas.columns import Form
 from hotwash.schemas.datasets import StoredColumn
-from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import files
-from hotwash.tables.description import describe
 from hotwash.tables.reading import load_table, read_bytes
+from tests.tables.saved import column, read, workbook
 
 HEADER = "id,jamming,range,decoys\n"
 BODY = "007,None,1234.5,2\n008,weak,0.25,\n009,weak,-7.0,1200\n"
@@ -33,27 +31,6 @@ CLEAN = pl.DataFrame(
         "decoys": [2, None, 1200],
     }
 )
-
-
-def read(content, **options):
-    data = content.encode() if isinstance(content, str) else content
-    return read_bytes(data, "runs.csv", ReadOptions(**options))
-
-
-def column(*cells, separator=",", **options):
-    rows = "".join(f'a{at}{separator}"{cell}"\n' for at, cell in enumerate(cells))
-    return read(f"name{separator}x\n{rows}", **options).frame["x"].to_list()
-
-
-def workbook(**sheets):
-    """Each sheet is its first cell and its rows."""
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
-        for name, ((top, left), rows) in sheets.items():
-            sheet = book.add_worksheet(name)
-            for at, row in enumerate(rows):
-                sheet.write_row(top + at, left, row)
-    return file.getvalue()
 
 
 TEXT = HEADER + BODY
@@ -113,91 +90,6 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_a_file_as_people_save_it_gives_the_clean_table(name):
     assert_frame_equal(read(SAME[name]).frame, CLEAN, check_exact=True)
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        *((encoding, ["强干扰"]) for encoding in ("utf-8", "utf-16", "gb18030")),
-        ("gb18030", ["强", "弱"]),
-        ("gb18030", ["㐀𠀀雷达"]),
-        ("gb18030", [f"目标{number}" for number in range(20)]),
-        ("gb18030", [f"方案{letter}" for letter in "ABCDEF"]),
-        ("cp1252", ["élevé"]),
-        ("cp1252", ["Größe"]),
-    ],
-)
-@pytest.mark.parametrize(("before", "repeats"), [(3, 1), (3, 100), (30_000, 1)])
-def test_words_are_decoded_however_late_or_repeated(encoding, words, before, repeats):
-    rows = "1.25,weak\n" * before + "".join(f"2.5,{word}\n" for word in words) * repeats
-    table = read(f"x,jamming\n{rows}".encode(encoding))
-    assert table.frame["jamming"][before:].to_list() == words * repeats
-    assert describe(table).encoding == encoding
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "gb18030"])
-def test_a_large_file_with_words_all_along_is_decoded(encoding):
-    frame = read(("x,jamming\n" + "1.25,强干扰\n" * 150_000).encode(encoding)).frame
-    assert frame["jamming"].unique().to_list() == ["强干扰"]
-
-
-def test_a_named_encoding_overrides_detection():
-    assert read("x,y\n1,Да\n".encode("cp1251"), encoding="cp1251").frame["y"][0] == "Да"
-
-
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (["25.7%", "100 %", "-3%"], [0.257, 1.0, -0.03]),
-        (["(7)", "8-", "−9", "１２"], [-7, -8, -9, 12]),
-        (["$1,200", "$30", "-$4"], [1200, 30, -4]),
-        (["12.5 km", "3 km"], [12.5, 3.0]),
-        (["1 234,5", "12,25"], [1234.5, 12.25]),
-        (["1.5D+03", "2.5D-01"], [1500.0, 0.25]),
-        (["1.234", "2.500"], [1.234, 2.5]),
-        (["2", "3", "4", "5more"], ["2", "3", "4", "5more"]),
-        (["2", "3", "4"] * 40 + ["5+"], ["2", "3", "4"] * 40 + ["5+"]),
-        (["None", "1", "2"] * 3, ["None", "1", "2"] * 3),
-        (["0.5", "1.0", "auto"] * 3, ["0.5", "1.0", "auto"] * 3),
-        (["4G", "5G"], ["4G", "5G"]),
-        (["1.1", "1.10", "1.25"], [1.1, 1.1, 1.25]),
-        (["1.1", "1.9", "1.10", "1.05"], [1.1, 1.9, 1.1, 1.05]),
-        (["0:30 AM", "0:30 PM", "13:30 PM"], [time(0, 30), time(12, 30), time(13, 30)]),
-        (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
-        (["18446744073709551615", "1"], ["18446744073709551615", "1"]),
-        (["9007199254740993", "1"], [9007199254740993, 1]),
-        (["TRUE", "false", "NA"], [True, False, None]),
-        (["NA", "EU", "APAC"], ["NA", "EU", "APAC"]),
-        (["good", "NA", "bad"], ["good", None, "bad"]),
-        (["Weak", "weak", " weak", "WEAK"], ["weak"] * 4),
-        (["01:02:03", "1:30 PM"], [time(1, 2, 3), time(13, 30)]),
-    ],
-)
-def test_cells_are_read_as_they_are_meant(cells, expected):
-    assert column(*cells) == expected
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("2024-01-31", "2024/1/31", "31/01/2024", "1/31/24", "31.01.2024", "31 Jan 2024"),
-        *("31-Jan-24", "January 31st, 2024", "2024年1月31日", "31.01.24"),
-        *("Wed, 31 Jan 2024", "Wednesday January 31, 2024"),
-    ],
-)
-def test_the_usual_spellings_of_a_date(text):
-    assert column(text) == [date(2024, 1, 31)]
-
-
-def test_times_with_a_zone_become_utc():
-    cells = ["2024-01-31T10:00:00Z", "2024-01-31 15:30:00+05:30", "1/31/2024 10:00 AM"]
-    assert column(*cells) == [datetime(2024, 1, 31, 10)] * 3
-
-
-@pytest.mark.parametrize("late", ["0.5", "007", "NA"])
-def test_a_late_cell_decides_its_column(late):
-    values = read("a,x\n" + "1,3\n1,\n" * 3000 + f"1,{late}\n").frame["x"]
-    assert (values[0], values[-1]) == {"0.5": (3, 0.5), "007": ("3", "007"), "NA": (3, None)}[late]
 
 
 MEASURES = "".join(f"a,{n}.5\n" for n in range(400))
