@@ -8,9 +8,6 @@ from pathlib import Path
 
 import hotwash
 from benchmarks.harness import arguments, print_table, side_by_side
-from hotwash.api.analyses import analyse
-from hotwash.demo.load import GENERATORS, load_dataset
-from hotwash.tables.table import Table
 from tests.servers import eventually
 from tests.suite.faults import ENDLESS, start_job
 from tests.suite.processes import Services, Up, is_gone, running_backend
@@ -73,26 +70,6 @@ def demo():
     print_table(columns, map(row, (True, False)))
 
 
-def overhead():
-    """Each demo job through the suite, beside the same call in a warm Python process."""
-
-    def rows(client):
-        for name, generator in GENERATORS.items():
-            runs = Table(generator.generate(), roles=generator.ROLES, units=generator.UNITS)
-            for job in load_dataset(client, name) if generator.JOBS else ():
-                client.wait(job.id)
-            for kind, params in generator.JOBS:
-                calls = {
-                    "python": lambda job=(kind, runs, params): analyse(*job),
-                    "job": lambda job=(kind, name, params): finish(client, *job),
-                }
-                here, there = side_by_side(calls, rounds=1 if kind == "screen" else 5).values()
-                yield [kind, here, there, there - here]
-
-    with suite("servers") as (_, client):
-        print_table(["Analysis", "Python, s", "Job, s", "Added, s"], rows(client))
-
-
 def queue():
     """One small job on an idle suite, and then 1,000 that were queued with no worker."""
 
@@ -145,5 +122,5 @@ def recovery():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (demo, overhead, queue, recovery)}
+    parts = {part.__name__: part for part in (demo, queue, recovery)}
     parts[arguments(__doc__, parts).parse_args().part]()

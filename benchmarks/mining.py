@@ -6,9 +6,6 @@ mlxtend's Apriori and rusket's FP-growth enter only on the small tables with a l
 """
 
 import resource
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,7 +17,6 @@ import polars as pl
 import hotwash
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.indicator_tables import independent, planted_links, related
-from benchmarks.shapes import SHAPES, generate
 
 MLXTEND_CELLS = 2e9
 """mlxtend's default Apriori holds a byte for each row, candidate and item. More is not tried."""
@@ -166,27 +162,6 @@ def million(data: Path | None) -> None:
     print_table(["43 indicators", "Rules", "Seconds", "Peak MB so far, with the table"], rows())
 
 
-def command(data: Path | None) -> None:
-    """The commands on 1,000 rows of each shape, against importing mlxtend."""
-    tables = {"related": related(1000, 43)}
-    tables |= {
-        name: generate(shape, 1000).drop("level", "verdict") for name, shape in SHAPES.items()
-    }
-    program = Path(sys.executable).with_name("hotwash")
-    imports = "import mlxtend.frequent_patterns, mlxtend.preprocessing"
-    run = partial(subprocess.run, check=True, capture_output=True)
-
-    def timed(name: str, path: Path) -> list[object]:
-        tables[name].write_csv(path)
-        calls = {kind: partial(run, [program, kind, path]) for kind in ("mine", "reduce")}
-        seconds = side_by_side(calls | {"peer": partial(run, [sys.executable, "-c", imports])})
-        return [name, tables[name].width, *seconds.values()]
-
-    with tempfile.TemporaryDirectory() as folder:
-        rows = (timed(name, Path(folder) / "runs.csv") for name in tables)
-        print_table(["Table", "Columns", "mine s", "reduce s", "Importing mlxtend s"], rows)
-
-
 def truth(data: Path | None) -> None:
     seeds = range(200)
     noise = {
@@ -219,7 +194,7 @@ def truth(data: Path | None) -> None:
     print_table(["Method", "Planted links found", "Other rules"], rows)
 
 
-PARTS = {f.__name__: f for f in (small, large, awkward, whole, million, command, truth)}
+PARTS = {f.__name__: f for f in (small, large, awkward, whole, million, truth)}
 
 if __name__ == "__main__":
     options = arguments(__doc__, PARTS).parse_args()

@@ -24,16 +24,18 @@ SIZES = ("small", "tenth", "large")
 
 
 def on_one_table(stage, browser, path, given):
+    only_for_growth = stage.dataset == "tenth"
+    analyse = analyses.alone if only_for_growth else analyses.race
     with closing(Visitor(stage)) as visitor:
         tour.push(visitor)
         for kind in given.kinds if "analyses" in given.parts else ():
-            yield from analyses.race(kind, path, stage)
+            yield from analyse(kind, path, stage)
         if not {"routes", "pages"} & {*given.parts}:
             return
         for kind in [kind for kind in ANALYSES if kind not in stage.jobs]:
             analyses.as_job(kind, stage)
         tour.use(visitor)
-        if "pages" in given.parts:
+        if "pages" in given.parts and not only_for_growth:
             yield from pages.timings(browser, visitor)
         missed = tour.operate(visitor)
         yield from visitor.timings()
@@ -76,10 +78,10 @@ def main():
     finally:
         # A sweep that is cut short still shows what it has.
         if taken:
-            timings = pl.DataFrame(taken, schema_overrides={"first": pl.Float64})
-            print_ranking(timings)
+            timings = pl.DataFrame(taken, infer_schema_length=None)
             if given.out:
                 timings.write_csv(given.out)
+            print_ranking(timings)
 
 
 if __name__ == "__main__":

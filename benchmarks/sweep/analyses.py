@@ -30,6 +30,11 @@ def race(kind, path, stage):
     yield Timing("job", kind, job.seconds, job.megabytes, python)
 
 
+def alone(kind, path, _):
+    """Only the Python call, on a table that serves to measure growth."""
+    yield Timing("Python", kind, *_in_python(kind, path))
+
+
 def run(command):
     process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     with watched(lambda: [process]) as seen:

@@ -17,7 +17,7 @@ class Timing:
     what: str
     seconds: float
     megabytes: float
-    peer: float
+    peer: float | None = None
     """The peer's seconds."""
     peer_stopped: bool = False
     """Whether the peer was still at work after that long."""
