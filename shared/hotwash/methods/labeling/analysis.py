@@ -10,7 +10,7 @@ from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.labeler import PoolLabeler
 from hotwash.methods.labeling.shares import group_rows, label_shares
-from hotwash.methods.threads import on_cores
+from hotwash.methods.threads import on_cores, one_blas_thread
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -92,6 +92,7 @@ def finish(
     return Result(report, model, table)
 
 
+@one_blas_thread
 def label_runs(
     model: LabelingModel, matrix: FloatArray, device: str, progress: Progress
 ) -> FloatArray:

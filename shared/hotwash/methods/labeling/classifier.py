@@ -14,7 +14,6 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
-from hotwash.methods.gaussian_process import Posterior, relevance_slopes
 from hotwash.methods.labeling.strategy import Examples
 from hotwash.models.labeling import class_scores
 from hotwash.models.process import Process, distances, matern
@@ -56,9 +55,9 @@ class Classifier:
 
     def propagated(self, sweeps: int) -> Self:
         """Update all sites at once, so that each matches its label's likelihood in its cavity."""
-        covariance, signs, sites = self._covariance(self.theta), _signs(self.examples), self.sites
+        work, signs, sites = self._kernel(self.theta)[1], _signs(self.examples), self.sites
         for _ in range(sweeps):
-            mean, variance = _Regression(covariance, sites).cavities()
+            mean, variance = _Regression(work, sites).cavities()
             width = np.sqrt(1.0 + variance)
             z = signs * mean / width
             ratio = np.exp(-0.5 * z * z - 0.5 * np.log(2 * np.pi) - log_ndtr(z))
@@ -78,15 +77,15 @@ class Classifier:
 
     def loss(self, theta: FloatArray) -> tuple[float, FloatArray]:
         """Minus the log of the sites' evidence times the prior, and its gradient."""
-        covariance, signal = self._covariance(theta), np.exp(theta[-1])
-        fit = _Regression(covariance, self.sites)
-        process = self._process(theta, signal * fit.weights.T)
-        posterior = Posterior(process, signal * fit.precision, signal, fit.log_evidence)
-        by_scales = np.bincount(self.owners, 2.0 * relevance_slopes(posterior, process.points))
-        by_signal = 0.5 * (
-            np.sum(fit.weights * (fit.weights @ covariance))
-            - len(fit.weights) * np.vdot(fit.precision, covariance)
-        )
+        points, work = self._kernel(theta)
+        fit, (covariance, decay, *_) = _Regression(work, self.sites), work
+        pull = fit.pull()
+        by_signal = 0.5 * np.vdot(pull, covariance)
+        pull *= decay
+        # With rows that sum to 0, one product gives each column's −½ Σ pullᵢⱼ (xᵢ − xⱼ)².
+        pull.flat[:: len(pull) + 1] -= pull.sum(axis=1)
+        by_columns = np.einsum("ji,ij->j", points.T @ pull, points)
+        by_scales = np.bincount(self.owners, 5.0 / 3.0 * by_columns)
         level = theta[:-1].mean()
         offsets = (theta[:-1] - level) / _SCALE_SPREAD
         drift, loudness = level - self.usual_scale, theta[-1] - _LOG_VARIANCE
@@ -95,7 +94,7 @@ class Classifier:
         return prior - fit.log_evidence, by_prior - np.append(by_scales, by_signal)
 
     def conditioned(self) -> "Belief":
-        fit, signal = _Regression(self._covariance(self.theta), self.sites), np.exp(self.theta[-1])
+        fit, signal = _Regression(self._kernel(self.theta)[1], self.sites), np.exp(self.theta[-1])
         mean, variance = fit.cavities()
         # One typical variance for all runs spares prediction a product with the precision matrix.
         gain = _PROBIT_AS_LOGIT / np.sqrt(1.0 + np.median(variance))
@@ -107,9 +106,27 @@ class Classifier:
         weights = np.ascontiguousarray(weights)
         return Process(scales, self.examples.dense * scales, weights, _OFFSET * weights.sum(axis=0))
 
-    def _covariance(self, theta: FloatArray) -> FloatArray:
-        points = self.examples.dense * np.exp(theta[:-1])[self.owners]
-        return _prior(points, points, np.exp(theta[-1]))
+    def _kernel(self, theta: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The scaled examples, and four matrices over them: their `_prior`, its slope in the
+        squared distance over −5/6, and two spares.
+
+        The allocator recycles one block. Separate ones would have their pages faulted in each time.
+        """
+        points, signal = self.examples.dense * np.exp(theta[:-1])[self.owners], np.exp(theta[-1])
+        work = np.empty((4, len(points), len(points)))
+        covariance, decay, r, _ = work
+        halves = 0.5 * np.matmul(points, points.T, out=r).diagonal()
+        np.subtract(halves, r, out=r)
+        r += halves[:, None]
+        r *= 10.0
+        np.sqrt(np.abs(r, out=r), out=r)
+        np.exp(np.subtract(theta[-1], r, out=decay), out=decay)
+        decay += np.multiply(decay, r, out=covariance)
+        covariance *= r
+        covariance *= 1.0 / 3.0
+        covariance += decay
+        covariance += signal * _OFFSET
+        return points, work
 
 
 @dataclass(frozen=True)
@@ -129,14 +146,15 @@ class Belief:
 
 
 class _Regression:
-    """Each process, conditioned on its sites."""
+    """Each process, conditioned on its sites. It takes over the spares of `Classifier._kernel`."""
 
-    def __init__(self, covariance: FloatArray, sites: FloatArray) -> None:
+    def __init__(self, work: FloatArray, sites: FloatArray) -> None:
+        covariance, _, noisy, self._lower = work
         self.noise, self.targets = 1.0 / sites[0], sites[1] / sites[0]
         self.weights, self.diagonal = np.empty_like(sites)
-        self.log_evidence, self._lower = 0.0, np.zeros_like(covariance)
+        self.log_evidence, self._spare, self._lower[:] = 0.0, noisy, 0.0
         for index, (noise, targets) in enumerate(zip(self.noise, self.targets, strict=True)):
-            noisy = covariance.copy()
+            noisy[:] = covariance
             noisy.flat[:: len(noisy) + 1] += noise
             factor = lapack.dpotrf(noisy.T, lower=True, overwrite_a=True)[0]
             self.weights[index] = weights = lapack.dpotrs(factor, targets, lower=True)[0]
@@ -151,6 +169,14 @@ class _Regression:
         total = self._lower + self._lower.T
         total.flat[:: len(total) + 1] *= 0.5
         return total / len(self.weights)
+
+    def pull(self) -> FloatArray:
+        """Twice the evidence's slope in each entry of the covariance."""
+        pull = np.matmul(self.weights.T.copy(), self.weights, out=self._spare)
+        pull -= self._lower
+        pull -= self._lower.T
+        pull.flat[:: len(pull) + 1] += self._lower.diagonal()
+        return pull
 
     def cavities(self) -> tuple[FloatArray, FloatArray]:
         """The mean and variance of each example's latent value, without its own site."""

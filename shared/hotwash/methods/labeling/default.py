@@ -4,14 +4,16 @@ The process finds smooth and slanted boundaries from few labels, and the trees f
 thresholds. It asks about close calls, and prefers those that would settle many others.
 """
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.cluster.vq import vq
 from scipy.linalg import solve_triangular
 
 from hotwash.methods.labeling.classifier import Belief, Classifier
-from hotwash.methods.labeling.forest import grow_extra_trees, grow_forest
+from hotwash.methods.labeling.forest import Forest, grow_extra_trees, grow_forest
 from hotwash.methods.labeling.strategy import (
     Examples,
     Strategy,
@@ -20,8 +22,10 @@ from hotwash.methods.labeling.strategy import (
     steady_sample,
 )
 from hotwash.methods.labeling.tri_training import bootstrap_members, tri_train
+from hotwash.methods.threads import on_cores
 from hotwash.models.labeling import Committee, class_scores
 from hotwash.models.process import distances
+from hotwash.models.votes import VotingTrees
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _OPENING, _SHORTLIST = 10, 100
@@ -35,6 +39,10 @@ _SURE = 0.4
 """With no margin below this, the closest calls teach less than a run unlike any labeled one."""
 
 
+Woods = tuple[VotingTrees, Forest]
+"""Extra trees and a random forest."""
+
+
 @dataclass
 class Default(Strategy):
     _last: Classifier | None = None
@@ -42,6 +50,8 @@ class Default(Strategy):
     _untuned: int = 0
 
     def opening(self, runs: FloatArray, classes: int) -> IntArray:
+        from scipy.cluster.vq import vq
+
         nearest = vq(cluster_centres(runs, _OPENING, self.rng(0)), runs)[0]
         return np.array(list(dict.fromkeys(nearest)))
 
@@ -64,7 +74,7 @@ class Default(Strategy):
         belief = self._last.conditioned()
         # A wide table with many labels gets fewer trees, so that a round stays quick.
         trees = np.clip(_ROUND_TREES * _ROUND_CELLS // examples.dense.size, 6, _ROUND_TREES)
-        committee = self._committee(examples, belief, int(trees))[0]
+        committee = _committee(examples, belief, self._woods(examples, int(trees)))
         scores = np.sort(committee(runs), axis=1)
         margins = scores[:, -1] - scores[:, -2]
         order = np.argsort(margins, kind="stable")
@@ -80,10 +90,14 @@ class Default(Strategy):
 
     def assess(self, examples: Examples) -> tuple[Committee, FloatArray]:
         classifier = self._classifier(examples)[0]
-        return self._assessed(examples, classifier, 2 * _ROUND_TREES)
+        return _assessed(examples, classifier, self._woods(examples, 2 * _ROUND_TREES))
 
     def finish(self, examples: Examples, unlabeled: Unlabeled) -> tuple[Committee, FloatArray]:
-        tuned = self._from_scratch(_affordable(examples, _ROUND_POINTS))
+        tasks: list[Callable[[], Any]] = [
+            lambda: self._from_scratch(_affordable(examples, _ROUND_POINTS)),
+            lambda: self._woods(examples, _FINAL_TREES),
+        ]
+        tuned, woods = on_cores(operator.call, tasks)
 
         def classifier(labeled: Examples) -> Classifier:
             kept = _affordable(labeled, _FINAL_POINTS)
@@ -91,9 +105,10 @@ class Default(Strategy):
             return tuned if same else tuned.moved_to(kept).propagated(5)
 
         def learn(labeled: Examples) -> Committee:
-            return self._committee(labeled, classifier(labeled).conditioned(), _ROUND_TREES)[0]
+            belief = classifier(labeled).conditioned()
+            return _committee(labeled, belief, self._woods(labeled, _ROUND_TREES))
 
-        committee, held_out = self._assessed(examples, classifier(examples), _FINAL_TREES)
+        committee, held_out = _assessed(examples, classifier(examples), woods)
         if self.tri_training:
             rng = self.rng(len(examples))
             members = bootstrap_members([learn] * 3, examples, rng)
@@ -123,31 +138,32 @@ class Default(Strategy):
             classifier = classifier.tuned(6).propagated(2)
         return classifier
 
-    def _committee(
-        self, examples: Examples, belief: Belief, trees: int
-    ) -> tuple[Committee, FloatArray]:
-        """The committee, and the trees' held-out scores, which the random forest speaks for."""
+    def _woods(self, examples: Examples, trees: int) -> Woods:
         training = examples.dense, examples.codes, examples.classes, self.rng(len(examples))
-        extra = grow_extra_trees(*training, trees)
-        forest = grow_forest(*training, trees)
-        # Fixed weights do better than fitted ones, until the trees see more than the process.
-        weight = 0.45 * (len(belief.held_out) / len(examples)) ** 0.25
-        weights = [weight, 0.6 * (1.0 - weight), 0.4 * (1.0 - weight)]
-        committee = Committee(examples.classes, [belief.process, extra, forest.trees], weights)
-        return committee, forest.out_of_bag
+        return grow_extra_trees(*training, trees), grow_forest(*training, trees)
 
-    def _assessed(
-        self, examples: Examples, classifier: Classifier, trees: int
-    ) -> tuple[Committee, FloatArray]:
-        belief = classifier.conditioned()
-        committee, by_trees = self._committee(examples, belief, trees)
-        by_process = class_scores(belief.process(examples.dense))
-        by_process[np.isin(examples.ids, classifier.examples.ids)] = belief.held_out
-        # Every member shrinks a class with only a few examples toward its neighbours.
-        lifts = 1.0 + 2.0 / np.maximum(np.bincount(examples.codes, minlength=examples.classes), 1)
-        weight = committee.weights[0]
-        held_out = weight * by_process + (1.0 - weight) * by_trees
-        return replace(committee, lifts=lifts.tolist()), held_out
+
+def _committee(examples: Examples, belief: Belief, woods: Woods) -> Committee:
+    extra, forest = woods
+    # Fixed weights do better than fitted ones, until the trees see more than the process.
+    weight = 0.45 * (len(belief.held_out) / len(examples)) ** 0.25
+    weights = [weight, 0.6 * (1.0 - weight), 0.4 * (1.0 - weight)]
+    return Committee(examples.classes, [belief.process, extra, forest.trees], weights)
+
+
+def _assessed(
+    examples: Examples, classifier: Classifier, woods: Woods
+) -> tuple[Committee, FloatArray]:
+    """The committee and its held-out scores, in which the random forest speaks for all trees."""
+    belief = classifier.conditioned()
+    committee = _committee(examples, belief, woods)
+    by_process = class_scores(belief.process(examples.dense))
+    by_process[np.isin(examples.ids, classifier.examples.ids)] = belief.held_out
+    # Every member shrinks a class with only a few examples toward its neighbours.
+    lifts = 1.0 + 2.0 / np.maximum(np.bincount(examples.codes, minlength=examples.classes), 1)
+    weight = committee.weights[0]
+    held_out = weight * by_process + (1.0 - weight) * woods[1].out_of_bag
+    return replace(committee, lifts=lifts.tolist()), held_out
 
 
 def most_telling(covariance: FloatArray, margins: FloatArray, count: int) -> IntArray:

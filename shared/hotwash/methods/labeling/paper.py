@@ -2,7 +2,6 @@
 baselines, AL and ALTT, which leave steps out."""
 
 import numpy as np
-from scipy.cluster.vq import vq
 from scipy.special import xlogy
 
 from hotwash.methods.folds import assign_folds
@@ -18,6 +17,8 @@ CANDIDATES = 2
 
 def pre_cluster(runs: FloatArray, classes: int, each: int, rng: np.random.Generator) -> IntArray:
     """Algorithm 1: the runs nearest the centre of each k-means cluster, the clusters in turn."""
+    from scipy.cluster.vq import vq
+
     clusters, distance = vq(runs, cluster_centres(runs, classes, rng))
     order = np.lexsort((distance, clusters))
     places = np.arange(len(runs)) - np.searchsorted(clusters[order], clusters[order])

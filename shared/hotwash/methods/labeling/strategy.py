@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.cluster.vq import kmeans
 
 from hotwash.models.labeling import Committee
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
@@ -104,5 +103,7 @@ def steady_sample(ids: IntArray, codes: IntArray, most: int) -> IntArray:
 
 def cluster_centres(runs: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
     """The centres that k-means finds. There may be fewer than were asked for."""
+    from scipy.cluster.vq import kmeans
+
     runs = np.ascontiguousarray(runs)
     return kmeans(runs, min(count, len(runs)), iter=3, thresh=1e-3, rng=rng)[0]
