@@ -54,3 +54,15 @@ def test_groups_are_numbered_in_order_of_appearance_and_a_blank_is_a_value():
 def test_replicates_must_agree_in_every_column_of_a_wide_table():
     frame = pl.DataFrame({f"c{n}": [1, 1, 2, 2] for n in range(50)} | {"last": [1, 1, 2, 3]})
     assert replicate_groups(frame, frame.columns).tolist() == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize("blank", [False, True])
+def test_a_long_table_shows_its_unnamed_replicates(blank):
+    rng = np.random.default_rng(0)
+    settings = {name: rng.integers(30, size=2000) for name in ("a", "b", "c")}
+    designs = pl.DataFrame(settings).cast({"b": pl.Float64, "c": pl.String})
+    if blank:
+        designs = designs.with_columns(pl.when(pl.col("b") > 9).then("b"))
+    runs = pl.concat([designs] * 3).sample(fraction=1, shuffle=True, seed=0)
+    runs = runs.with_columns(kills=rng.poisson(4, 6000), y=rng.normal(size=6000))
+    assert scope(runs).inputs == ["a", "b", "c"]

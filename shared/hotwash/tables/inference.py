@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -14,6 +13,7 @@ from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import numbers, times, versions
 from hotwash.tables.cells import Cells, shown
+from hotwash.tables.columnwise import each_column
 from hotwash.tables.conventions import Conventions, Undecided
 from hotwash.tables.kinds import (
     DTYPES,
@@ -35,7 +35,6 @@ _NO_PLAIN_WORD = (
 _FEW_LEVELS = 12
 _RARE = 0.05
 _SAMPLE = 200
-_TALL = 50_000
 _UNDECLARED = StoredColumn()
 
 Read = tuple[pl.Series, Form]
@@ -53,11 +52,7 @@ def type_cells(
         if name not in given:
             raise UnknownColumn(name, given)
     reader = _Reader(cells, options, stored, key, Conventions(cells, options))
-    if cells.frame.height < _TALL:
-        alone = [reader.read_alone(column) for column in given.values()]
-    else:
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            alone = list(pool.map(reader.read_alone, given.values()))
+    alone = each_column(reader.read_alone, given.values(), cells.frame.height)
     reader.conventions.others = [form for _, form in filter(None, alone)]
     pairs = zip(given, alone, strict=True)
     read = {name: found or reader.read(given[name]) for name, found in pairs}

@@ -1,6 +1,8 @@
 """A table's columns as the matrix that `hotwash.schemas.features` describes."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,6 +10,7 @@ import polars as pl
 from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.features import UNSEEN, Feature, fold_word
+from hotwash.tables.columnwise import each_column
 from hotwash.tables.table import Table
 from hotwash.tables.words import distinct, marks_a_blank, numbered
 
@@ -16,27 +19,35 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
     """Record each column's words or range, as a model will need them."""
-    return [_describe_feature(table, name) for name in names]
+    return each_column(partial(_describe_feature, table), names, table.frame.height)
 
 
 def to_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> FloatArray:
     """One matrix column for each feature, matched by name. Columns are contiguous in memory."""
     table, matrix = Table(frame), np.empty((frame.height, len(features)), order="F")
-    for index, feature in enumerate(features):
+
+    def fill(index: int) -> None:
+        feature = features[index]
         column = table.column(feature.name)
         matrix[:, index] = _numbers(column) if feature.type == "number" else _codes(column, feature)
+
+    each_column(fill, range(len(features)), frame.height)
     return matrix
+
+
+def spelled_once(values: Sequence[Any]) -> dict[str, str]:
+    """Each word of a category as it is compared, and as it is shown, in the order of its code."""
+    words = {fold_word(word): _spelled(word) for word in sorted(values, reverse=True)}
+    return dict(sorted(words.items()))
 
 
 def _describe_feature(table: Table, name: str) -> Feature:
     column, unit = table.column(name), table.units.get(name)
     blanks = column.has_nulls()
     if table.type_of(name) != "number":
-        spellings = sorted(distinct(column), reverse=True)
-        words = {fold_word(word): _spelled(word) for word in spellings}
-        ordered = [words[folded] for folded in sorted(words)]
-        return Feature(name=name, type="category", unit=unit, words=ordered, has_blanks=blanks)
-    values = column.cast(pl.Float64).to_numpy()
+        words = list(spelled_once(distinct(column)).values())
+        return Feature(name=name, type="category", unit=unit, words=words, has_blanks=blanks)
+    values = (column.drop_nulls() if blanks else column).cast(pl.Float64).to_numpy()
     values = values[~np.isnan(values)] if blanks else values
     if not len(values):
         return Feature(name=name, type="number", unit=unit, has_blanks=True)

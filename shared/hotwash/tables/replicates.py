@@ -8,6 +8,7 @@ import polars as pl
 
 from hotwash.schemas.arrays import IntArray
 
+_LONG = 5000
 _FEWEST_SCENARIOS = 8
 _MOST_LEVELS = 10
 _BY_CHANCE = math.log(200)
@@ -82,6 +83,8 @@ def crossed_settings(frame: pl.DataFrame, names: Sequence[str], groups: IntArray
 
 
 def _settings(frame: pl.DataFrame, names: Sequence[str], seeds: Sequence[str]) -> list[str]:
+    if not seeds and frame.height > _LONG:
+        names = [name for name in names if _may_be_balanced(frame.get_column(name))]
     counts = {name: _counts(frame.get_column(name)) for name in sorted(names)}
     repeating = {name: count for name, count in counts.items() if count is not None}
     return _balanced(frame, repeating, seeds) or (_led(frame, repeating) if seeds else [])
@@ -92,6 +95,16 @@ def _first_recurs(column: pl.Series) -> bool:
     if column.dtype == pl.Float64 and not column.has_nulls():
         values = column.to_numpy()
         return bool((values[1:] == values[0]).any())
+    return True
+
+
+def _may_be_balanced(column: pl.Series) -> bool:
+    """Whether a few values' counts share a factor, a test that spares counting all the others."""
+    shared = column.null_count()
+    for row in range(0, len(column), len(column) // 6):
+        shared = math.gcd(shared, int((column == column.slice(row, 1)).sum()))
+        if shared == 1:
+            return False
     return True
 
 

@@ -1,6 +1,7 @@
 """A typed table, with what its owner has declared about its columns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
@@ -38,7 +39,14 @@ class Table:
             raise UnknownColumn(name, self.frame.columns) from None
 
     def type_of(self, name: str) -> ColumnType:
-        return self.types.get(name) or column_type(self.column(name))
+        if name not in self.types and name not in self._found_types:
+            self._found_types[name] = column_type(self.column(name))
+        return self.types.get(name) or self._found_types[name]
+
+    @cached_property
+    def _found_types(self) -> dict[str, ColumnType]:
+        """Kept, because telling a category from free text takes a pass over the column."""
+        return {}
 
 
 def column_type(column: pl.Series) -> ColumnType:

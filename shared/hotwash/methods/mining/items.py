@@ -16,12 +16,16 @@ from hotwash.methods.packing import pack
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import fold_word
 from hotwash.schemas.mining import Condition, MineParams, Split
-from hotwash.tables.matrix import describe_features, to_matrix
+from hotwash.tables.columnwise import each_column
+from hotwash.tables.matrix import spelled_once
 from hotwash.tables.selection import Selection
 from hotwash.tables.table import Table
+from hotwash.tables.words import numbered
 
 Item = tuple[str, BoolArray]
 """A condition in words, and whether each row meets it."""
+_Marks = tuple[set[float], list[float]]
+"""A number's values, if it has at most two, or else its cut points."""
 
 MOST_BYTES = 500_000_000
 _MOST_ENDS = 50
@@ -70,6 +74,7 @@ class Discretiser:
     split: Split
     cuts: Mapping[str, Sequence[float]]
     _coded: dict[str, tuple[list[str], IntArray]] = field(default_factory=dict)
+    _marks: dict[str, _Marks] = field(default_factory=dict)
 
     def items(
         self, names: Sequence[str], fixed: Sequence[Condition], support: float, progress: Progress
@@ -94,6 +99,8 @@ class Discretiser:
                     )
             return keys
 
+        progress(0.0, "Cutting numbers into levels")
+        each_column(self._study, names, rows)
         for end in fixed:
             ends += add(end.column, self._consequents(end), 1)
         least = least_count(support, min((found[key][1] for key in ends), default=rows))
@@ -111,6 +118,13 @@ class Discretiser:
             fixed=np.array(sorted({keys.index(key) for key in ends}), dtype=np.int64),
         )
 
+    def _study(self, name: str) -> None:
+        """Do the slow part of a column's levels, and keep it for a second search."""
+        if self.table.type_of(name) != "number":
+            self._words(name)
+        elif name not in self._marks:
+            self._marks[name] = self._find_marks(name)
+
     def _levels(self, name: str, least: int) -> Iterator[Item]:
         column = self.table.column(name)
         if self.table.type_of(name) == "number":
@@ -125,21 +139,25 @@ class Discretiser:
             yield self._blanks(name)
 
     def _ranges(self, name: str, column: pl.Series) -> Iterator[Item]:
-        values = _numbers(column)
-        present = np.sort(values)[: len(values) - column.null_count()]
-        low, high = present[0], present[-1]
-        if name not in self.cuts and present.searchsorted(high) <= present.searchsorted(
-            low, "right"
-        ):
-            for value in {low, high}:
-                yield f"{name} = {self._amount(name, value)}", values == value
+        values, (only, cuts) = _numbers(column), self._marks[name]
+        for value in only:
+            yield f"{name} = {self._amount(name, value)}", values == value
+        if only:
             return
-        cuts = sorted(set(self.cuts.get(name) or SPLITS[self.split](present)))
         yield f"{name} <= {self._amount(name, cuts[0])}", values <= cuts[0]
         for start, end in pairwise(cuts):
             text = f"{self._amount(name, start)} < {name} <= {self._amount(name, end)}"
             yield text, (values > start) & (values <= end)
         yield f"{name} > {self._amount(name, cuts[-1])}", values > cuts[-1]
+
+    def _find_marks(self, name: str) -> _Marks:
+        column = self.table.column(name)
+        present = np.sort(_numbers(column.drop_nulls() if column.has_nulls() else column))
+        low, high = present[0], present[-1]
+        two_values = present.searchsorted(high) <= present.searchsorted(low, "right")
+        if two_values and name not in self.cuts:
+            return {low, high}, []
+        return set(), sorted(set(self.cuts.get(name) or SPLITS[self.split](present)))
 
     def _consequents(self, condition: Condition) -> Iterator[Item]:
         if condition.operator is None:
@@ -191,13 +209,12 @@ class Discretiser:
     def _words(self, name: str) -> tuple[list[str], IntArray]:
         """The column's words, and each row's position among them. A blank comes after the last."""
         if name not in self._coded:
-            (feature,) = describe_features(self.table, [name])
-            codes = to_matrix(self.table.column(name).to_frame(), [feature])[:, 0]
-            blank = len(feature.words)
-            self._coded[name] = (
-                feature.words,
-                np.fmin(codes, blank).astype(np.min_scalar_type(blank)),
-            )
+            values, places = numbered(self.table.column(name))
+            words = spelled_once(values)
+            code_of = {word: code for code, word in enumerate(words)}
+            codes = [*(code_of[fold_word(value)] for value in values), len(words)]
+            small = np.array(codes, np.min_scalar_type(len(words)))
+            self._coded[name] = list(words.values()), small.take(places)
         return self._coded[name]
 
     def _amount(self, name: str, value: float) -> str:
