@@ -58,17 +58,19 @@ def build_app(wanted: str | None) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Building a large report spends most of its time in collections, at their usual rate.
-    gc.set_threshold(50_000)
     # Python's last collections would walk all that the libraries made, to free what exit frees.
     atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    wanted = next((word for word in arguments if word != "--"), None)
+    # At their usual rate, collections slow imports and take most of a large report's time.
+    # An analysis soon exits, so it can leave more garbage than a service.
+    gc.set_threshold(500_000 if wanted in ANALYSES else 50_000)
     if arguments == ["--version"]:
         from importlib.metadata import version
 
         return print(f"hotwash {version('hotwash')}")
     try:
-        build_app(next((word for word in arguments if word != "--"), None))(arguments, "hotwash")
+        build_app(wanted)(arguments, "hotwash")
     except (HotwashError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)

@@ -111,7 +111,11 @@ def _best_position(
         intersect(cover, reaching[position], taken)
         gain = classes.weights[label] * count_both(taken, classes.members[label])
         intersect(taken, right[position], taken)
-        gain -= _class_weights(classes, taken).sum()
+        # In a kernel, NumPy's `sum` makes Numba import SciPy at each start.
+        lost = 0.0
+        for other, weight in enumerate(classes.weights):
+            lost += weight * count_both(taken, classes.members[other])
+        gain -= lost
         if gain > best[1] - 1e-9:
             best = (position, gain)
     return best
