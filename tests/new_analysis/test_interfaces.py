@@ -75,7 +75,7 @@ def test_its_command_is_listed_and_explained(suite):
 
 def test_the_api_and_the_console_know_it(suite):
     with suite.client() as client:
-        job = client.wait(client.submit("count-outliers", "runs", PARAMS).id, 120)
+        job = client.wait(client.submit("count-outliers", "runs", PARAMS), 120)
 
         def get(path):
             return client.request("GET", path).text

@@ -43,6 +43,8 @@ def run_main_job(client, runs):
         body = {"kind": kind, "dataset": dataset, "params": params}
         jobs[kind] = call("POST", "jobs", 202, json=body)["id"]
     ended = {kind: client.wait(job_id, timeout_s=400) for kind, job_id in jobs.items()}
+    listed = next(job for job in client.jobs() if job.id == jobs["reduce"])
+    assert client.report(listed) == client.report(listed.id) == client.report(ended["reduce"])
     assert {kind: (job.state, job.error) for kind, job in ended.items()} == dict.fromkeys(
         jobs, ("succeeded", None)
     )

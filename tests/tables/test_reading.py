@@ -194,11 +194,19 @@ def test_a_run_that_resembles_a_header_a_comment_or_a_total_is_kept(text):
         "site,2021,2022\na,5,7\nb,6,9\n",
         "0,1,2\n0.5,1.25,2.0\n0.25,1.5,2.5\n",
         ",0,1\n0,1,2\n1,0,1\n",
+        ",0\n0,1\n1,0\n",
+        "0,1,2,3\n5,80,2,41\n17,3,99,0\n",
+        "country,2019,2020,2021\na,1500,1720,2810\nb,2300,1900,2050\n",
         "0,1,2,3,4\n1,0,3,2,2\n0,1,1,4,3\n",
     ],
 )
 def test_numbers_that_are_unlike_a_run_are_names(text):
     assert read(text).frame.height == 2
+
+
+def test_a_run_that_holds_a_sheets_numbered_names_is_kept():
+    rows = [[0, 1, 2], [5, 7, 9], [0, 1, 2], [2, 0, 1]]
+    assert read(workbook(a=((0, 0), rows))).frame.rows() == [*map(tuple, rows[1:])]
 
 
 @pytest.mark.parametrize("name", ["version", "Radar Version", "scenario", "case_id"])

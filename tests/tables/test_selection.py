@@ -7,6 +7,7 @@ from hotwash.schemas.mining import MineParams
 from hotwash.schemas.reduction import ReduceParams
 from hotwash.schemas.screening import ScreenParams
 from hotwash.schemas.threat import TrainParams
+from hotwash.tables.roles import recognised_role
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 
@@ -95,3 +96,8 @@ def test_an_empty_table_is_refused(testbed_runs):
 def test_a_wrong_column_in_a_filter_is_named(testbed_runs):
     with pytest.raises(UnknownColumn, match="did you mean 'status'"):
         select(Table(testbed_runs), MineParams(where="statis = 'ok'"))
+
+
+@pytest.mark.parametrize("name", ["__index_level_0__", "Unnamed: 0", "index"])
+def test_a_saved_pandas_index_is_an_id(name):
+    assert recognised_role(pl.Series(name, [7, 3, 12, 5])) == "id"

@@ -70,3 +70,8 @@ def test_any_filter_gives_a_mask_or_a_clear_error(where):
     except InvalidInput:
         return
     assert (mask.dtype, len(mask), mask.null_count()) == (pl.Boolean, 3, 0)
+
+
+def test_a_word_without_quotes_is_told_to_have_them():
+    with pytest.raises(InvalidInput, match=r"'large'.* single quotes"):
+        matches(FRAME, "x = large")

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from fastapi import Request, Response
 
+from hotwash.errors import InvalidInput
 from hotwash.schemas.base import validated
 from hotwash.schemas.datasets import PushOptions
 from hotwash.tables.reading import Format
@@ -57,6 +58,8 @@ def upload_settings(request: Request) -> tuple[Format | None, PushOptions]:
         return _TEXT_FORMATS[content_type], _NO_OPTIONS
     header = Message()
     header["content-type"] = content_type
+    if header.get_content_maintype() == "multipart":
+        raise InvalidInput("Send the file itself as the body, as curl's --data-binary @FILE does.")
     query = request.query_params
     given: dict[str, Any] = dict(query)
     if charset := header.get_content_charset():

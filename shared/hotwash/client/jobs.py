@@ -42,11 +42,12 @@ class JobCalls(Connection):
 
     def wait(
         self,
-        job_id: str,
+        job_id: str | JobSummary,
         timeout_s: float | None = None,
         progress: Callable[[float, str], None] | None = None,
     ) -> Job:
         """The job once it has ended, in whatever state."""
+        job_id = job_id if isinstance(job_id, str) else job_id.id
         deadline = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
         while True:
             wait_s = max(0.0, min(0.5 if progress else 4.0, deadline - time.monotonic()))
@@ -60,8 +61,10 @@ class JobCalls(Connection):
             # An older suite answers at once.
             time.sleep(0.03)
 
-    def report(self, job: Job) -> Any:
+    def report(self, job: str | JobSummary) -> Any:
         """An ended job's report, as the same analysis returns it in Python."""
+        if not isinstance(job, Job):
+            job = self.job(job if isinstance(job, str) else job.id)
         if job.report is None:
             raise HotwashError(job.error or f"Job {job.id} has no report: it is {job.state}.")
         return analysis_of(job.kind).report_schema.model_validate(job.report)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hotwash.errors import InvalidInput, counted
+from hotwash.errors import InvalidInput
 from hotwash.schemas.base import Schema
 
 ColumnType = Literal["number", "category", "time", "text"]
@@ -85,7 +85,7 @@ class Description(Schema):
 def remarks(rows: list[RowsLeftOut], columns: list[LeftOut], notes: list[str]) -> list[str]:
     """What the reader left out or had to work out, in sentences."""
     return [
-        *(f"Left out {counted(some.count, 'row')}, because {some.reason}." for some in rows),
+        *(f"Rows left out because {some.reason}: {some.count:,}." for some in rows),
         *(f"Left out {column.name!r}, which {column.reason}." for column in columns),
         *notes,
     ]

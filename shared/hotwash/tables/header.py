@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, count, pairwise
@@ -15,6 +15,7 @@ HEAD_ROWS = 300
 _TITLE_ROWS = 4
 NUMBER = re.compile(r"[-+(−$€£]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?[-)]? ?%?")
 _LONG_SERIES = 5
+_YEARS = range(1900, 2101)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,13 @@ class Row:
         return first.startswith(("#", "```")) and first.lower() not in MISSING
 
 
-def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
-    """The row of names among a file's first rows, below any title, details or comments."""
+def find_header(
+    head: Sequence[Row], source: str, options: ReadOptions, known: Collection[str]
+) -> Row:
+    """The row of names among a file's first rows, below any title, details or comments.
+
+    `known` are the names that the dataset already has.
+    """
     rows = [row for row in head if any(row.cells)]
     if options.header_line is not None:
         rows = [row for row in rows if row.line == options.header_line]
@@ -75,11 +81,12 @@ def find_header(head: Sequence[Row], source: str, options: ReadOptions) -> Row:
         return Row(above[-1].line, [re.sub(r"^#+ +", "", names[0]), *names[1:]])
     else:
         row = rows[min(first, len(rows) - 1)]
-    if _are_numbered_names(row, [other for other in rows if other.line > row.line]):
+    is_known = all(row.cells[at] in known for at in row.filled)
+    if is_known or _are_numbered_names(row, [other for other in rows if other.line > row.line]):
         return row
     raise InvalidInput(
-        f"{source}, line {row.line}: values start before any row of column names; add a header, "
-        "or name its line with --header-line."
+        f"{source}, line {row.line}: values start before any row of column names; add a header "
+        f"or, if this line is one, pass --header-line {row.line}."
     )
 
 
@@ -114,6 +121,9 @@ def _best_names(candidates: Sequence[Row], rows: Sequence[Row]) -> Row:
 
 def _are_numbered_names(row: Row, below: Sequence[Row]) -> bool:
     """Whether numbers rise in even steps, as years and an array's columns do, and are no run."""
+    # Pandas numbers an unnamed series or array's columns from 0, beside a nameless index.
+    if row.cells == ["", "0"]:
+        return True
     places = sorted(row.numeric)
     cells = [row.cells[at] for at in places]
     if not all(cell.isascii() and cell.isdigit() and len(cell) < 9 for cell in cells):
@@ -121,8 +131,9 @@ def _are_numbered_names(row: Row, below: Sequence[Row]) -> bool:
     steps = {int(b) - int(a) for a, b in pairwise(cells)}
     if len(steps) != 1 or min(steps) < 1 or (len(cells) == 2 and steps != {1}):
         return False
-    # A few numbers may rise by chance, unless they count an array's columns beside its index.
-    if len(cells) >= _LONG_SERIES or row.cells[:2] == ["", "0"]:
+    # A few numbers may rise by chance, but seldom as an array's columns or as years do.
+    is_array = row.cells[:2] == ["", "0"] or row.cells[:3] == ["0", "1", "2"]
+    if len(cells) >= _LONG_SERIES or is_array or all(int(cell) in _YEARS for cell in cells):
         return True
     columns = {at: [r.cells[at] for r in below if at in r.numeric] for at in places}
     return all(_stands_out(int(row.cells[at]), column) for at, column in columns.items())

@@ -53,22 +53,24 @@ def read_bytes(
     elif data.startswith(_WORKBOOKS):
         from hotwash.tables.formats.sheets import read_sheet
 
-        cells = read_sheet(data, source, options)
+        cells = read_sheet(data, source, options, set(stored or ()))
     else:
-        as_typed = {
-            name for name, old in (stored or {}).items() if old.type or old.form.kind == "word"
-        }
-        cells = _read_text(data, source, options, format, as_typed)
+        cells = _read_text(data, source, options, format, stored or {})
     return type_cells(cells, options, stored, key)
 
 
 def _read_text(
-    data: bytes, source: str, options: ReadOptions, format: Format | None, as_typed: set[str]
+    data: bytes,
+    source: str,
+    options: ReadOptions,
+    format: Format | None,
+    stored: Mapping[str, StoredColumn],
 ) -> Cells:
     text, encoding = as_utf8(data, source, options.encoding)
     if format == "json" or _JSON.match(text):
         cells = read_records(text.decode(), source, options)
     else:
-        cells = read_delimited(text, source, options, as_typed | set(options.types))
+        as_typed = {name for name, old in stored.items() if old.type or old.form.kind == "word"}
+        cells = read_delimited(text, source, options, as_typed | set(options.types), set(stored))
     cells.origin["encoding"] = encoding
     return cells

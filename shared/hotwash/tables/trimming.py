@@ -8,7 +8,7 @@ import polars as pl
 
 from hotwash.schemas.columns import LeftOut, RowsLeftOut
 from hotwash.tables.cells import Cells
-from hotwash.tables.header import Row
+from hotwash.tables.header import NUMBER, Row
 from hotwash.tables.names import clean_name
 from hotwash.tables.numbers import parse_numbers
 from hotwash.tables.words import trimmed
@@ -75,6 +75,9 @@ def _drop_repeated_headers(cells: Cells, written: dict[str, str]) -> None:
     if not columns or any(column.dtype != pl.String for column in columns):
         return
     names = {column.name: clean_name(written[column.name]) for column in columns}
+    if all(map(NUMBER.fullmatch, names.values())):
+        # A run may well hold the numbers that an array's columns are named by.
+        return
     repeats = same_order = pl.repeat(True, cells.frame.height, eager=True)
     for column in columns:
         text = trimmed(column)

@@ -29,6 +29,10 @@ def matches(frame: pl.DataFrame, where: str) -> pl.Series:
         expression = pl.sql_expr(where)
         for name in expression.meta.root_names():
             if name not in frame.columns:
+                if re.search(rf"[=<>]\s*\"?{re.escape(name)}\b", where):
+                    raise InvalidInput(
+                        f"There is no column {name!r}; if it is a word, put it in single quotes."
+                    )
                 raise UnknownColumn(name, frame.columns)
         # Adding it as a column repeats a constant expression for every row.
         mask = frame.with_columns(expression.alias("where")).get_column("where")

@@ -114,3 +114,14 @@ def test_one_run_of_very_many_columns_is_stored_like_any_other(api):
     for run in runs:
         assert api.post(RUNS, json=[run]).status_code == 201
     assert stored(api).to_dicts() == runs
+
+
+def test_a_form_upload_is_refused_and_told_how_to_send_the_file(api):
+    answer = api.post(RUNS, files={"file": ("runs.csv", b"x\n1\n2\n")})
+    assert (answer.status_code, "--data-binary" in answer.json()["detail"]) == (422, True)
+
+
+def test_a_header_of_numbers_is_named_only_for_the_first_push(api):
+    body = "1,2,3\n2,0,5\n4,1,1\n"
+    assert api.post(RUNS, content=body, headers=CSV, params={"header_line": 1}).status_code == 201
+    assert api.post(RUNS, content=body, headers=CSV).json()["rows"] == 4

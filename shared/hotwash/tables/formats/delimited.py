@@ -21,11 +21,13 @@ _HEAD_BYTES = 2**20
 _MOST_HEAD_LINES = 20_000
 
 
-def read_delimited(data: bytes, source: str, options: ReadOptions, as_typed: set[str]) -> Cells:
+def read_delimited(
+    data: bytes, source: str, options: ReadOptions, as_typed: set[str], known: set[str]
+) -> Cells:
     """`data` is UTF-8. The columns in `as_typed` stay text, whatever they hold."""
     separator = options.separator or _find_separator(data)
     head = _head(data, separator, options.header_line or 0, source)
-    header = find_header(head, source, options)
+    header = find_header(head, source, options, known)
     below = [row for row in head if row.line > header.line]
     # R writes no name above its row names.
     short = [len(row.cells) == len(header.cells) + 1 and row.cells[-1] for row in below]

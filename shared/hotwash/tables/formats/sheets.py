@@ -23,11 +23,11 @@ _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})
 _LARGEST_EXTENT = MOST_CELLS // 3
 
 
-def read_sheet(data: bytes, source: str, options: ReadOptions) -> Cells:
+def read_sheet(data: bytes, source: str, options: ReadOptions, known: set[str]) -> Cells:
     try:
         if data.startswith(b"PK"):
             _check_unpacked_size(data, source)
-        return _read(fastexcel.read_excel(data), source, options)
+        return _read(fastexcel.read_excel(data), source, options, known)
     except InvalidInput:
         raise
     except Exception as error:
@@ -56,14 +56,14 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions) -> Cells:
+def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions, known: set[str]) -> Cells:
     name, grid, notes = _choose_sheet(book, source, options.sheet)
     if len(book.sheet_names) > 1:
         source = f"{source}, sheet {name!r}"
     check_size(source, *grid.shape)
     top = grid.head((options.header_line or 0) + HEAD_ROWS).iter_rows()
     head = [Row(line, [(cell or "").strip() for cell in row]) for line, row in enumerate(top, 1)]
-    header = find_header(head, source, options)
+    header = find_header(head, source, options, known)
     names = column_names(header.cells, f"{source}, row {header.line}", options)
     body = grid.slice(header.line)
     if body.height:
