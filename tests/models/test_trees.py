@@ -115,3 +115,16 @@ def test_trees_with_any_one_number_changed_are_refused_or_still_run(trees, data)
     sums = restored(rows(20)[0])
     assert np.isfinite(sums).all()
     assert sums[0] == restored(rows(20)[0][:1])[0]
+
+
+@pytest.mark.parametrize("words", [62, 63, 64, 200])
+def test_sets_of_many_words_give_xgboosts_sums(words):
+    rng = np.random.default_rng(words)
+    matrix, _ = rows(3000)
+    matrix[:, 1] = codes = rng.integers(words, size=3000)
+    matrix[::9, 1] = np.nan
+    booster = xgboost.train({"nthread": 1}, to_dmatrix(matrix, rng.normal(size=words)[codes]), 5)
+    matrix[:4, 1] = words + np.array([0, 1, 64, 1000])
+    for count in (11, 600):
+        expected = booster.predict(to_dmatrix(matrix[:count]))
+        assert np.array_equal(to_trees(booster)(matrix[:count]), expected)

@@ -82,26 +82,34 @@ def _tests(trees: "Trees", splits: IntArray) -> tuple[tuple[Array, ...], IntArra
     sets: dict[bytes, int] = {b"": 0}
     ends, set_of = np.cumsum(trees.word_counts), np.zeros(len(trees.left), dtype=np.int64)
     for node in np.flatnonzero(trees.word_counts):
-        members = np.bincount(trees.words[ends[node] - trees.word_counts[node] : ends[node]]) > 0
-        set_of[node] = sets.setdefault(members.tobytes(), len(sets))
-    reading = (set_of << 32 | trees.feature.astype(np.int64) << 1 | trees.blank_right)[splits]
-    readings, reading = np.unique(reading, return_inverse=True)
+        members = trees.words[ends[node] - trees.word_counts[node] : ends[node]]
+        set_of[node] = sets.setdefault(_word_bits(members, trees.blank_right[node]), len(sets))
+    # Numbers come first, and then each column's sets together.
+    reading = np.sign(set_of) << 62 | trees.feature.astype(np.int64) << 30 | set_of << 1
+    readings, reading = np.unique((reading | trees.blank_right)[splits], return_inverse=True)
     values, value = np.unique(np.where(set_of, 0, trees.value)[splits], return_inverse=True)
     pairs, pair = np.unique(reading << 32 | value, return_inverse=True)
     rank = (np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)) % _TOP_BIN
     test = np.cumsum(rank == 0) - 1
 
     kinds = readings[pairs[rank == 0] >> 32]
-    sizes, which = np.array([len(members) for members in sets]), kinds >> 32
+    sizes, which = np.array([len(bits) // 8 for bits in sets]), kinds % 2**30 >> 1
     starts = np.cumsum(sizes) - sizes
-    columns = [(kinds & 0xFFFFFFFF) >> 1, (kinds & 1) * _TOP_BIN, starts[which], sizes[which]]
+    columns = [kinds >> 30 & 0xFFFFFFFF, (kinds & 1) * _TOP_BIN, starts[which], sizes[which]]
     # Tests of numbers come first, so only they need a row of cuts.
     numbers = which[test] == 0
     cuts = np.full((np.count_nonzero(which == 0), _CUTS), np.nan, np.float32)
     cuts[test[numbers], 16 + rank[numbers]] = values[pairs[numbers] & 0xFFFFFFFF]
     cuts[:, :16] = cuts[:, 31::16]
-    words = np.frombuffer(b"".join(sets), np.uint8).copy()
+    words = np.frombuffer(b"".join(sets), "<u8").copy()
     return (np.column_stack(columns).astype(np.uint32), cuts, words), test[pair], rank[pair]
+
+
+def _word_bits(members: IntArray, blank: bool) -> bytes:
+    """Whole 64-bit numbers: a bit for a blank, one for each word, and a last 0 for all others."""
+    flags = np.zeros((members.max() + 2) // 64 * 64 + 64, bool)
+    flags[0], flags[members + 1] = blank, True
+    return np.packbits(flags, bitorder="little").tobytes()
 
 
 @inner_kernel
@@ -112,7 +120,7 @@ def add_trees(matrix: Any, packed: Any) -> Any:
     if len(matrix) < _FEW_ROWS:
         bins, at = np.zeros((len(tests) + 1, 1), np.uint8), np.empty(count, np.uint32)
         for row in range(len(matrix)):
-            _read(matrix, row, 1, tests, cuts, words, bins)
+            _read(matrix, row, 1, tests, cuts, words, at, bins)
             sums[row] = _walk_one_row(twigs, bins, at)
         return sums
     # A vector that straddles two cache lines takes twice as long to load.
@@ -123,7 +131,7 @@ def add_trees(matrix: Any, packed: Any) -> Any:
     at, totals = np.empty(ROWS, np.uint32), np.empty(ROWS, np.float32)
     for start in range(0, len(matrix), ROWS):
         rows = min(ROWS, len(matrix) - start)
-        _read(matrix, start, rows, tests, cuts, words, bins)
+        _read(matrix, start, rows, tests, cuts, words, at, bins)
         totals[:] = 0.0
         if len(leaves):
             ahead = np.intp(matrix.ctypes.data) + (start + ROWS) * matrix.strides[0]
@@ -136,13 +144,26 @@ def add_trees(matrix: Any, packed: Any) -> Any:
 
 
 @njit(inline="always")
-def _read(matrix: Any, start: int, rows: int, tests: Any, cuts: Any, words: Any, bins: Any) -> None:
+def _read(
+    matrix: Any, start: int, rows: int, tests: Any, cuts: Any, words: Any, places: Any, bins: Any
+) -> None:
+    """A column of words can have thousands of sets, so its `places` in them are found only once."""
+    placed, one = -1, np.uint64(1)
     for test in range(len(tests)):
         feature, blank, first, size = tests[test, 0], tests[test, 1], tests[test, 2], tests[test, 3]
-        for row in range(rows if size else 0):
-            code = np.float32(matrix[np.uintp(start + row), feature])
-            found = words[first + int(code)] if 0 <= code < size else np.uint8(0)
-            bins[test, row] = np.uint8(blank) if np.isnan(code) else found
+        if size and feature != placed:
+            placed = np.intp(feature)
+            for row in range(rows):
+                code = np.float32(matrix[np.uintp(start + row), feature])
+                places[row] = 0 if np.isnan(code) else 1 + int(code if 0 <= code < 2**24 else 2**24)
+        if size == 1:
+            bits = words[first]
+            for row in range(rows):
+                bins[test, row] = bits >> np.uint64(min(places[row], np.uint32(63))) & one
+        for row in range(rows if size > 1 else 0):
+            place = np.uint64(min(places[row], 64 * size - 1))
+            bits = words[first + (place >> np.uint64(6))]
+            bins[test, row] = bits >> (place & np.uint64(63)) & one
         for row in range(0 if size else rows):
             value = np.float32(matrix[np.uintp(start + row), feature])
             below = 16 * count_reached(cuts, test * _CUTS, value)
