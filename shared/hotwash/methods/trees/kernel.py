@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from hotwash.jit import compiled
-from hotwash.methods.trees.bins import BLANK, MOST_BINS
-from hotwash.models.kernels import inner_kernel
+from hotwash.methods.trees.bins import MOST_BINS
 
 NUMBERS, FEW_WORDS, MANY_WORDS = range(3)
 """A split parts low numbers from high ones, one word from the rest, or two sets of words."""
@@ -33,6 +32,12 @@ NODE = np.dtype(
     align=True,
 )
 _WEIGHT = 2**32 - 1
+# Four histograms lie a little apart, since the processor confuses addresses that differ by 4,096.
+_LANE, _ROWS_FOR_LANES = MOST_BINS + 72, 8
+
+# Nothing here allocates. Counting references to the arrays at each call would cost more than the
+# work on a small node.
+_step = njit(error_model="numpy", no_cpython_wrapper=True, _nrt=False)
 
 
 class Plan(NamedTuple):
@@ -67,7 +72,7 @@ class Work(NamedTuple):
     @classmethod
     def of(cls, columns: int, rows: int) -> "Work":
         by_row = [np.zeros(rows, dtype) for dtype in ("i8", "u4", "i8", "u4", "i8")]
-        by_bin = [np.zeros(MOST_BINS, np.int64) for _ in range(3)]
+        by_bin = [np.zeros(size, np.int64) for size in (4 * _LANE, MOST_BINS, MOST_BINS)]
         return cls._make([np.ones(rows, "i8"), *by_row, np.zeros(columns + 1, "i8"), *by_bin])
 
 
@@ -115,7 +120,7 @@ def grow(
     return count
 
 
-@inner_kernel
+@_step
 def _plant(
     target: Any, sums: Any, train: Any, test: Any, plan: Plan, work: Work, random: Any, root: Any
 ) -> float:
@@ -145,26 +150,29 @@ def _plant(
     return 1 / scale
 
 
-@inner_kernel
+@_step
 def _choose_split(
     cells: Any, columns: Any, plan: Plan, work: Work, random: Any, node: Any, left: Any
 ) -> bool:
     """Give the node its best split, and its `left` child that split's total, if any gains."""
-    rows, packed, chosen, histogram = work.rows, work.packed, work.chosen, work.histogram
+    chosen, histogram = work.chosen, work.histogram
     order, totals, penalty, whole = work.order, work.totals, plan.penalty, node.total
     unsplit = (whole >> 32) ** 2 / ((whole & _WEIGHT) + penalty)
     best, found = unsplit * (1 + 1e-9), False
-    for turn in range(_draw_columns(columns, random, chosen)):
+    count, begun, counted = _draw_columns(columns, random, chosen), 0, 0
+    for turn in range(count):
+        if turn == counted:
+            begun, counted = turn, turn + _fill_histograms(cells, work, node, turn, count)
         column = np.uintp(chosen[turn])
         kind, sign = columns[column].kind, columns[column].sign
-        for place in range(np.uintp(node.start), np.uintp(node.middle)):
-            histogram[cells[column, rows[place]]] += packed[place]
-        blanks, histogram[BLANK], filled = histogram[BLANK], 0, np.uintp(0)
+        # A histogram's first bin holds the blanks.
+        lane = np.uintp((turn - begun) * _LANE)
+        blanks, histogram[lane], filled = histogram[lane], 0, np.uintp(0)
         for first in range(0, columns[column].bins, 64):
-            marks = _filled(histogram, first)
+            marks = _filled(histogram, np.int64(lane) + first)
             while marks:
                 at = np.uintp(first) + trailing_zeros(marks)
-                order[filled], totals[filled], histogram[at] = at, histogram[at], 0
+                order[filled], totals[filled], histogram[lane + at] = at, histogram[lane + at], 0
                 filled, marks = filled + np.uintp(1), marks & (marks - np.uint64(1))
         if kind == MANY_WORDS:
             _sort_by_mean(order, totals, filled, penalty)
@@ -186,7 +194,30 @@ def _choose_split(
     return found
 
 
-@inner_kernel
+@_step
+def _fill_histograms(cells: Any, work: Work, node: Any, turn: int, count: int) -> int:
+    """Add up the node's rows in the next chosen column, or the next four, and return how many.
+
+    Four share the reading of each row, and need not wait for each other's additions.
+    """
+    rows, packed, chosen, histogram = work.rows, work.packed, work.chosen, work.histogram
+    start, middle, a = np.uintp(node.start), np.uintp(node.middle), np.uintp(chosen[turn])
+    if count - turn < 4 or middle - start < _ROWS_FOR_LANES:
+        for place in range(start, middle):
+            histogram[cells[a, rows[place]]] += packed[place]
+        return 1
+    b, c, d = np.uintp(chosen[turn + 1]), np.uintp(chosen[turn + 2]), np.uintp(chosen[turn + 3])
+    for place in range(start, middle):
+        row, value = rows[place], packed[place]
+        i, j, k, m = cells[a, row], cells[b, row], cells[c, row], cells[d, row]
+        histogram[i] += value
+        histogram[np.uintp(_LANE + j)] += value
+        histogram[np.uintp(2 * _LANE + k)] += value
+        histogram[np.uintp(3 * _LANE + m)] += value
+    return 4
+
+
+@_step
 def _draw_columns(columns: Any, random: Any, chosen: Any) -> int:
     """Take each column by its chance. The turn starts anywhere, so that none wins every tie."""
     state = _next(random[0])
@@ -199,7 +230,7 @@ def _draw_columns(columns: Any, random: Any, chosen: Any) -> int:
     return count
 
 
-@inner_kernel
+@_step
 def _score(left: int, right: int, sign: int, plan: Plan) -> float:
     """The squared error that two leaves remove, or 0 if they are too small or go the wrong way."""
     a, b = np.float64(left >> 32), np.float64(right >> 32)
@@ -210,7 +241,7 @@ def _score(left: int, right: int, sign: int, plan: Plan) -> float:
     return (a * a * n + b * b * m) / (m * n) if allowed else 0.0
 
 
-@inner_kernel
+@_step
 def _sort_by_mean(order: Any, totals: Any, count: int, penalty: float) -> None:
     for index in range(1, np.int64(count)):
         at, total, place = order[index], totals[index], index
@@ -221,7 +252,7 @@ def _sort_by_mean(order: Any, totals: Any, count: int, penalty: float) -> None:
         order[place], totals[place] = at, total
 
 
-@inner_kernel
+@_step
 def _record(
     node: Any, kind: int, order: Any, totals: Any, count: int, last: int, blanks: int, side: int
 ) -> int:
@@ -242,7 +273,7 @@ def _record(
     return total
 
 
-@inner_kernel
+@_step
 def _divide(
     cells: Any, columns: Any, plan: Plan, work: Work, unit: float, node: Any, left: Any, right: Any
 ) -> None:
@@ -275,13 +306,13 @@ def _divide(
         left.least = right.most = between
 
 
-@inner_kernel
+@_step
 def _next(state: Any) -> Any:
     """Knuth's 64-bit linear congruential generator."""
     return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
 
 
-@inner_kernel
+@_step
 def _share(state: Any) -> float:
     return np.int64(state >> np.uint64(11)) / 2**53
 
