@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from hotwash.methods.threat.problem import Folds
+from hotwash.methods.threat.problem import Folds, Problem
+from hotwash.schemas.threat import TrainParams
 
 
 @pytest.mark.parametrize(
@@ -22,3 +23,12 @@ def test_a_scenario_neither_trains_for_its_replicates_nor_judges_them():
     tested = groups[folds.tested]
     for judges in folds.judges:
         assert not set(tested[judges]) & set(tested[~judges])
+
+
+def test_a_thinned_problem_has_one_split_that_keeps_replicates_together():
+    groups = np.arange(6000).repeat(2)
+    rows = np.arange(len(groups), dtype=float)
+    thinned = Problem([], rows[:, None], rows, groups, {}, TrainParams(target="y")).thinned(1000)
+    [(train, test)] = thinned.folds.splits
+    assert (len(train), len(test)) == (800, 2000)
+    assert not set(thinned.groups[train]) & set(thinned.groups[test])

@@ -1,15 +1,22 @@
 """The `train` analysis: a threat model, and a report on how far to trust it."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from hotwash.errors import listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.evaluation import score_error
+from hotwash.methods.threads import together
+from hotwash.methods.threat.assembly import Assembly
 from hotwash.methods.threat.comparison import FOREST, compare
 from hotwash.methods.threat.effects import effects
 from hotwash.methods.threat.methods import fit
 from hotwash.methods.threat.problem import Problem, sample, scenarios
 from hotwash.methods.threat.strays import without_strays
+from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.evaluation import ScoreError
 from hotwash.schemas.threat import Contender, Effect, TrainParams, TrainReport
@@ -22,17 +29,17 @@ _COPY = 0.999
 
 def train(selection: Selection, params: TrainParams, progress: Progress) -> Result[TrainReport]:
     problem = Problem.of(selection, params)
-    model, assembly = fit(problem, stage(progress, 0.0, 0.5))
-    tested = compare(problem, assembly, stage(progress, 0.5, 0.95))
-    errors = {name: score_error(tested.truth, each) for name, each in tested.outputs.items()}
-    progress(0.95, "Measuring each attribute's effect")
-    found = effects(model, problem)
+    tasks: list[Callable[[Progress], Any]] = [partial(_learn, problem), partial(compare, problem)]
+    (model, assembly, found), tested = together(tasks, progress)
+    outputs = tested.outputs(assembly)
+    errors = {name: score_error(tested.truth, each) for name, each in outputs.items()}
     scope = selection.scope.model_copy(deep=True)
     shown = sample(np.arange(len(tested.truth)), _POINTS)
-    if tested.rows < len(problem):
+    if tested.problem is not problem:
         own = score_error(problem.target[problem.folds.tested], assembly.held_out())
+        learners, _ = tested.problem.folds.splits[0]
         scope.notes.append(
-            f"The errors are those of models fitted within a sample of {tested.rows:,} rows. "
+            f"The errors are those of models fitted on a sample of {len(learners):,} rows. "
             f"Within all {len(problem):,}, as the saved model is, the miss is {own.mae:.3g}."
         )
     report = TrainReport(
@@ -50,9 +57,15 @@ def train(selection: Selection, params: TrainParams, progress: Progress) -> Resu
         trees=len(model.blend.trees),
         effects=found,
         actual=tested.truth[shown].tolist(),
-        predicted=tested.outputs[params.method]["score"][shown].tolist(),
+        predicted=outputs[params.method]["score"][shown].tolist(),
     )
     return Result(report, model)
+
+
+def _learn(problem: Problem, progress: Progress) -> tuple[Threat, Assembly, list[Effect]]:
+    model, assembly = fit(problem, stage(progress, 0.0, 0.9))
+    progress(0.9, "Measuring each attribute's effect")
+    return model, assembly, effects(model, problem)
 
 
 def _summary(params: TrainParams, errors: dict[str, ScoreError], found: list[Effect]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -84,13 +84,11 @@ class Assembly:
 
     def model(self, progress: Progress) -> Threat:
         progress(0.0, "Calibrating the intervals")
-        spread, trials = self._spread, [self._trials[name] for name in self.weights]
         if self.folds.spares_refit:
-            blend = self._fold(0)
-        else:
-            parts = together([trial.refit for trial in trials], progress)
-            blend = Blend.weighted(parts, [*self.weights.values()])
-        return self._threat(blend, self.link, spread)
+            return self._threat(self._fold(0), self.link, self._spread)
+        tasks: list[Callable[[Progress], Any]] = [self._trials[name].refit for name in self.weights]
+        *parts, spread = together([*tasks, lambda _: self._spread], progress)
+        return self._threat(Blend.weighted(parts, [*self.weights.values()]), self.link, spread)
 
     def held_out(self, widened: bool = False) -> dict[str, Array]:
         """Each tested row's score and interval. Only `widened` intervals allow for its blanks."""

@@ -12,6 +12,7 @@ from hotwash.methods.threat.assembly import Trial
 from hotwash.methods.threat.coded import Coded
 from hotwash.methods.threat.problem import Folds
 from hotwash.methods.threat.ridge import base_margin
+from hotwash.methods.trees.bins import MOST_BINS
 from hotwash.methods.trees.ensemble import Ensemble, Plan
 from hotwash.models.blend import Blend
 from hotwash.models.trees import Trees
@@ -35,6 +36,8 @@ class Boosted:
     most_trees: int
     least_gain: float = 0.0
     """The share by which the error must fall to count as a gain."""
+    most_in_sets: int = MOST_BINS
+    """A column with more words is split by one word at a time."""
 
     def __call__(
         self, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
@@ -114,6 +117,7 @@ class _Run:
             coded.seed,
             signs=coded.signs,
             weights=coded.weights**2,
+            most_in_sets=boosted.most_in_sets,
         )
 
     def grow(self, count: int) -> FloatArray:

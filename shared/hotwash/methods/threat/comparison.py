@@ -8,7 +8,7 @@ from hotwash.methods.analysis import Progress, stage
 from hotwash.methods.threads import on_cores
 from hotwash.methods.threat.assembly import Assembly
 from hotwash.methods.threat.methods import METHODS, cross_validate
-from hotwash.methods.threat.problem import Problem, sample
+from hotwash.methods.threat.problem import Problem
 from hotwash.methods.trees.bins import Bins
 from hotwash.methods.trees.ensemble import Ensemble, Plan
 from hotwash.models.dense import Dense
@@ -21,27 +21,32 @@ _GROVES, _GROVE_TREES = 5, 20
 
 @dataclass(frozen=True)
 class Comparison:
-    rows: int
-    """How many of the table's rows took part."""
-    truth: FloatArray
-    outputs: dict[str, dict[str, Array]]
+    problem: Problem
+    """The whole problem, or a sample of a large one."""
+    found: dict[str, dict[str, Array]]
+
+    @property
+    def truth(self) -> FloatArray:
+        return self.problem.target[self.problem.folds.tested]
+
+    def outputs(self, own: Assembly) -> dict[str, dict[str, Array]]:
+        """`own` is the chosen method's cross-validation, which serves unless the table is large."""
+        names = [*METHODS, FOREST]
+        return {name: self.found.get(name) or own.held_out(widened=True) for name in names}
 
 
-def compare(problem: Problem, own: Assembly, progress: Progress) -> Comparison:
-    """`own` is the chosen method's cross-validation, which serves unless the table is large."""
+def compare(problem: Problem, progress: Progress) -> Comparison:
+    """All the tests that need not wait for the model itself."""
     most = int(np.clip(_MOST_CELLS // len(Dense(problem.features)), _FEWEST_ROWS, _MOST_ROWS))
-    outputs: dict[str, dict[str, Array]] = {}
     whole = len(problem) <= most
-    if not whole:
-        problem = problem.take(sample(np.arange(len(problem)), most, problem.params.seed))
-    for turn, name in enumerate(METHODS):
-        if whole and name == problem.params.method:
-            outputs[name] = own.held_out(widened=True)
-        else:
-            watch = _titled(stage(progress, turn / 4, (turn + 1) / 4), f"Testing the {name} model")
-            outputs[name] = cross_validate(name, problem, watch).held_out()
-    outputs[FOREST] = {"score": forest_scores(problem, stage(progress, 0.5, 1.0))}
-    return Comparison(len(problem), problem.target[problem.folds.tested], outputs)
+    problem = problem if whole else problem.thinned(most)
+    found = {FOREST: {"score": forest_scores(problem, stage(progress, 0.0, 0.5))}}
+    names = [name for name in METHODS if not (whole and name == problem.params.method)]
+    for turn, name in enumerate(names, len(names)):
+        part = stage(progress, turn / len(names) / 2, (turn + 1) / len(names) / 2)
+        assembly = cross_validate(name, problem, _titled(part, f"Testing the {name} model"))
+        found[name] = assembly.held_out()
+    return Comparison(problem, found)
 
 
 def forest_scores(problem: Problem, progress: Progress) -> FloatArray:

@@ -22,6 +22,8 @@ from hotwash.schemas.arrays import FloatArray
 
 _SKEWED = 0.5
 _REACH = 0.5
+# With fewer rows for each word, the best split into two sets of words fits mostly noise.
+_ROWS_PER_WORD = 100
 
 
 def recipe(problem: Problem) -> Recipe:
@@ -43,6 +45,7 @@ def tree_parts(rows: int) -> dict[str, Part]:
         plain = Plan(deep, rate, row_share=0.8, column_share=0.6)
     based = Plan(shallow, rate, row_share=0.7, column_share=0.7, least_rows=2)
     limits = {"patience": 25, "most_trees": 200 if rows < 200 else 1500}
+    limits["most_in_sets"] = rows // _ROWS_PER_WORD
     return {
         "trees on a linear base": Boosted(based, True, **limits, least_gain=rate / 50),
         "trees": Boosted(plain, False, **limits, least_gain=rate / 50),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hotwash.methods.threads import CORES, on_cores
 from hotwash.methods.threat.problem import Problem, sample
 from hotwash.models.threat import Threat
 from hotwash.schemas.arrays import FloatArray
@@ -15,19 +16,23 @@ def effects(model: Threat, problem: Problem) -> list[Effect]:
     """Attributes by the mean size of their contributions, the first few with their curves."""
     most = int(np.clip(_MOST_CELLS // len(model.features), _FEWEST_ROWS, _MOST_ROWS))
     rows = problem.matrix[sample(np.arange(len(problem)), most, problem.params.seed)]
-    sizes = np.abs(model.explain(rows)[1]).mean(axis=0)
+    explained = on_cores(model.explain, np.array_split(rows, min(CORES, len(rows))))
+    sizes = np.abs(np.vstack([contributions for _, contributions in explained])).mean(axis=0)
     shares = sizes / (np.sort(sizes).sum() or 1.0)
-    found: list[Effect] = []
-    for index in np.lexsort(([feature.name for feature in model.features], -sizes)):
+    order = np.lexsort(([feature.name for feature in model.features], -sizes)).tolist()
+
+    def effect(index: int) -> Effect:
         feature = model.features[index]
-        effect = Effect(name=feature.name, unit=feature.unit, importance=shares[index])
-        if len(found) < _CURVES:
-            grid = _grid(problem.matrix[:, index], bool(feature.words))
-            words = [feature.words[int(code)] for code in grid if feature.words]
-            effect.values = words or grid.tolist()
-            effect.scores = _mean_scores(model, rows, index, grid).tolist()
-        found.append(effect)
-    return found
+        return Effect(name=feature.name, unit=feature.unit, importance=shares[index])
+
+    def with_curve(index: int) -> Effect:
+        found, words = effect(index), model.features[index].words
+        grid = _grid(problem.matrix[:, index], bool(words))
+        found.values = [words[int(code)] for code in grid] if words else grid.tolist()
+        found.scores = _mean_scores(model, rows, index, grid).tolist()
+        return found
+
+    return [*on_cores(with_curve, order[:_CURVES]), *map(effect, order[_CURVES:])]
 
 
 def _grid(column: FloatArray, words: bool) -> FloatArray:

@@ -42,10 +42,7 @@ class Folds:
 
     @classmethod
     def of(cls, groups: IntArray, seed: int) -> Self:
-        def deal(groups: IntArray, count: int) -> IntArray:
-            return assign_folds(len(groups), count, seed, groups if np.ptp(groups) else None)
-
-        folds = deal(groups, max(_FOLDS, scenarios(groups) // _MOST_TESTED))
+        folds = _deal(groups, max(_FOLDS, scenarios(groups) // _MOST_TESTED), seed)
         splits: list[Split] = []
         for fold in range(folds.max() + 1):
             splits.append((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)))
@@ -56,7 +53,7 @@ class Folds:
         ]
         tested = np.concatenate([test for _, test in splits])
         spares_refit = len(splits) == 1 and np.mean(folds == 0) <= _SPARE
-        return cls(splits, tested, deal(groups[tested], _FOLDS), bool(spares_refit))
+        return cls(splits, tested, _deal(groups[tested], _FOLDS, seed), bool(spares_refit))
 
     def __len__(self) -> int:
         return len(self.splits)
@@ -77,6 +74,7 @@ class Problem:
     profile: dict[str, Attribute]
     """The air-track attribute that each column holds, or nothing for any other table."""
     params: TrainParams
+    given_folds: Folds | None = None
 
     @classmethod
     def of(cls, selection: Selection, params: TrainParams) -> Self:
@@ -104,11 +102,29 @@ class Problem:
 
     def take(self, rows: IntArray) -> Self:
         matrix, target, groups = self.matrix[rows], self.target[rows], self.groups[rows]
-        return replace(self, matrix=matrix, target=target, groups=groups)
+        return replace(self, matrix=matrix, target=target, groups=groups, given_folds=None)
+
+    def thinned(self, most: int) -> Self:
+        """A sample in which each model learns from as many rows as in folds of `most` rows.
+
+        Where rows abound, one fit that is tested on many others stands in for five.
+        """
+        seed, (train, test) = self.params.seed, self.folds.splits[0]
+        train, test = sample(train, most - most // _FOLDS, seed), sample(test, _ENOUGH_TESTED, seed)
+        if scenarios(self.groups[test]) < _ENOUGH_TESTED // 2:
+            return self.take(sample(np.arange(len(self)), most, seed))
+        learners, tested = np.split(np.arange(len(train) + len(test)), [len(train)])
+        panels = _deal(self.groups[test], _FOLDS, seed)
+        folds = Folds([(learners, tested)], tested, panels, spares_refit=False)
+        return replace(self.take(np.append(train, test)), given_folds=folds)
 
     @cached_property
     def folds(self) -> Folds:
-        return Folds.of(self.groups, self.params.seed)
+        return self.given_folds or Folds.of(self.groups, self.params.seed)
+
+
+def _deal(groups: IntArray, count: int, seed: int) -> IntArray:
+    return assign_folds(len(groups), count, seed, groups if np.ptp(groups) else None)
 
 
 def scenarios(groups: IntArray) -> int:

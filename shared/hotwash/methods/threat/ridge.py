@@ -10,12 +10,13 @@ from hotwash.models.trees import Trees
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _PENALTIES = np.logspace(-4, 4, 17)
-_MOST_CELLS = 2_000_000
+_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 30_000, 2_000_000
 
 
 def base_margin(coded: Coded, target: FloatArray, rows: IntArray) -> Blend:
     """Ridge regression, in which twice the prior weight means a quarter of the penalty."""
-    rows = sample(rows, max(1000, _MOST_CELLS // len(coded.dense)), coded.seed)
+    most = int(np.clip(_MOST_CELLS // len(coded.dense), _FEWEST_ROWS, _MOST_ROWS))
+    rows = sample(rows, most, coded.seed)
     x, y = coded.weighted_dense(rows), target[rows]
     u, s, vt = whole = _decomposed(x)
     # Replicates would vouch for each other, so one row of each scenario chooses the penalty.
