@@ -53,6 +53,10 @@ def arrays(runs: pl.DataFrame):
     return values[:, :-1], values[:, -1]
 
 
+def seeds_of(options, count: int) -> range:
+    return range(options.first_seed, options.first_seed + count)
+
+
 def selection(options) -> None:
     def by_peer(peer):
         return lambda runs: {runs.columns[column] for column in peer(*arrays(runs))}
@@ -64,7 +68,7 @@ def selection(options) -> None:
     for name, function in FUNCTIONS.items():
         real, slight = set(function.names(function.real)), set(function.names(function.slight))
         for choose, seeds in tools.values():
-            found = [choose(function.runs(RUNS, seed)) for seed in range(seeds)]
+            found = [choose(function.runs(RUNS, seed)) for seed in seeds_of(options, seeds)]
             pairs = [(len(one & real) / len(real), len(one - real - slight)) for one in found]
             scores.setdefault(name, []).append(np.mean(pairs, axis=0))
     scores["mean"] = np.mean(list(scores.values()), axis=0)
@@ -81,7 +85,7 @@ def noise(options) -> None:
     }
 
     def tables_with_a_selection(kind, rows, factors):
-        for seed in range(options.seeds):
+        for seed in seeds_of(options, options.seeds):
             rng = np.random.default_rng(seed)
             runs = pl.DataFrame(rng.random((rows, factors))).with_columns(y=kind(rng, rows))
             yield bool(selected(runs))
@@ -100,31 +104,36 @@ def surrogate(options) -> None:
         x, y = arrays(runs)
         table = runs.with_columns(y=y)
         model = SurrogateModel.from_model(analyse("screen", table[:RUNS], {"targets": "y"}).model)
-        predictions = [
-            model.predict(table[RUNS:]),
-            peers.paper_loop(x[:RUNS], y[:RUNS])[1](x[RUNS:]),
-            peers.boosted_trees().fit(x[:RUNS], y[:RUNS]).predict(x[RUNS:]),
-        ]
+        predictions = [model.predict(table[RUNS:])]
+        if options.peer_seeds:
+            predictions += [
+                peers.paper_loop(x[:RUNS], y[:RUNS])[1](x[RUNS:]),
+                peers.boosted_trees().fit(x[:RUNS], y[:RUNS]).predict(x[RUNS:]),
+            ]
         return [rrmse(y[RUNS:], prediction, y[:RUNS].mean()) for prediction in predictions]
 
+    seeds = seeds_of(options, max(1, options.peer_seeds))
     scores = {
-        name: np.mean([errors(function, seed) for seed in range(options.peer_seeds)], axis=0)
+        name: np.mean([errors(function, seed) for seed in seeds], axis=0)
         for name, function in FUNCTIONS.items()
     }
     scores["mean"] = np.mean(list(scores.values()), axis=0)
     print(f"RRMSE on 3,000 fresh runs. Their noise alone gives {NOISE / np.hypot(1, NOISE):.3f}")
-    rows = ([name, *row, row[0] / row[1], row[0] / row[2]] for name, row in scores.items())
-    print_table(["function", "Hotwash", "paper", "XGBoost", "over paper", "over XGBoost"], rows)
+    rows = ([name, *row, *row[0] / row[1:]] for name, row in scores.items())
+    others = ["paper", "XGBoost", "over paper", "over XGBoost"] if options.peer_seeds else []
+    print_table(["function", "Hotwash", *others], rows)
 
 
 def real(options) -> None:
+    regressors = peers.REGRESSORS if options.peer_seeds else {}
+
     def errors(runs, targets):
         """The peers are scored on the report's own folds."""
         params = ScreenParams(targets=targets)
         folds = study_of(select(Table(runs), params), params).folds
         x, y = (standardised(part.to_numpy())[0] for part in (runs.drop(targets), runs[targets]))
         yield hotwash.screen(runs, targets).error.rrmse
-        for peer in peers.REGRESSORS.values():
+        for peer in regressors.values():
             predicted, guessed = np.empty_like(y), np.empty_like(y)
             for held in (folds == fold for fold in np.unique(folds)):
                 predicted[held] = clone(peer).fit(x[~held], y[~held]).predict(x[held])
@@ -139,7 +148,7 @@ def real(options) -> None:
         tables[name] = hotwash.read_table(options.data / f"{name}.csv"), count
     scores = {name: list(errors(t, t.columns[-count:])) for name, (t, count) in tables.items()}
     scores["mean"] = np.mean(list(scores.values()), axis=0)
-    print_table(["RRMSE", "Hotwash", *peers.REGRESSORS], ([n, *row] for n, row in scores.items()))
+    print_table(["RRMSE", "Hotwash", *regressors], ([n, *row] for n, row in scores.items()))
 
 
 def speed(options) -> None:
@@ -208,7 +217,10 @@ PARTS = {part.__name__: part for part in (selection, noise, surrogate, real, spe
 if __name__ == "__main__":
     parser = arguments(__doc__, PARTS)
     parser.add_argument("--seeds", type=int, default=10, help="tables for each function")
-    parser.add_argument("--peer-seeds", type=int, default=1, help="the same, where peers run")
+    parser.add_argument(
+        "--peer-seeds", type=int, default=1, help="the same for peers; 0 skips them"
+    )
+    parser.add_argument("--first-seed", type=int, default=0, help="the seed of the first table")
     parser.add_argument("--rows", type=int, default=100_000, help="runs in the large table")
     options = parser.parse_args()
     PARTS[options.part](options)

@@ -62,3 +62,16 @@ def test_a_new_columns_slope_is_what_a_small_scale_adds():
     wider = evidence(theta, np.hstack([DENSE, column]), np.append(OWNERS, 2))
     gain = (wider - posterior.log_evidence) / 1e-8
     assert gp.relevance_slopes(posterior, column) == pytest.approx([gain], rel=1e-3)
+
+
+@pytest.mark.parametrize("log_noise", [-2.0, -6.5, -10.0])
+def test_a_rough_regression_agrees_with_an_exact_one(log_noise):
+    dense = np.random.default_rng(1).normal(size=(300, 3))
+    targets = np.sin(dense[:, :1]) + 0.05 * np.cos(99 * dense[:, 1:2])
+    kernel = gp.Kernel(np.array([-1.5, -3.0]), log_noise)
+    exact, rough = (gp.Regression(dense, OWNERS, targets, kernel, r) for r in (False, True))
+    assert rough.log_evidence == pytest.approx(exact.log_evidence, abs=0.1)
+    slopes = (fit.slopes(fit.process.points, np.arange(3), OWNERS) for fit in (rough, exact))
+    for ours, wanted in zip(*slopes, strict=True):
+        np.testing.assert_allclose(ours, wanted, rtol=0.01, atol=0.1)
+    assert rough.posterior.precision.dtype == np.float32

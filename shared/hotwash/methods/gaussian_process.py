@@ -20,6 +20,8 @@ from hotwash.schemas.arrays import FloatArray, IntArray
 
 _LOG_SCALE_BOUNDS = (-9.0, 3.0)
 LOG_NOISE_BOUNDS = (-13.0, 5.0)
+_LEAST_ROUGH_NOISE = 5e-4
+"""Above this, the noise hides the rounding of single precision in the correlations."""
 
 
 @dataclass(frozen=True)
@@ -54,28 +56,46 @@ class Posterior:
 class Regression:
     """The process and its evidence. The inverse, which takes twice as long, waits until needed.
 
-    `targets` has shape (rows, outputs), and `owners` is `Dense.owners`.
+    `targets` has shape (rows, outputs), and `owners` is `Dense.owners`. A `rough` one is for a
+    search: it takes about half the time, in single precision wherever the noise allows.
     """
 
     def __init__(
-        self, dense: FloatArray, owners: IntArray, targets: FloatArray, kernel: Kernel
+        self,
+        dense: FloatArray,
+        owners: IntArray,
+        targets: FloatArray,
+        kernel: Kernel,
+        rough: bool = False,
     ) -> None:
         scales, mean = np.exp(kernel.log_scales)[owners], targets.mean(axis=0)
         points, centred = dense * scales, targets - mean
-        self._noise, self._work = np.exp(kernel.log_noise), _workspace(points)
+        self._noise, self._rough = float(np.exp(kernel.log_noise)), rough
+        # Distances come from products, so their rounding grows with the points' norms.
+        norm = np.einsum("ij,ij->i", points, points).max() if rough else np.inf
+        single = self._noise > _LEAST_ROUGH_NOISE * (1 + norm)
+        points = points.astype(np.float32 if single else np.float64, order="C", copy=False)
+        self._work = _workspace(points)
         np.fill_diagonal(self._work[0], 1.0 + self._noise)
-        factor = _in_place("dpotrf", self._work[0].T)
-        weights = np.ascontiguousarray(lapack.dpotrs(factor, centred, lower=True)[0])
+        factor = _in_place("potrf", self._work[0].T)
+        solve = lapack.spotrs if single else lapack.dpotrs
+        weights = np.ascontiguousarray(solve(factor, centred, lower=True)[0])
         self.process = Process(scales, points, weights, mean)
         self.variance = max(float(np.sum(weights * centred)) / centred.size, 1e-300)
         fit = len(points) * (np.log(2 * np.pi * self.variance) + 1)
-        self.log_evidence = float(-centred.shape[1] * (fit / 2 + np.log(np.diag(factor)).sum()))
+        volume = np.log(np.diag(factor), dtype=np.float64).sum()
+        self.log_evidence = float(-centred.shape[1] * (fit / 2 + volume))
 
     @cached_property
     def posterior(self) -> Posterior:
-        precision = _in_place("dpotri", self._work[0].T).T
+        process = self.process
+        if self._rough:
+            # Rounding upsets the factoring far more than what follows it.
+            self._work = _single(self._work)
+            process = Process(*(a.astype(np.float32, copy=False) for a in vars(process).values()))
+        precision = _in_place("potri", self._work[0].T).T
         _mirror(precision)
-        return Posterior(self.process, precision, self.variance, self.log_evidence)
+        return Posterior(process, precision, self.variance, self.log_evidence)
 
     def slopes(self, moves: FloatArray, columns: IntArray, parameters: IntArray) -> Slopes:
         """The evidence's slopes in some parameters, and then in the log noise.
@@ -84,9 +104,11 @@ class Regression:
         The curvature is the average information of Gilmour, Thompson and Cullis. It needs only
         the change in K·weights, and so adds little to the cost of the gradient.
         """
-        points, weights, decay = self.process.points, self.process.weights, self._work[1]
         pull, by_noise = _pull(self.posterior, self._work)
-        owned = 1.0 * (parameters[:, None] == np.arange(parameters.max(initial=-1) + 1))
+        process, decay = self.posterior.process, self._work[1]
+        points, weights = process.points, process.weights
+        moves = points if moves is self.process.points else moves.astype(points.dtype, copy=False)
+        owned = np.eye(parameters.max(initial=-1) + 1, dtype=points.dtype)[parameters]
         gradient = np.einsum("ij,ij->j", _by_columns(pull, points)[:, columns], moves) @ owned
         moved = points[:, columns]
         products = (moved * moves) @ owned
@@ -116,6 +138,7 @@ def condition(
 def relevance_slopes(posterior: Posterior, columns: FloatArray) -> FloatArray:
     """How fast the log evidence grows with the squared scale of each column, were it added."""
     pull, _ = _pull(posterior, _workspace(posterior.process.points))
+    columns = columns.astype(pull.dtype, copy=False)
     return 0.5 * np.einsum("ij,ij->j", _by_columns(pull, columns), columns)
 
 
@@ -127,6 +150,7 @@ def fit_kernel(
     steps: int = 40,
     spread: float | None = None,
     least_log_noise: float = LOG_NOISE_BOUNDS[0],
+    rough: bool = False,
 ) -> Kernel:
     """Maximise the evidence. `spread` is a normal prior's width on log scales about their mean."""
     count = len(start.log_scales)
@@ -135,7 +159,7 @@ def fit_kernel(
         prior[:-1, :-1] = (np.eye(count) - 1 / count) / spread**2
 
     def height(theta: FloatArray) -> tuple[float, Callable[[], Slopes]]:
-        fit = Regression(dense, owners, targets, Kernel(theta[:-1], theta[-1]))
+        fit = Regression(dense, owners, targets, Kernel(theta[:-1], theta[-1]), rough)
 
         def slopes() -> Slopes:
             gradient, curvature = fit.slopes(fit.process.points, np.arange(len(owners)), owners)
@@ -150,6 +174,7 @@ def fit_kernel(
 
 def _in_place(routine: str, lower: FloatArray) -> FloatArray:
     """Run LAPACK on a Fortran-ordered triangle. Unlike SciPy's wrappers, ctypes frees the GIL."""
+    routine = ("s" if lower.dtype == np.float32 else "d") + routine
     address = get_cython_function_address("scipy.linalg.cython_lapack", routine)
     size, status = ctypes.byref(ctypes.c_int(len(lower))), ctypes.byref(ctypes.c_int())
     ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)(
@@ -164,12 +189,21 @@ def _workspace(points: FloatArray) -> FloatArray:
     As one block they are recycled by the allocator. Apart, they go back to the system after each
     evaluation, and faulting their pages in again takes a third of the time.
     """
-    points = np.ascontiguousarray(points, dtype=np.float64)
-    work = np.empty((3, len(points), len(points)))
+    work = np.empty((3, len(points), len(points)), points.dtype)
     np.matmul(points, (-10.0 * points).T, out=work[0])
-    _negative_distances(work[0], 5.0 * np.einsum("ij,ij->i", points, points))
+    # The cap keeps exp(−r) and its products out of the subnormal numbers, which are very slow.
+    cap = points.dtype.type(25 if points.dtype == np.float32 else 60)
+    _negative_distances(work[0], 5.0 * np.einsum("ij,ij->i", points, points), cap)
     _finish_matern(work[0], np.exp(work[0], out=work[1]))
     return work
+
+
+def _single(work: FloatArray) -> FloatArray:
+    if work.dtype == np.float32:
+        return work
+    single = np.empty(work.shape, np.float32)
+    single[:2] = work[:2]
+    return single
 
 
 def _pull(posterior: Posterior, work: FloatArray) -> tuple[FloatArray, float]:
@@ -177,7 +211,7 @@ def _pull(posterior: Posterior, work: FloatArray) -> tuple[FloatArray, float]:
     weights, (_, decay, pull) = posterior.process.weights, work
     np.dot(weights, weights.T / posterior.variance, out=pull)
     by_noise = 0.5 * float(np.trace(pull) - weights.shape[1] * np.trace(posterior.precision))
-    _weigh(pull, posterior.precision, float(weights.shape[1]), decay)
+    _weigh(pull, posterior.precision, pull.dtype.type(weights.shape[1]), decay)
     return pull, by_noise
 
 
@@ -191,20 +225,20 @@ def _by_columns(pull: FloatArray, columns: FloatArray) -> FloatArray:
 
 
 @compiled(fastmath=True)
-def _negative_distances(products: FloatArray, norms: FloatArray) -> None:
+def _negative_distances(products: FloatArray, norms: FloatArray, cap: float) -> None:
     for i in range(len(norms)):
         for j in range(len(norms)):
-            # The cap keeps exp(−r) out of the subnormal numbers, which are very slow.
-            products[i, j] = -min(np.sqrt(abs(products[i, j] + norms[i] + norms[j])), 60.0)
+            products[i, j] = -min(np.sqrt(abs(products[i, j] + norms[i] + norms[j])), cap)
 
 
 @compiled(fastmath=True)
 def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
+    one, three = np.float32(1), np.float32(3)
     for i in range(len(negative)):
         for j in range(len(negative)):
             r, e = -negative[i, j], exponential[i, j]
-            negative[i, j] = (1.0 + r * (1.0 + r * (1.0 / 3.0))) * e
-            exponential[i, j] = (1.0 + r) * e
+            negative[i, j] = (one + r * (one + r / three)) * e
+            exponential[i, j] = (one + r) * e
 
 
 @compiled(fastmath=True)

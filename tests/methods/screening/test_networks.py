@@ -86,8 +86,11 @@ def test_torch_trains_as_numpy_does(task, recipe):
 @RECIPES
 def test_splits_train_alike_together_and_on_separate_cores(task, recipe, monkeypatch):
     together = train(task, recipe, 0)
-    monkeypatch.setattr("hotwash.methods.screening.networks._WORTH_A_CORE", 0)
-    assert_alike(train(task, recipe, 0), together, task)
+    work = recipe.batch * sum(weights[0].size for weights in together.weights)
+    # Singly, and then in two groups.
+    for worth in (1, 1.2 * work):
+        monkeypatch.setattr("hotwash.methods.screening.networks._WORTH_A_CORE", worth)
+        assert_alike(train(task, recipe, 0), together, task)
 
 
 @RECIPES

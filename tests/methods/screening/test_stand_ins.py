@@ -4,6 +4,7 @@ import pytest
 
 import hotwash
 from benchmarks.screening import selected
+from benchmarks.shapes import SHAPES, generate
 
 
 def with_gaps(runs, follows):
@@ -27,3 +28,15 @@ def test_the_surrogate_still_reads_it_and_the_report_names_it(runs_of):
     # Without the stand-ins, a third of the variance would be left.
     assert report.error.rrmse < 0.3
     assert any("'x0' is selected, but may stand in" in line for line in report.warnings)
+
+
+def test_a_real_factor_is_kept_over_its_near_twin_when_both_have_blanks():
+    runs = generate(SHAPES["blanks"], 1000, seed=2).drop("level", "verdict").rename({"score": "y"})
+    assert selected(runs) & {"x1", "x7"} == {"x1"}
+
+
+def test_every_near_twin_of_a_selected_factor_is_named(runs_of):
+    runs = runs_of(200, 10, noise=0.01, y=lambda x: x[:5].sum(axis=0))
+    runs = runs.with_columns(pl.col(f"x{n + 5}") * 0.2 + pl.col(f"x{n}") for n in range(5))
+    warnings = " ".join(hotwash.screen(runs, "y", folds=2).warnings)
+    assert all(f"'x{n}'" in warnings for n in range(10))

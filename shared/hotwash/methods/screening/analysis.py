@@ -11,7 +11,6 @@ from hotwash.methods.screening.choice import Choice, choose, stability
 from hotwash.methods.screening.effects import Probe, effects
 from hotwash.methods.screening.study import Fit, Study, study_of
 from hotwash.methods.screening.validation import Score, validate
-from hotwash.methods.threads import on_cores
 from hotwash.models.surrogate import Surrogate
 from hotwash.schemas.screening import (
     Errors,
@@ -36,12 +35,11 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
 
     progress(0.9, "Measuring the errors")
     scores, ablation = validate(study, fits, [choice.selected for choice in choices])
-    targets = on_cores(
-        lambda at: _target_report(study, at, fits[-1], choices, scores[at]),
-        range(len(scores)),
-        stage(progress, 0.93, 1.0),
-        "Tracing the effects",
-    )
+    targets = []
+    for at, score in enumerate(scores):
+        progress(0.93 + 0.07 * at / len(scores), "Tracing the effects")
+        targets.append(_target_report(study, at, fits[-1], choices, score))
+    progress(1.0, "Tracing the effects")
     factors = _factors(study, choices, targets)
     error = _mean_error([target.error for target in targets[: len(params.targets)]])
     scope = selection.scope

@@ -5,6 +5,7 @@ from scipy.optimize import nnls
 
 from hotwash.methods.screening.points import Points
 from hotwash.methods.screening.responses import Response
+from hotwash.methods.threads import on_cores
 from hotwash.models.surrogate import Blend, Member
 from hotwash.schemas.arrays import FloatArray
 
@@ -24,14 +25,16 @@ def blend(
     """
     names = list(dict.fromkeys(name for split in models for name in split))
     values = points.values[:, at]
-    judged = []
-    for fold, own in enumerate(models[:-1]):
+
+    def held_out_errors(fold: int) -> FloatArray:
+        own = models[fold]
         rows = np.flatnonzero((points.folds == fold) & ~np.isnan(values))
         rows = rows[:: len(rows) // _JUDGED_POINTS + 1]
         dense = points.dense[rows]
         predictions = np.column_stack([own.get(name, own["mean"])(dense) for name in names])
-        judged.append(np.clip(predictions, *response.bounds) - values[rows, None])
+        return np.clip(predictions, *response.bounds) - values[rows, None]
 
+    judged = on_cores(held_out_errors, range(len(models) - 1))
     blends = []
     for split, own in enumerate(models):
         if preferred in own:

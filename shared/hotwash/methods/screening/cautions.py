@@ -61,11 +61,15 @@ def _look_alikes(study: Study, selected: BoolArray) -> list[str]:
         more = counted(len(families) - _MOST_OF_A_KIND, "more set")
         found.append(f"{more} of factors only moved together.")
     close = (layout.correlations >= _CLOSE) & (selected & layout.leading)[:, None] & ~selected
-    for factor in np.flatnonzero(close.any(axis=1))[:_MOST_OF_A_KIND]:
+    twinned = np.flatnonzero(close.any(axis=1))
+    for factor in twinned[:_MOST_OF_A_KIND]:
         found.append(
             f"{study.names[factor]!r} is selected, but may stand in for a factor that follows it "
             f"closely: {listed(names[close[factor]].tolist(), most=4)}."
         )
+    if len(rest := twinned[_MOST_OF_A_KIND:]):
+        twins = listed(names[close[rest].any(axis=0)].tolist())
+        found.append(f"Likewise, {listed(names[rest].tolist())} may stand in for {twins}.")
     tied = [
         (f, others) for f, others in ties(study, selected).items() if not close[f, others].all()
     ]

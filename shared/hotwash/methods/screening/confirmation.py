@@ -133,8 +133,10 @@ def _net_evidence(evidence: Evidence, trial: Trial, bars: FloatArray) -> float:
 def _pruned(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
     """Drop factors until each clears its bar, and the set beats white noise by all the bars."""
     while trial.scales:
-        net, whole = _net_evidence(evidence, trial, bars), evidence.of(trial)
-        costs = {f: (whole - evidence.of(trial.without([f]))) / bars[f] for f in trial.scales}
+        net = _net_evidence(evidence, trial, bars)
+        costs = {
+            f: evidence.cost(trial, f, _BEYOND_DOUBT * bars[f]) / bars[f] for f in trial.scales
+        }
         weakest = sorted(costs, key=costs.__getitem__)
         if costs[weakest[0]] < 1:
             # They go together, unless they were cheap only as stand-ins for each other.

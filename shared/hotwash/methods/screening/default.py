@@ -27,6 +27,8 @@ def fit(
     study: Study, params: ScreenParams, device: str, progress: Progress
 ) -> tuple[list[Fit], list[str]]:
     """A fit for each split, and notes for the report."""
+    # Once glibc has freed a block this large, it recycles smaller ones and doesn't map them anew.
+    np.empty(30 << 20, np.uint8)
     points = points_of(study, params.seed)
     findings = find_factors(study, points, params.seed, device, stage(progress, 0.0, 0.55))
     responses = range(len(study.responses))
@@ -110,6 +112,6 @@ def _importance(study: Study, stack: Stack, findings: Findings, split: int) -> F
         if real[at].any():
             probe = Probe(study, stack, at, runs)
             factors = np.flatnonzero(real[at]).tolist()
-            shares[at, factors] = [max(probe.share(factor), 1e-6) for factor in factors]
+            shares[at, factors] = np.maximum(probe.shares(factors), 1e-6)
     ceiling = shares[real].min(initial=0.01) / (len(real) + 1)
     return np.where(real, shares, ceiling * findings.scores[split])[:, leaders]

@@ -6,10 +6,12 @@ indices, by Jansen's estimator, and are taken over the target's variance, noise 
 
 from collections.abc import Sequence
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
 from hotwash.methods.screening.study import Study
+from hotwash.methods.threads import on_cores
 from hotwash.models.dense import Dense
 from hotwash.models.surrogate import Stack
 from hotwash.schemas.arrays import FloatArray, IntArray
@@ -32,6 +34,10 @@ class Probe:
         self.variance = max(float(study.values[runs, response].var()), 1e-300)
         self.here, self.there = study.dense[here], study.dense[there]
         self.moved = cache(self._moved)
+
+    def shares(self, factors: Sequence[int]) -> list[float]:
+        self.moved()
+        return on_cores(self.share, factors)
 
     def share(self, factor: int) -> float:
         change = self.moved(factor) - self.moved()
@@ -84,19 +90,23 @@ class Probe:
 def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
     """The effect of each of `factors`. Interactions are sought with the strongest of them."""
     leaders = probe.study.layout.leaders
-    shares = {factor: probe.share(int(leaders[factor])) for factor in factors}
+    shares = dict(zip(factors, probe.shares(leaders[list(factors)].tolist()), strict=True))
     partners = sorted(factors, key=lambda factor: -shares[factor])[:_MOST_PARTNERS]
     if probe.study.layout.baseline is not None:
         partners = []
 
+    # An interaction is part of both factors' shares, so a small share rules it out.
+    pairs = {
+        frozenset((factor, other))
+        for factor, other in product(factors, partners)
+        if leaders[other] != leaders[factor]
+        and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
+    }
+    sizes = on_cores(lambda pair: probe.interaction(*sorted(pair)), pairs)
+    joint = dict(zip(pairs, sizes, strict=True))
+
     def strongest_interaction(factor: int) -> Interaction | None:
-        # An interaction is part of both factors' shares, so a small share rules it out.
-        found = [
-            (probe.interaction(factor, other), other)
-            for other in partners
-            if leaders[other] != leaders[factor]
-            and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
-        ]
+        found = [(joint.get(frozenset((factor, other)), 0.0), other) for other in partners]
         share, other = max(found, default=(0.0, 0))
         if share < _LEAST_INTERACTION:
             return None
@@ -105,8 +115,8 @@ def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
     return {
         factor: Effect(
             share=shares[factor],
-            curve=probe.curve(factor),
+            curve=curve,
             interaction=strongest_interaction(factor),
         )
-        for factor in factors
+        for factor, curve in zip(factors, on_cores(probe.curve, factors), strict=True)
     }

@@ -12,7 +12,7 @@ from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
 NEW_SCALE = float(np.log(0.08))
 HALF_WAVES = 6
-_STEPS = 10
+_STEPS, _GLANCE = 10, 230
 _LEAST_NOISE, _LEAST_NOISE_WITH_TIES, _MANY_TIES = -10.0, -2.5, 0.4
 
 
@@ -86,22 +86,41 @@ class Evidence:
             self._evidence[trial] = self._regression(trial).log_evidence
         return self._evidence[trial]
 
+    def cost(self, trial: Trial, factor: int, ample: float) -> float:
+        """The evidence lost by dropping a factor, with no refit. Beyond `ample`, it may be less."""
+        if 2 * trial.scales[factor] + np.log(len(self.scores)) < trial.log_noise - 1:
+            # All the points together can't show so slight an effect through the noise.
+            return 0.0
+        rest = trial.without([factor])
+        if self.glance and (cost := self.glance.of(trial) - self.glance.of(rest)) > ample:
+            return cost
+        return self.of(trial) - self.of(rest)
+
+    @cached_property
+    def glance(self) -> "Evidence | None":
+        """The first few of many points, which answer an easy question in a tenth of the time."""
+        if len(self.scores) < 2 * _GLANCE:
+            return None
+        glance = Evidence(self.dense[:_GLANCE], self.owners, self.scores[:_GLANCE])
+        return None if glance.flat else glance
+
     def fitted(self, trial: Trial, spread: float | None = None) -> Trial:
         if trial.scales and trial not in self._fitted:
+            limits = _STEPS, spread, self.least_log_noise
             kernel = gp.fit_kernel(
-                *self.inputs(trial), self.scores, trial.kernel, _STEPS, spread, self.least_log_noise
+                *self.inputs(trial), self.scores, trial.kernel, *limits, rough=True
             )
             self._fitted[trial] = Trial.of(sorted(trial.scales), kernel)
         return self._fitted.get(trial, trial)
 
     def _regression(self, trial: Trial) -> gp.Regression:
-        return gp.Regression(*self.inputs(trial), self.scores, trial.kernel)
+        return gp.Regression(*self.inputs(trial), self.scores, trial.kernel, rough=True)
 
     def errors(self, trial: Trial) -> FloatArray:
         """Each point's score less its prediction from all the other points."""
         if not trial.scales:
             return self.scores[:, 0] - self.scores.mean()
-        return self._regression(trial).posterior.leave_one_out_errors()[:, 0]
+        return self._regression(trial).posterior.leave_one_out_errors()[:, 0].astype(np.float64)
 
     def slopes(self, trial: Trial, count: int) -> Array:
         """How fast the evidence would grow with each of `count` factors."""

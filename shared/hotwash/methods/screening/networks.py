@@ -9,6 +9,7 @@ written out, so a step builds no autograd graph and can be captured as a CUDA gr
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from itertools import accumulate, pairwise
 from typing import Any
@@ -17,7 +18,7 @@ import numpy as np
 
 from hotwash.methods.analysis import Progress, silent
 from hotwash.methods.screening.replay import STEP, repeat
-from hotwash.methods.threads import on_cores, one_blas_thread
+from hotwash.methods.threads import CORES, on_cores, one_blas_thread, together
 from hotwash.models.network import Network
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
@@ -25,7 +26,7 @@ from hotwash.schemas.screening import Curve
 Tensor = Any
 """A NumPy array or a torch tensor."""
 
-# From this many multiplications in a split's forward pass, the arithmetic outweighs the Python.
+# From this many multiplications in a forward pass, the arithmetic outweighs the Python.
 _WORTH_A_CORE = 1.5e6
 _BETAS = (0.9, 0.99)
 # An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
@@ -88,7 +89,10 @@ def train(
     progress: Progress = silent,
     graph: bool = True,
 ) -> Trained:
-    """A GPU takes all splits at once. A core takes one at a time, which then stays in its cache."""
+    """A GPU takes all splits at once.
+
+    A core takes large ones singly, so that they stay in its cache, and small ones in a group.
+    """
 
     def trained(splits: Sequence[int], progress: Progress = silent) -> Trained:
         batch = Batch(task, recipe, seed, device, splits)
@@ -98,10 +102,15 @@ def train(
     task = replace(task, inputs=np.ascontiguousarray(task.inputs, np.float32))
     splits, sizes = range(len(task.splits)), (task.inputs.shape[1], *recipe.widths)
     weights = task.targets.shape[1] * recipe.copies * sum(a * b for a, b in pairwise(sizes))
-    if device != "cpu" or weights * recipe.batch < _WORTH_A_CORE:
+    worth = int(len(splits) * weights * recipe.batch / _WORTH_A_CORE)
+    if device != "cpu" or worth < 2:
         with one_blas_thread:
             return trained(splits, progress)
-    parts = on_cores(trained, ([split] for split in splits), progress, STEP)
+    if worth >= len(splits):
+        parts = on_cores(trained, ([split] for split in splits), progress, STEP)
+    else:
+        groups = np.array_split(splits, min(worth, max(CORES, 2)))
+        parts = together([partial(trained, group.tolist()) for group in groups], progress)
     return Trained(
         np.concatenate([part.gates for part in parts]),
         [np.concatenate(layer) for layer in zip(*(part.weights for part in parts), strict=True)],

@@ -39,7 +39,7 @@ def telling_rows(
     """The rows in which the factors that it follows have values, as long as enough are left."""
     least = max(_FEWEST_KEPT, _LEAST_SHARE_KEPT * len(rows))
     for other in followed(study, points, factor, others):
-        known = rows[points.dense[rows, study.columns([other])[-1]] == 0]
+        known = _known(study, points, rows, other)
         rows = known if len(known) >= least else rows
     return rows
 
@@ -53,6 +53,15 @@ def without_stand_ins(
         telling = telling_rows(study, points, rows, factor, trial.scales)
         if len(telling) == len(rows):
             return np.inf
+        found = gain_on(telling, factor, trial)
+        if found < _BAR and study.features[factor].has_blanks:
+            # Its own blanks handicap a real factor against a twin that is always known here.
+            both = _known(study, points, telling, factor)
+            if len(both) >= _FEWEST_KEPT:
+                return max(found, gain_on(both, factor, trial))
+        return found
+
+    def gain_on(telling: IntArray, factor: int, trial: Trial) -> float:
         evidence = points.evidence(study, telling, response)
         if evidence.flat:
             return np.inf
@@ -67,6 +76,10 @@ def without_stand_ins(
             return list(trial.scales)
         # Two that follow each other closely both fail, so only one goes at a time.
         trial = trial.without([doubtful.pop(0)])
+
+
+def _known(study: Study, points: Points, rows: IntArray, gapped: int) -> IntArray:
+    return rows[points.dense[rows, study.columns([gapped])[-1]] == 0]
 
 
 def _unit_columns(study: Study, points: Points, rows: IntArray, factor: int) -> FloatArray:

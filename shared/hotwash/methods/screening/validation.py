@@ -5,6 +5,7 @@ from scipy.special import ndtr
 
 from hotwash.methods.screening.ranks import ranks
 from hotwash.methods.screening.study import Fit, Study, standardised
+from hotwash.methods.threads import on_cores
 from hotwash.models.surrogate import BLOCK
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Ablation, Errors
@@ -47,7 +48,8 @@ def _held_out_predictions(
     """
     predictions = np.full(study.values.shape, np.nan)
     means = study.dense.mean(axis=0, dtype=np.float64)
-    for fold, fit in enumerate(fits[:-1]):
+
+    def predict(fold: int) -> None:
         runs = np.flatnonzero(study.folds == fold)
         for rows in np.array_split(runs, -(-len(runs) // BLOCK)):
             dense = study.dense[rows]
@@ -55,7 +57,9 @@ def _held_out_predictions(
                 columns = zeroed[fold][study.owners]
                 dense[:, columns] = means[columns]
             for response in range(len(study.responses)):
-                predictions[rows, response] = fit.stack(dense, response)
+                predictions[rows, response] = fits[fold].stack(dense, response)
+
+    on_cores(predict, range(len(fits) - 1))
     return predictions
 
 

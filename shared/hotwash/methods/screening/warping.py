@@ -16,6 +16,8 @@ _WEAKEST, _STEEPEST, _STEPS = 3.0, 50.0, 12
 _LEAST_GAIN = 1.5
 # The prior favours flat slopes under a louder signal, which swings wildly away from the points.
 _NOISE_ROOM = 1.0
+# Under less noise than this, rounding in single precision can stall the search for the bends.
+_LEAST_ROUGH_LOG_NOISE = -5.0
 
 
 def fit_warp(
@@ -37,10 +39,11 @@ def fit_warp(
     reach[:, bent[columns]] = segments(dense[:, bent], knots[bent]).reshape(len(dense), -1)
     moves = reach * np.exp(log_scales)[owners[columns]]
     bends_of = np.pad(_bends(columns, owners[columns], bent[columns]), ((0, 0), (0, 1)))
+    rough = kernel.log_noise > _LEAST_ROUGH_LOG_NOISE
 
     def height(theta: FloatArray) -> tuple[float, Callable[[], Slopes]]:
         warped, bends = np.add.reduceat(reach * theta[:-1], starts, axis=1), bends_of @ theta
-        fit = gp.Regression(warped, owners, scores, gp.Kernel(log_scales, theta[-1]))
+        fit = gp.Regression(warped, owners, scores, gp.Kernel(log_scales, theta[-1]), rough)
 
         def slopes() -> Slopes:
             gradient, curvature = fit.slopes(moves, columns, np.arange(len(columns)))
