@@ -152,7 +152,7 @@ def _read(
     for test in range(len(tests)):
         feature, blank, first, size = tests[test, 0], tests[test, 1], tests[test, 2], tests[test, 3]
         if size and feature != placed:
-            placed = np.intp(feature)
+            placed = int(feature)
             for row in range(rows):
                 code = np.float32(matrix[np.uintp(start + row), feature])
                 places[row] = 0 if np.isnan(code) else 1 + int(code if 0 <= code < 2**24 else 2**24)

@@ -87,7 +87,8 @@ class Assembly:
         if self.folds.spares_refit:
             return self._threat(self._fold(0), self.link, self._spread)
         tasks: list[Callable[[Progress], Any]] = [self._trials[name].refit for name in self.weights]
-        *parts, spread = together([*tasks, lambda _: self._spread], progress)
+        tasks.append(lambda _: self._spread)
+        *parts, spread = together(tasks, progress)
         return self._threat(Blend.weighted(parts, [*self.weights.values()]), self.link, spread)
 
     def held_out(self, widened: bool = False) -> dict[str, Array]:
