@@ -106,9 +106,9 @@ class Evidence:
 
     def fitted(self, trial: Trial, spread: float | None = None) -> Trial:
         if trial.scales and trial not in self._fitted:
-            limits = _STEPS, spread, self.least_log_noise
+            (dense, owners), floor = self.inputs(trial), self.least_log_noise
             kernel = gp.fit_kernel(
-                *self.inputs(trial), self.scores, trial.kernel, *limits, rough=True
+                dense, owners, self.scores, trial.kernel, _STEPS, spread, floor, rough=True
             )
             self._fitted[trial] = Trial.of(sorted(trial.scales), kernel)
         return self._fitted.get(trial, trial)
