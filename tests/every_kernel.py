@@ -1,7 +1,7 @@
 """Runs every analysis and serves every kind of model, and lists what Numba compiles meanwhile.
 
-If nothing, it lists the kernels that were loaded for more than one set of types. Run it as
-`python -m tests.every_kernel`, with a table (first, second) or a method (paper) to choose one.
+If nothing, it lists the kernels that were loaded for a set of types that only some tables need. Run
+it as `python -m tests.every_kernel`, with a table (first, second) or a method (paper).
 """
 
 import sys
@@ -104,7 +104,11 @@ class Compilations(event.Listener):
 def kernels_with_several_signatures():
     modules = [module for name, module in sys.modules.items() if name.startswith("hotwash")]
     kernels = {v for module in modules for v in vars(module).values() if isinstance(v, Dispatcher)}
-    return [f"{kernel}: {kernel.signatures}" for kernel in kernels if len(kernel.signatures) > 1]
+    return [
+        f"{kernel}: {kernel.signatures}"
+        for kernel in kernels
+        if len(kernel.signatures) > max(1, len(getattr(kernel, "ahead", ())))
+    ]
 
 
 def main(words):

@@ -11,7 +11,7 @@ import logging
 import os
 import pickle
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -26,15 +26,23 @@ from numba.core.runtime import rtsys
 log = logging.getLogger(__name__)
 
 
-def compiled(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """`numba.njit` with the given options, free of the GIL and kept on disk."""
+def compiled(
+    function: Callable[..., Any] | None = None, /, ahead: Sequence[str] = (), **options: Any
+) -> Any:
+    """`numba.njit` with the given options, free of the GIL and kept on disk.
+
+    Where the data picks a kernel's types, `ahead` lists them all, so that no later table compiles.
+    """
     if function is None:
-        return partial(compiled, **options)
+        return partial(compiled, ahead=ahead, **options)
     kernel = numba.njit(nogil=True, **options)(function)
     try:
         kernel._cache = _Cache(function)
     except RuntimeError:
         _warn_of_no_folder()
+    kernel.ahead = ahead
+    for signature in ahead:
+        kernel.compile(signature)
     return kernel
 
 

@@ -1,6 +1,6 @@
 """Gaussian-process regression with one length scale for each feature.
 
-Screening, threat scoring and labeling share it. Several outputs share one kernel. The signal's
+Screening and threat scoring share it. Several outputs share one kernel. The signal's
 variance is solved for in closed form, which leaves the length scales and the share of noise.
 """
 
@@ -224,14 +224,18 @@ def _by_columns(pull: FloatArray, columns: FloatArray) -> FloatArray:
     return -5.0 / 3.0 * (pull.sum(axis=1)[:, None] * columns - pull @ columns)
 
 
-@compiled(fastmath=True)
+def _both_precisions(types: str) -> list[str]:
+    return [f"({types.replace('real', real)},)" for real in ("float32", "float64")]
+
+
+@compiled(fastmath=True, ahead=_both_precisions("real[:, ::1], real[::1], real"))
 def _negative_distances(products: FloatArray, norms: FloatArray, cap: float) -> None:
     for i in range(len(norms)):
         for j in range(len(norms)):
             products[i, j] = -min(np.sqrt(abs(products[i, j] + norms[i] + norms[j])), cap)
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, ahead=_both_precisions("real[:, ::1], real[:, ::1]"))
 def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
     one, three = np.float32(1), np.float32(3)
     for i in range(len(negative)):
@@ -241,14 +245,14 @@ def _finish_matern(negative: FloatArray, exponential: FloatArray) -> None:
             exponential[i, j] = (one + r) * e
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, ahead=_both_precisions("real[:, ::1], real[:, ::1], real, real[:, ::1]"))
 def _weigh(outer: FloatArray, precision: FloatArray, outputs: float, decay: FloatArray) -> None:
     for i in range(len(outer)):
         for j in range(len(outer)):
             outer[i, j] = (outer[i, j] - outputs * precision[i, j]) * decay[i, j]
 
 
-@compiled
+@compiled(ahead=_both_precisions("real[:, ::1]"))
 def _mirror(upper: FloatArray) -> None:
     for i in range(len(upper)):
         for j in range(i):
