@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,9 @@ class Explosion(TooLarge):
 @dataclass
 class Search:
     """One search's cap, and what it has used."""
+
+    _forgone: ClassVar[float] = 0.0
+    """The nanoseconds that the kernels would have saved this process so far."""
 
     max_itemsets: int
     progress: Progress = silent
@@ -79,12 +83,13 @@ class Search:
                 allowed[level.itemsets[:, 0], level.itemsets[:, 1]] = True
 
     def _worth_compiling(self, joins: Joins, candidates: Candidates) -> bool:
-        """A one-off command is spared Numba where NumPy finishes sooner than it would load."""
+        """A one-off command is spared Numba. A process loads it once it would have paid off."""
         if self.compiled is not None:
             return self.compiled
+        saving = candidates.nanoseconds() - joins.work * _NANOSECONDS_PER_WORD
+        Search._forgone += max(saving, 0.0)
         loaded = "hotwash.methods.mining.kernels" in sys.modules
-        time = joins.work * _NANOSECONDS_PER_WORD + (0 if loaded else _NANOSECONDS_TO_LOAD_KERNELS)
-        return time < candidates.nanoseconds()
+        return saving > 0 and (loaded or Search._forgone > _NANOSECONDS_TO_LOAD_KERNELS)
 
     def _collect(self, batches: Iterator[tuple[float, Frequent]], length: int) -> Frequent:
         found = [Frequent(*np.empty((4, 0), np.int64))]
