@@ -11,6 +11,11 @@ from tempfile import TemporaryDirectory
 from hotwash.errors import InvalidInput
 
 
+def user_path(path: str | PathLike[str]) -> Path:
+    """With `~` as a shell reads it. `Path.expanduser` would refuse a name such as `~runs.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 @contextmanager
 def drafting(path: Path, private: bool = False) -> Iterator[Path]:
     """An empty file that replaces `path` when the block ends, unless it ends in an error."""
@@ -26,7 +31,7 @@ def drafting(path: Path, private: bool = False) -> Iterator[Path]:
 
 def save(path: str | PathLike[str], data: bytes) -> None:
     """Write a file that a user named. If that fails, what it held before is still there."""
-    path = Path(path)
+    path = user_path(path)
     try:
         if path.exists() and not path.is_file():
             # A pipe or a device, such as /dev/stdout, must stay what it is.

@@ -43,8 +43,12 @@ class UnknownColumn(InvalidInput):
 
 
 class DamagedModel(InvalidInput):
+    def __init__(self, reason: str, source: str = "This") -> None:
+        super().__init__(reason, source)
+
     def __str__(self) -> str:
-        return f"This is not a usable Hotwash model: {self.args[0]}."
+        reason, source = self.args
+        return f"{source} is not a usable Hotwash model: {reason}."
 
 
 class TooLarge(InvalidInput):

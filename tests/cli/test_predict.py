@@ -57,7 +57,11 @@ def test_evaluate_measures_scores_and_labels(hotwash):
     ("command", "message"),
     [
         ("predict threat.hw units.csv", "no column 'type'"),
-        ("predict tracks.csv threat.hw", "not a usable Hotwash model"),
+        ("predict tracks.csv threat.hw", "'tracks.csv' is not a usable Hotwash model"),
+        ("predict threat.hw threat.hw", "threat.hw is not a readable workbook or other table"),
+        ("evaluate air tracks.csv", "hotwash models download air FILE"),
+        ("train tracks --target threat", "use --dataset tracks"),
+        ("label tracks", "use --dataset tracks"),
         ("predict threat.hw tracks.csv --out threat.hw", "would replace the input"),
         ("evaluate threat.hw tracks.csv --target type", "holds words"),
         ("evaluate threat.hw tracks.csv --target rating", "no column 'rating'"),
@@ -67,3 +71,9 @@ def test_mistakes_exit_2_with_a_sentence(hotwash, command, message):
     status, out, err = hotwash(command)
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_a_path_from_the_home_folder_cannot_replace_the_input(hotwash, folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))
+    status, _, err = hotwash("predict threat.hw ~/tracks.csv --out tracks.csv")
+    assert (status, "would replace the input" in err) == (2, True)

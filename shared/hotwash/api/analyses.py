@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hotwash.api.files import save_model
+from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput
 from hotwash.methods.analysis import Progress, Result, run, silent
 from hotwash.schemas.base import validated
@@ -29,7 +30,7 @@ def analyse(
     analysis = analysis_of(kind)
     checked = validated(analysis.params_schema, params or {})
     if out is not None:
-        _check_out(analysis, Path(out))
+        _check_out(analysis, user_path(out))
     result = run(analysis, load_table(table), checked, progress)
     if out is not None and analysis.writes == "model" and result.model is not None:
         save_model(result.model, out)

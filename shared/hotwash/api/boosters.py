@@ -2,12 +2,12 @@
 
 import json
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xgboost
 
+from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput
 
 
@@ -27,9 +27,9 @@ def _booster_of(source: Any) -> xgboost.Booster:
                 )
             source, stops_early = source.get_booster(), True
         elif isinstance(source, str | PathLike):
-            if not Path(source).is_file():
+            if not (path := user_path(source)).is_file():
                 raise InvalidInput(f"There is no model file {str(source)!r}.")
-            source = xgboost.Booster(model_file=Path(source).absolute())
+            source = xgboost.Booster(model_file=path.absolute())
             stops_early = source.attr("scikit_learn") is not None
         elif not isinstance(source, xgboost.Booster):
             raise InvalidInput("Give from_xgboost a model file, a Booster or an XGBRegressor.")

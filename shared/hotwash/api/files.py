@@ -1,18 +1,18 @@
 """Tables and models, to and from files."""
 
-from os import PathLike
-from pathlib import Path
+from os import PathLike, fspath
 from pkgutil import resolve_name
 from typing import Any
 
 import polars as pl
 
 from hotwash.drafts import save
-from hotwash.errors import InvalidInput
+from hotwash.errors import DamagedModel, InvalidInput
 from hotwash.models.file import from_user_file, to_bytes
 from hotwash.models.model import Model
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.files import file_bytes
 from hotwash.tables.reading import TableSource, load_table
 
 # Each has a class method `from_model`.
@@ -43,9 +43,9 @@ def read_model(path: str | PathLike[str]) -> Model:
     if not isinstance(path, str | PathLike):
         raise InvalidInput(f"Give the path of a model file, not a {type(path).__name__}.")
     try:
-        return from_user_file(Path(path).read_bytes())
-    except OSError as error:
-        raise InvalidInput(f"Can't read the model {str(path)!r}: {error.strerror}.") from None
+        return from_user_file(file_bytes(path))
+    except DamagedModel as error:
+        raise DamagedModel(error.args[0], repr(fspath(path))) from error
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:

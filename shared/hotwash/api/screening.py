@@ -91,9 +91,7 @@ def _read_report(report: ScreenReport | str | PathLike[str]) -> ScreenReport:
     if not isinstance(report, str | PathLike):
         return validated(ScreenReport, report)
     try:
-        return ScreenReport.model_validate_json(Path(report).read_bytes())
-    except OSError as error:
-        raise InvalidInput(f"Can't read the report {str(report)!r}: {error.strerror}.") from None
+        return ScreenReport.model_validate_json(file_bytes(report))
     except ValidationError:
         raise InvalidInput(
             f"{str(report)!r} is not a screening report; write one with hotwash screen --json."

@@ -40,17 +40,27 @@ def analysis_command(analysis: Analysis) -> Command:
         check_outputs(file, out, html)
         if out is not None and analysis.writes is None:
             raise InvalidInput(f"{analysis.kind} writes only its report; use --json or --html.")
-        if dataset is not None and file is None:
-            if reading:
-                raise InvalidInput("A dataset has been read already; drop the options for files.")
-            report = run_on_suite(analysis, dataset, params, out)
-        elif file is not None and dataset is None:
-            report = _run_here(analysis, file, params, reading, out)
+        source = source_of(file, dataset)
+        if isinstance(source, Path):
+            report = _run_here(analysis, source, params, reading, out)
+        elif reading:
+            raise InvalidInput("A dataset has been read already; drop the options for files.")
         else:
-            raise InvalidInput("Give either a FILE, or --dataset NAME for one on the suite.")
+            report = run_on_suite(analysis, source, params, out)
         show_report(analysis, report, as_json, html)
 
     return command
+
+
+def source_of(file: Path | None, dataset: str | None) -> Path | str:
+    """The file, or else the dataset's name."""
+    if file is None and dataset is not None:
+        return dataset
+    if file is None or dataset is not None:
+        raise InvalidInput("Give either a FILE, or --dataset NAME for one on the suite.")
+    if str(file) == file.stem and not file.exists():
+        raise InvalidInput(f"There is no file {file.name!r}; for a dataset, use --dataset {file}.")
+    return file
 
 
 def run_on_suite(

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from hotwash.drafts import save, user_path
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.registry import Analysis
@@ -19,7 +20,8 @@ HtmlPath = Annotated[
 
 def check_outputs(file: Path | None, *outputs: Path | None) -> None:
     """Refuse, before any work, a path that can't be written or that would replace the input."""
-    for path in filter(None, outputs):
+    file = file and user_path(file)
+    for path in map(user_path, filter(None, outputs)):
         if not path.parent.is_dir() or path.is_dir():
             raise InvalidInput(f"Can't write {str(path)!r}; name a file in a folder that exists.")
         if file is not None and file.exists() and path.exists() and path.samefile(file):
@@ -35,7 +37,6 @@ def show_report(analysis: Analysis, report: Report, as_json: bool, html: Path | 
 
         print_blocks(report_blocks(analysis, report), headline=report.summary)
     if html is not None:
-        from hotwash.drafts import save
         from hotwash.reports.html import standalone_page
 
         save(html, standalone_page(analysis, report).encode())

@@ -10,7 +10,7 @@ from hotwash.api import predictions
 from hotwash.api.files import read_model
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import check_outputs
-from hotwash.errors import counted
+from hotwash.errors import InvalidInput, counted
 from hotwash.models.model import Model
 from hotwash.reports.terminal import print_blocks, printable
 from hotwash.reports.views.evaluation import headline, view
@@ -64,6 +64,11 @@ def evaluate(
 
 def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Table]:
     """Read both, and say on standard error what the answers can't show."""
+    if str(model) == model.stem and not model.exists():
+        raise InvalidInput(
+            f"There is no file {model.name!r}; to fetch a model from the suite, run hotwash models "
+            f"download {model} FILE."
+        )
     fitted = read_model(model)
     table = load_table(file, predictions.reading_for(fitted, validated(ReadOptions, reading)))
     notes = table.notes + [

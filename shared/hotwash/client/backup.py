@@ -1,12 +1,12 @@
 """The call that fetches a backup. It needs an admin's token."""
 
 from os import PathLike
-from pathlib import Path
 
 from hotwash.client.connection import Connection, route
+from hotwash.drafts import user_path
 
 
 class BackupCalls(Connection):
     def back_up(self, path: str | PathLike[str]) -> None:
         """Save everything that the suite holds, for `hotwash restore`."""
-        self.download(route("backup"), Path(path))
+        self.download(route("backup"), user_path(path))

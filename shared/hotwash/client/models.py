@@ -1,12 +1,12 @@
 """Calls on stored models."""
 
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from hotwash.client.connection import Connection, route
 from hotwash.drafts import save
 from hotwash.schemas.models import StoredModel
+from hotwash.tables.files import file_bytes
 
 
 class ModelCalls(Connection):
@@ -27,9 +27,7 @@ class ModelCalls(Connection):
 
     def upload_model(self, name: str, path: str | PathLike[str]) -> StoredModel:
         """Store a model file, or a rule base's JSON, as the next version."""
-        return self._model(
-            "POST", route("models", name, "versions"), content=Path(path).read_bytes()
-        )
+        return self._model("POST", route("models", name, "versions"), content=file_bytes(path))
 
     def download_model(
         self, name: str, path: str | PathLike[str], version: int | None = None

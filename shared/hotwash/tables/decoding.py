@@ -16,14 +16,10 @@ def as_utf8(data: bytes, source: str, named: str | None) -> tuple[bytes, str]:
     """The text, and the encoding that it was in."""
     import chardet
 
-    encoding = (
-        named
-        or (
-            chardet.detect(_words(data), include_encodings=_ENCODINGS, compat_names=False)[
-                "encoding"
-            ]
-        )
-    )
+    encoding = named
+    if not named:
+        found = chardet.detect(_words(data), include_encodings=_ENCODINGS, compat_names=False)
+        encoding = found["encoding"]
     if encoding is None:
         raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
     try:

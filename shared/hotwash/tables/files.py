@@ -4,16 +4,16 @@ import gzip
 import zlib
 from io import BytesIO
 from os import PathLike, fspath
-from pathlib import Path
 
+from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput, TooLarge
 from hotwash.schemas.limits import MOST_BYTES
 
 
 def file_bytes(path: str | PathLike[str]) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
-    except (OSError, ValueError, RuntimeError) as error:
+        return user_path(path).read_bytes()
+    except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "it is no file's name"
         raise InvalidInput(f"Can't read {fspath(path)[:200]!r}: {reason}.") from None
 

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from hotwash.cli.analysis import Dataset, File, run_on_suite
+from hotwash.cli.analysis import Dataset, File, run_on_suite, source_of
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import HtmlPath, check_outputs, show_report
+from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated
@@ -45,13 +46,12 @@ def label(
 
     Every answer is saved at once, and the same command carries on where it stopped.
     """
-    if (file is None) == (dataset is None):
-        raise InvalidInput("Give either a FILE, or --dataset NAME for one on the suite.")
+    source_of(file, dataset)
     if file is not None and answers is None and "oracle" not in session:
         answers = file.with_name(f"{file.name}.answers.jsonl")
     outputs = [path for path in (answers, save_model, out, html) if path is not None]
     check_outputs(file, *outputs)
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    if len({user_path(path).resolve() for path in outputs}) < len(outputs):
         raise InvalidInput("Two outputs name the same file; give each its own.")
     if out is not None:
         from hotwash.tables.writing import format_of

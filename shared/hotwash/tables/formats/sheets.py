@@ -33,7 +33,8 @@ def read_sheet(data: bytes, source: str, options: ReadOptions, known: set[str]) 
     except Exception as error:
         # The zip and workbook libraries have many kinds of error for a damaged file.
         raise InvalidInput(
-            f"{source} is not a readable workbook; save it again as xlsx, without a password."
+            f"{source} is not a readable workbook or other table; unpack an archive, or save a "
+            "workbook again as xlsx, without a password."
         ) from error
 
 
