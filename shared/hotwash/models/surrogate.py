@@ -33,7 +33,7 @@ class Member:
     warp: Warp | None = None
 
     def __call__(self, dense: FloatArray) -> FloatArray:
-        values = dense[:, self.columns]
+        values = dense.take(self.columns, axis=1)
         if isinstance(self.predictor, Process):
             values = self.warp(values) if self.warp else values.astype(np.float64)
             # Each block reads every point, so it needs at least as many rows as they have columns.
