@@ -90,6 +90,7 @@ def test_splits_train_alike_together_and_on_separate_cores(task, recipe, monkeyp
     # Singly, and then in two groups.
     for worth in (1, 1.2 * work):
         monkeypatch.setattr("hotwash.methods.screening.networks._WORTH_A_CORE", worth)
+        monkeypatch.setattr("hotwash.methods.screening.networks._WORTH_A_TURN", worth)
         assert_alike(train(task, recipe, 0), together, task)
 
 

@@ -28,6 +28,8 @@ Tensor = Any
 
 # From this many multiplications in a forward pass, the arithmetic outweighs the Python.
 _WORTH_A_CORE = 1.5e6
+# Below this many, threads that took one split at a time would mostly be passing the GIL.
+_WORTH_A_TURN = 1.2e7
 _BETAS = (0.9, 0.99)
 # An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
 LARGEST_PULL = 8.0
@@ -102,11 +104,12 @@ def train(
     task = replace(task, inputs=np.ascontiguousarray(task.inputs, np.float32))
     splits, sizes = range(len(task.splits)), (task.inputs.shape[1], *recipe.widths)
     weights = task.targets.shape[1] * recipe.copies * sum(a * b for a, b in pairwise(sizes))
-    worth = int(len(splits) * weights * recipe.batch / _WORTH_A_CORE)
+    work = weights * recipe.batch
+    worth = min(len(splits), int(len(splits) * work / _WORTH_A_CORE))
     if device != "cpu" or worth < 2:
         with one_blas_thread:
             return trained(splits, progress)
-    if worth >= len(splits):
+    if work >= _WORTH_A_TURN:
         parts = on_cores(trained, ([split] for split in splits), progress, STEP)
     else:
         groups = np.array_split(splits, min(worth, max(CORES, 2)))
