@@ -28,7 +28,12 @@ class Warp:
     """One more for each column than it has knots."""
 
     def __call__(self, dense: FloatArray) -> FloatArray:
-        return np.einsum("rcs,cs->rc", segments(dense, self.knots), self.slopes)
+        # A word's column is straight, and a table may have hundreds.
+        warped = (dense - self.knots[:, 0]) * self.slopes[:, 0]
+        bent = np.ptp(self.slopes, axis=1) > 0
+        reach = segments(dense[:, bent], self.knots[bent])
+        warped[:, bent] = np.einsum("rcs,cs->rc", reach, self.slopes[bent])
+        return warped
 
     def arrays(self) -> dict[str, Array]:
         return dict(vars(self))
