@@ -8,6 +8,7 @@ import typer
 
 from hotwash.cli.up import Folder
 from hotwash.client import Client
+from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput, NotFound
 from hotwash.schemas.settings import Settings
 from hotwash.serving.suite import suite_database_url
@@ -54,7 +55,7 @@ def restore(
 def _settings(folder: Path | None) -> Settings:
     settings = Settings.from_environment()
     if folder is not None:
-        settings.dir, settings.database_url, settings.url = folder, None, None
+        settings.dir, settings.database_url, settings.url = user_path(folder), None, None
     return settings
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from hotwash.cli.serve import Host
+from hotwash.drafts import user_path
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 from hotwash.serving.suite import running_suite
 from hotwash.serving.supervisor import python
@@ -30,7 +31,7 @@ def up(
     """Run the whole suite on this machine, until Ctrl-C or SIGTERM."""
     settings = Settings.from_environment()
     usual = settings.dir.resolve()
-    settings.dir = (folder or usual).expanduser().resolve()
+    settings.dir = user_path(folder or usual).resolve()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     with suppress(KeyboardInterrupt), running_suite(settings, host, port) as suite:
