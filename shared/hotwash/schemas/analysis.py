@@ -89,6 +89,9 @@ class Scope(Schema):
     where: str | None = None
     scenarios: int | None = None
     """The number of replicate groups, when rows have replicates."""
+    last_run: int | None = None
+    """The highest run number in the whole table, from which a further plan numbers on."""
+    last_scenario: int | None = None
     columns_left_out: list[LeftOut] = Field(default_factory=list)
     rows_left_out: list[RowsLeftOut] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

@@ -8,7 +8,7 @@ from hotwash.errors import InvalidInput
 from hotwash.schemas.base import Schema
 
 ColumnType = Literal["number", "category", "time", "text"]
-Role = Literal["id", "scenario", "seed", "factor", "outcome", "ignore"]
+Role = Literal["id", "scenario", "seed", "step", "entity", "factor", "outcome", "ignore"]
 Kind = Literal["integer", "float", "boolean", "word", "date", "datetime", "clock"]
 """How a column's values are held."""
 DecimalMark = Literal[".", ","]

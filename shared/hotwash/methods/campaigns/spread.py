@@ -14,7 +14,7 @@ from hotwash.tables.table import column_type
 
 _MOST_CELLS, _FEWEST_RUNS = 400_000, 2000
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-_ORDER: list[Role | None] = ["outcome", "factor", None, "scenario", "seed", "id"]
+_ORDER: list[Role | None] = ["outcome", "factor", None, "step", "entity", "scenario", "seed", "id"]
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 
 
