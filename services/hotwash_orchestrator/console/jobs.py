@@ -6,9 +6,8 @@ from typing import get_args
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
-from pydantic import ValidationError
 
-from hotwash.errors import Conflict, NotFound
+from hotwash.errors import Conflict, InvalidInput, NotFound
 from hotwash.reports.blocks import Grid
 from hotwash.reports.html import grid_csv, standalone_page
 from hotwash.reports.page import report_blocks
@@ -17,6 +16,7 @@ from hotwash.schemas.base import Name
 from hotwash.schemas.campaigns import COLUMN_PREFIX
 from hotwash.schemas.jobs import UNFINISHED, JobState
 from hotwash.schemas.registry import ANALYSES, analysis_of
+from hotwash.schemas.responses import received
 from hotwash.store import campaigns, jobs, models
 from hotwash.store.database import Database
 from hotwash.store.queues import queue_statuses
@@ -124,8 +124,8 @@ def _report(db: Database, job_id: str, kind: str) -> Report:
     if stored is None:
         raise NotFound(f"Job {job_id} has no report, as it has not succeeded.")
     try:
-        return analysis_of(kind).report_schema.model_validate_json(stored)
-    except ValidationError:
+        return received(analysis_of(kind).report_schema, stored.encode())
+    except InvalidInput:
         raise Conflict(
             "Another version of Hotwash wrote this report; download it as JSON, or run it again."
         ) from None

@@ -22,8 +22,7 @@ class CampaignCalls(Connection):
     def campaigns(self, dataset: str | None = None) -> list[CampaignSummary]:
         """The newest campaigns first."""
         params = {} if dataset is None else {"dataset": dataset}
-        found = self.request("GET", route("campaigns"), params=params).json()
-        return [CampaignSummary(**campaign) for campaign in found]
+        return self._call(list[CampaignSummary], "GET", route("campaigns"), params=params)
 
     def campaign(self, name: str) -> Campaign:
         return self._campaign("GET", name)
@@ -35,7 +34,7 @@ class CampaignCalls(Connection):
     def next_run(self, campaign: str) -> NextRun:
         """A run, reserved for this token. Its `row` is None when there is nothing to label."""
         path = route("campaigns", campaign, "next")
-        return NextRun(**self.request("POST", path, headers=once()).json())
+        return self._call(NextRun, "POST", path, headers=once())
 
     def answer(
         self, campaign: str, row: int, label: Label | None, note: str = "", *, ruling: bool = False
@@ -57,8 +56,7 @@ class CampaignCalls(Connection):
 
     def second_look(self, campaign: str) -> list[SecondLook]:
         """Conflicts, labels that the model strongly doubts, and runs that left experts unsure."""
-        looks = self.request("GET", route("campaigns", campaign, "second-look")).json()
-        return [SecondLook(**look) for look in looks]
+        return self._call(list[SecondLook], "GET", route("campaigns", campaign, "second-look"))
 
     def ask_again(self, campaign: str, rows: Sequence[int]) -> None:
         """Send each of these runs to one more expert."""
@@ -69,15 +67,14 @@ class CampaignCalls(Connection):
         """Queue the job that gives every run a label."""
         body = {"model": model, "by": by}
         path = route("campaigns", name, "finish")
-        return Job(**self.request("POST", path, json=body, headers=once()).json())
+        return self._call(Job, "POST", path, json=body, headers=once())
 
     def reopen_campaign(self, name: str) -> Campaign:
         return self._campaign("POST", name, "reopen", headers=once())
 
     def campaign_shares(self, name: str, by: Sequence[str] = ()) -> list[Share]:
         """Each label's share of the finished labels, overall and then by group."""
-        found = self.request("GET", route("campaigns", name, "shares"), params={"by": by}).json()
-        return [Share(**share) for share in found]
+        return self._call(list[Share], "GET", route("campaigns", name, "shares"), params={"by": by})
 
     def campaign_labels(self, name: str, where: str | None = None) -> "pl.DataFrame":
         """Every run of a finished campaign, with its label, confidence and source."""
@@ -91,8 +88,8 @@ class CampaignCalls(Connection):
         self.request("DELETE", route("campaigns", name), params={"force": force})
 
     def _campaign(self, method: str, *parts: str, **options: Any) -> Campaign:
-        return Campaign(**self.request(method, route("campaigns", *parts), **options).json())
+        return self._call(Campaign, method, route("campaigns", *parts), **options)
 
     def _receipt(self, campaign: str, action: str, body: dict[str, Any]) -> AnswerReceipt:
         path = route("campaigns", campaign, action)
-        return AnswerReceipt(**self.request("POST", path, json=body, headers=once()).json())
+        return self._call(AnswerReceipt, "POST", path, json=body, headers=once())

@@ -5,13 +5,14 @@ import ssl
 import time
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
 
 from hotwash import errors
 from hotwash.drafts import drafting
+from hotwash.schemas.responses import received
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _ERRORS = {
     )
 }
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+
+T = TypeVar("T")
 
 
 def route(*parts: object) -> str:
@@ -121,6 +124,10 @@ class Connection:
                 raise error
             time.sleep(pause)
             pause = min(2 * pause, 2.0)
+
+    def _call(self, schema: type[T], method: str, path: str, **options: Any) -> T:
+        """A request's answer, without the fields that a later release has added to it."""
+        return received(schema, self.request(method, path, **options).content)
 
     def download(self, path: str, file: Path) -> None:
         """Stream an answer of any size to a private file, which appears only when it is whole."""

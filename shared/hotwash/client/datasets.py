@@ -45,19 +45,18 @@ class DatasetCalls(Connection):
         body, media_type = _body(runs)
         headers = {"Content-Type": media_type, **once(idempotency_key)}
         path = route("datasets", dataset, "runs")
-        response = self.request("POST", path, params=query, content=body, headers=headers)
-        return Receipt(**response.json())
+        return self._call(Receipt, "POST", path, params=query, content=body, headers=headers)
 
     def declare(self, dataset: str, **declaration: Any) -> Dataset:
         """Set `types`, `roles` or `units` by column, the `key`, or `allow_new_columns`."""
         body = validated(Declaration, declaration).model_dump(exclude_unset=True)
-        return Dataset(**self.request("PUT", route("datasets", dataset), json=body).json())
+        return self._call(Dataset, "PUT", route("datasets", dataset), json=body)
 
     def datasets(self) -> list[DatasetSummary]:
-        return [DatasetSummary(**item) for item in self.request("GET", route("datasets")).json()]
+        return self._call(list[DatasetSummary], "GET", route("datasets"))
 
     def dataset(self, name: str) -> Dataset:
-        return Dataset(**self.request("GET", route("datasets", name)).json())
+        return self._call(Dataset, "GET", route("datasets", name))
 
     def runs(
         self, dataset: str, where: str | None = None, row_column: str | None = None
@@ -77,8 +76,7 @@ class DatasetCalls(Connection):
     def batches(self, dataset: str, before: int | None = None, limit: int = 100) -> list[Batch]:
         """The pushes, newest first."""
         query = {"limit": limit} | ({} if before is None else {"before": before})
-        response = self.request("GET", route("datasets", dataset, "batches"), params=query)
-        return [Batch(**batch) for batch in response.json()]
+        return self._call(list[Batch], "GET", route("datasets", dataset, "batches"), params=query)
 
     def withdraw(self, dataset: str, batch: int | None = None, row: int | None = None) -> Changed:
         """Take one push, or one run, out of every later analysis."""
@@ -94,7 +92,7 @@ class DatasetCalls(Connection):
         if (batch is None) == (row is None):
             raise InvalidInput(f"Name either a batch or a row to {change}.")
         what = ("runs", row) if batch is None else ("batches", batch)
-        return Changed(**self.request("POST", route("datasets", dataset, *what, change)).json())
+        return self._call(Changed, "POST", route("datasets", dataset, *what, change))
 
 
 def _body(runs: Any) -> tuple[bytes, str]:

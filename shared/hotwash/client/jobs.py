@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import from_json
-
 from hotwash.client.connection import Connection, once, route
 from hotwash.errors import HotwashError, Unavailable
 from hotwash.schemas.jobs import UNFINISHED, Job, JobState, JobSummary, Queues
 from hotwash.schemas.registry import analysis_of
+from hotwash.schemas.responses import received
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,7 +37,7 @@ class JobCalls(Connection):
         """The newest jobs first."""
         query = {"state": state, "dataset": dataset, "limit": limit}
         params = {name: value for name, value in query.items() if value is not None}
-        return [JobSummary(**job) for job in self.request("GET", "/v1/jobs", params=params).json()]
+        return self._call(list[JobSummary], "GET", "/v1/jobs", params=params)
 
     def wait(
         self,
@@ -67,7 +66,7 @@ class JobCalls(Connection):
             job = self.job(job if isinstance(job, str) else job.id)
         if job.report is None:
             raise HotwashError(job.error or f"Job {job.id} has no report: it is {job.state}.")
-        return analysis_of(job.kind).report_schema.model_validate(job.report)
+        return received(analysis_of(job.kind).report_schema, job.report)
 
     def job_table(self, job_id: str) -> "pl.DataFrame":
         """The table that a job wrote: labeled runs, or the reduced indicators."""
@@ -89,7 +88,7 @@ class JobCalls(Connection):
         return self.request("DELETE", "/v1/jobs", params=params).json()["deleted"]
 
     def queues(self) -> Queues:
-        return Queues(**self.request("GET", route("queues")).json())
+        return self._call(Queues, "GET", route("queues"))
 
     def _job(self, method: str, path: str, **options: Any) -> Job:
-        return Job(**from_json(self.request(method, path, **options).content))
+        return self._call(Job, method, path, **options)

@@ -11,7 +11,7 @@ from hotwash.tables.files import file_bytes
 
 class ModelCalls(Connection):
     def models(self) -> list[StoredModel]:
-        return [StoredModel(**model) for model in self.request("GET", route("models")).json()]
+        return self._call(list[StoredModel], "GET", route("models"))
 
     def model(self, name: str) -> StoredModel:
         return self._model("GET", route("models", name))
@@ -45,4 +45,4 @@ class ModelCalls(Connection):
             self.request("DELETE", route("models", name, "versions", version))
 
     def _model(self, method: str, path: str, **options: Any) -> StoredModel:
-        return StoredModel(**self.request(method, path, **options).json())
+        return self._call(StoredModel, method, path, **options)

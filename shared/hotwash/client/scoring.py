@@ -23,7 +23,8 @@ class ScoringCalls(Connection):
         A row that can't be scored has an `error`, and the others are scored all the same.
         """
         options = {"explain": explain, "version": version}
-        response = self.request(
+        return self._call(
+            Scores,
             "POST",
             route("models", name, "score"),
             scorer=True,
@@ -31,13 +32,11 @@ class ScoringCalls(Connection):
             headers={"Content-Type": "application/json"},
             content=_body(rows),
         )
-        return Scores.model_validate_json(response.content)
 
     def served_model(self, name: str, version: int | None = None) -> ServedModel:
         """The fields, words and ranges that a model takes."""
         params = {} if version is None else {"version": version}
-        response = self.request("GET", route("models", name), scorer=True, params=params)
-        return ServedModel.model_validate_json(response.content)
+        return self._call(ServedModel, "GET", route("models", name), scorer=True, params=params)
 
 
 def _body(rows: Any) -> bytes:

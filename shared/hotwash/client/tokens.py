@@ -9,10 +9,10 @@ class TokenCalls(Connection):
         self, name: str, role: AccessRole, expires_in_days: float | None = None
     ) -> IssuedToken:
         body = {"name": name, "role": role, "expires_in_days": expires_in_days}
-        return IssuedToken(**self.request("POST", route("tokens"), json=body).json())
+        return self._call(IssuedToken, "POST", route("tokens"), json=body)
 
     def tokens(self) -> list[Token]:
-        return [Token(**token) for token in self.request("GET", route("tokens")).json()]
+        return self._call(list[Token], "GET", route("tokens"))
 
     def revoke_token(self, name: str) -> None:
         self.request("DELETE", route("tokens", name))

@@ -58,7 +58,7 @@ def second_look_grid(looks: Sequence[SecondLook]) -> Grid:
 
 
 def state_text(progress: Progress) -> str:
-    if progress.state == "stopped" and progress.stop_reason:
+    if progress.state == "stopped" and progress.stop_reason in _STOPS:
         return f"stopped {_STOPS[progress.stop_reason]}"
     return progress.state
 

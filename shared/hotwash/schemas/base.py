@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from textwrap import shorten
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from hotwash.errors import InvalidInput
 
@@ -20,6 +22,17 @@ class Schema(BaseModel):
     """Refuses unknown fields, and numbers that JSON can't carry."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core_schema: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        """A response may gain fields in any release, so its JSON schema leaves room for them."""
+        described = handler(core_schema)
+        fields = handler.resolve_ref_schema(described)
+        if handler.mode == "serialization" and fields.get("additionalProperties") is False:
+            del fields["additionalProperties"]
+        return described
 
 
 S = TypeVar("S", bound=BaseModel)
