@@ -4,11 +4,13 @@ labels   labels to reach each peer's accuracy at 200 (--wrong 0.1 spoils a tenth
 paper    the paper's experiment: labels for AL, ALTT and PCALTT to reach 90%
 rounds   the time for a round, beside the forest's, on real tables
 scale    rounds on a million runs, and labeling all of them
+gpu      labeling a million runs on a GPU, beside the CPU
 """
 
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ import polars as pl
 from scipy.stats import gmean
 
 import hotwash
-from benchmarks.harness import arguments, print_table
+from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.labeling_curves import (
     BUDGET,
     STEP,
@@ -30,7 +32,10 @@ from benchmarks.labeling_curves import (
     split,
 )
 from hotwash.demo import air_defence
+from hotwash.methods.analysis import silent
+from hotwash.methods.labeling.analysis import label_runs
 from hotwash.methods.labeling.labeler import warm_up
+from hotwash.tables.matrix import to_matrix
 
 MOST_LABELS = 300
 
@@ -115,13 +120,44 @@ def rounds(options) -> None:
     print_table(columns, (row(table[0]) for table in trials(options)))
 
 
+def _jittered(demo: pl.DataFrame, count: int) -> pl.DataFrame:
+    rng = np.random.default_rng(0)
+    return demo[rng.integers(len(demo), size=count)].with_columns(
+        pl.col(name) * rng.lognormal(0, 0.05, count) for name in air_defence.UNITS
+    )
+
+
+def gpu(options) -> None:
+    """Each time runs from the table on the host to probabilities on the host."""
+    import torch
+
+    if not torch.cuda.is_available():
+        raise SystemExit("This part needs a CUDA device.")
+    demo = air_defence.generate().select(air_defence.RESULTS)
+
+    def row(method: str, count: int) -> list[object]:
+        runs = _jittered(demo, count)
+        labeler = hotwash.Labeler(runs, method)
+        labeler.tell(range(200), air_defence.synthetic_verdicts(runs)[:200])
+        model = labeler.model
+        matrix = to_matrix(runs, model.features)
+        calls = {
+            device: partial(label_runs, model, matrix, device, silent) for device in ("cuda", "cpu")
+        }
+        on_gpu, on_cpu = side_by_side(calls, 3).values()
+        same = np.mean(calls["cuda"]().argmax(axis=1) == calls["cpu"]().argmax(axis=1))
+        return [method, f"{count:,}", on_gpu, on_cpu, on_cpu / on_gpu, f"{same:.4%}"]
+
+    print(torch.cuda.get_device_name())
+    columns = ["Method", "Runs", "GPU, s", "CPU, s", "Ratio", "Same label"]
+    methods, counts = ("default", "paper"), (50_000, 10**6)
+    print_table(columns, (row(method, count) for method in methods for count in counts))
+
+
 def scale(options) -> None:
     warm_up()
-    rng = np.random.default_rng(0)
     demo = air_defence.generate().select(air_defence.RESULTS)
-    million = demo[rng.integers(len(demo), size=10**6)].with_columns(
-        pl.col(name) * rng.lognormal(0, 0.05, 10**6) for name in air_defence.UNITS
-    )
+    million = _jittered(demo, 10**6)
 
     def row(runs: pl.DataFrame, count: int) -> list[object]:
         verdicts, labeler = air_defence.synthetic_verdicts(runs), hotwash.Labeler(runs)
@@ -158,7 +194,7 @@ def trial_options(parser: ArgumentParser, needs_data: tuple[str, ...]) -> Namesp
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (labels, paper, rounds, scale)}
+    parts = {part.__name__: part for part in (labels, paper, rounds, scale, gpu)}
     parser = arguments(__doc__, parts)
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' curves")
     parser.add_argument("--device", default="cpu")
