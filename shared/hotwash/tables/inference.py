@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -24,6 +24,7 @@ from hotwash.tables.kinds import (
     kind_of,
     parse_booleans,
 )
+from hotwash.tables.long_form import mixes_variables
 from hotwash.tables.roles import recognised_role
 from hotwash.tables.table import Table
 from hotwash.tables.words import MISSING, tidy_words, trimmed, without
@@ -44,7 +45,7 @@ def type_cells(
     cells: Cells,
     options: ReadOptions,
     stored: Mapping[str, StoredColumn] | None = None,
-    key: str | None = None,
+    key: Collection[str] = (),
 ) -> Table:
     """The typed table. A push gives its dataset's `stored` columns, which it has to fit."""
     given = {column.name: column for column in cells.frame.get_columns()}
@@ -96,7 +97,7 @@ class _Reader:
     cells: Cells
     options: ReadOptions
     stored: Mapping[str, StoredColumn] | None
-    key: str | None
+    key: Collection[str]
     conventions: Conventions
     like_numbers: set[str] = field(default_factory=set)
 
@@ -152,7 +153,7 @@ class _Reader:
 
     def _words(self, text: pl.Series, declared: ColumnType | None = None) -> Read:
         # A dataset decides what is missing as it loads, when all of its words are in view.
-        if text.name != self.key and self._old(text.name).role != "id":
+        if text.name not in self.key and self._old(text.name).role != "id":
             text = tidy_words(text, declared, blank=self.stored is None)
         return text, Form(kind="word")
 
@@ -196,6 +197,9 @@ class _Reader:
                 self.like_numbers.add(text.name)
             return None
         if not wanted and (strays.any() or suffix) and _are_levels(text, values, strays):
+            return None
+        # Making these words blank would drop whole variables. An analysis explains the layout.
+        if not wanted and strays.any() and mixes_variables(self.cells.frame, text.name, strays):
             return None
         # A table with types had its reason to keep these as text, unless NA got in the way.
         if not wanted and self.cells.typed and (strays.any() or not had_marks):

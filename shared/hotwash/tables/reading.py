@@ -1,7 +1,7 @@
 """The one reader behind Python, the command line, uploads and pushes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike, fspath
 from typing import Any, Literal, TypeAlias
 
@@ -43,7 +43,7 @@ def read_bytes(
     options: ReadOptions = _NO_OPTIONS,
     format: Format | None = None,
     stored: Mapping[str, StoredColumn] | None = None,
-    key: str | None = None,
+    key: Collection[str] = (),
 ) -> Table:
     """Read a file's content. Messages call it `source`, and a push has to fit `stored`."""
     if data.startswith(b"\x1f\x8b"):
