@@ -11,7 +11,7 @@ from hotwash.errors import InvalidInput, UnknownColumn, listed
 from hotwash.schemas.columns import ColumnType, Form
 from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.reading import ReadOptions
-from hotwash.tables import numbers, times, versions
+from hotwash.tables import durations, numbers, times, versions
 from hotwash.tables.cells import Cells, shown
 from hotwash.tables.columnwise import each_column
 from hotwash.tables.conventions import Conventions, Undecided
@@ -114,6 +114,8 @@ class _Reader:
         as_text = wanted in ("category", "text") and old.form.kind != "boolean"
         if column.dtype == pl.Categorical:
             column, as_text = as_words(column), as_text or not wanted
+        if column.dtype == pl.Time and wanted == "number":
+            column = as_words(column)
         if column.dtype.is_numeric():
             column = self._checked(column, column)
         if column.dtype == pl.String:
@@ -177,6 +179,8 @@ class _Reader:
                 return answers, Form(kind="boolean")
             if wanted:
                 raise self._stray(values, answers.is_null(), wanted)
+        elif wanted != "time" and durations.mostly_durations(sample):
+            found = self._durations(values, wanted)
         elif wanted == "time" or (not wanted and times.mostly_times(sample)):
             found = self._times(values, wanted)
         elif wanted or 2 * numbers.like_numbers(sample).sum() >= len(sample):
@@ -246,6 +250,17 @@ class _Reader:
             values = values.fill_nan(None)
         return values
 
+    def _durations(self, text: pl.Series, wanted: ColumnType | None) -> Read | None:
+        values = durations.parse_seconds(text)
+        strays = values.is_null() & text.is_not_null()
+        if not strays.any():
+            return values, Form(kind=kind_of(values), suffix=durations.UNIT)
+        if not wanted and not durations.mostly_durations(text):
+            return self._times(text, wanted)
+        if wanted or not self.cells.typed:
+            raise self._stray(text, strays, "number", "a duration in h:mm:ss")
+        return None
+
     def _times(self, text: pl.Series, wanted: ColumnType | None) -> Read | None:
         values, order = times.iso_times(text), None
         if values is None:
@@ -256,14 +271,24 @@ class _Reader:
         strays = values.is_null() & text.is_not_null()
         if not strays.any():
             return values, Form(kind=kind_of(values), date_order=order)
+        is_clock = self._old(text.name).form.kind == "clock"
+        if is_clock and durations.mostly_durations(text.filter(strays)):
+            row = strays.arg_true()[0]
+            problem = (
+                f"{shown(text[row])} is no time of day, as the dataset's values are; to read them "
+                f"all as seconds, use hotwash datasets declare --type {text.name}=number"
+            )
+            raise self.cells.fault(row, text.name, problem)
         if wanted or not self.cells.typed:
             raise self._stray(text, strays, "time")
         return None
 
-    def _stray(self, column: pl.Series, strays: pl.Series, wanted: ColumnType) -> InvalidInput:
+    def _stray(
+        self, column: pl.Series, strays: pl.Series, wanted: ColumnType, noun: str | None = None
+    ) -> InvalidInput:
         row = (strays & column.is_not_null()).arg_true()[0]
         value, name, old = shown(column[row]), column.name, self._old(column.name)
-        noun = {"number": "a number", "time": "a date or time"}.get(wanted, "true or false")
+        noun = noun or {"number": "a number", "time": "a date or time"}.get(wanted, "true or false")
         if old.form.kind or old.type:
             problem = f"{value} is not {noun} like the dataset's values; correct it, use --missing"
             settle = f"declare the column as text (hotwash datasets declare --type {name}=text)"

@@ -5,6 +5,7 @@ import polars as pl
 from hotwash.errors import InvalidInput
 from hotwash.schemas.columns import ColumnType, Form, Kind
 from hotwash.tables.cells import shown
+from hotwash.tables.durations import mostly_durations, parse_seconds
 from hotwash.tables.numbers import decimal_marks, parse_numbers
 from hotwash.tables.times import parse_times, time_parts
 from hotwash.tables.words import MISSING, without
@@ -77,6 +78,8 @@ def as_kind(column: pl.Series, form: Form) -> pl.Series:
         values = parse_booleans(text)
     elif TYPES[form.kind] == "time":
         values = parse_times(time_parts(text), form.date_order or "dmy").alias(text.name)
+    elif mostly_durations(text):
+        values = parse_seconds(text)
     else:
         marks = {"."} if kind != "word" else decimal_marks(text) or {form.decimal or "."}
         values, _ = parse_numbers(text, "," if marks == {","} else ".")

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from datetime import timedelta
 from io import BytesIO
 
 import fastexcel
@@ -11,6 +12,7 @@ from hotwash.errors import InvalidInput, TooLarge, listed
 from hotwash.schemas.columns import DecimalMark
 from hotwash.schemas.limits import MOST_BYTES, MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables import durations
 from hotwash.tables.cells import Cells, check_size
 from hotwash.tables.header import HEAD_ROWS, Row, find_header
 from hotwash.tables.kinds import as_words
@@ -21,6 +23,9 @@ from hotwash.tables.trimming import trim_table
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,8})"')
 # A sheet is held as a full rectangle, at about 32 bytes a cell.
 _LARGEST_EXTENT = MOST_CELLS // 3
+# A sheet counts days from 1900 or 1904, so a duration comes as a moment soon after that.
+_EARLY_MOMENT = r"^(1899|190\d)-\d\d-\d\d \d\d:"
+_YEAR = timedelta(days=366)
 
 
 def read_sheet(data: bytes, source: str, options: ReadOptions, known: set[str]) -> Cells:
@@ -69,6 +74,7 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions, known:
     body = grid.slice(header.line)
     if body.height:
         exact = book.load_sheet(name, header_row=None, skip_rows=header.line, dtypes="float")
+        body = _with_durations(body, book, name, header.line)
         pairs = zip(body, exact.to_polars(), strict=True)
         body = pl.DataFrame([_column(text, numbers) for text, numbers in pairs])
     body.columns = names
@@ -80,6 +86,34 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions, known:
         _settle_decimals(cells, truths.to_polars(), options.decimal)
     cells.origin = {"format": "xlsx", "sheet": name}
     return trim_table(cells, header, head)
+
+
+def _with_durations(
+    body: pl.DataFrame, book: fastexcel.ExcelReader, sheet: str, skip: int
+) -> pl.DataFrame:
+    """The body with its durations written as h:mm:ss, in place of dates in 1900."""
+    early = [at for at, column in enumerate(body) if column.str.contains(_EARLY_MOMENT).any()]
+    if not early:
+        return body
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=skip, dtypes="duration").to_polars()
+    for at in early:
+        text, lengths = body.to_series(at), loaded.to_series(at)
+        # Within the first year, only a column of whole days may be meant as dates.
+        like_dates = (lengths.dt.total_milliseconds() % 86_400_000 == 0) & (lengths > timedelta())
+        is_duration = (lengths < _YEAR).all() and not like_dates.all()
+        if is_duration or _is_formatted_as_duration(book, sheet, skip, at):
+            body = body.with_columns(durations.as_text(lengths).fill_null(text).alias(text.name))
+    return body
+
+
+def _is_formatted_as_duration(book: fastexcel.ExcelReader, sheet: str, skip: int, at: int) -> bool:
+    try:
+        loaded = book.load_sheet(
+            sheet, header_row=None, skip_rows=skip, use_columns=lambda column: column.index == at
+        )
+    except fastexcel.UnsupportedColumnTypeCombinationError:
+        return False
+    return loaded.selected_columns[0].dtype == "duration"
 
 
 def _settle_decimals(cells: Cells, truths: pl.DataFrame, given: DecimalMark | None) -> None:
@@ -101,8 +135,7 @@ def _column(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """A column's text, with its numbers in full: as text, a sheet rounds them to nine places."""
     rounded = text.cast(pl.Float64, strict=False)
     if rounded.count() < text.count():
-        # A time of day is a moment on the sheet's day zero.
-        text = text.str.replace(r"^1899-12-3[01] |^([-\d]{10}) 00:00:00$", "$1")
+        text = text.str.replace(r"^([-\d]{10}) 00:00:00$", "$1")
     changed = rounded != numbers
     return as_words(numbers).zip_with(changed, text).alias(text.name) if changed.any() else text
 
