@@ -72,6 +72,37 @@ def test_an_analyst_drops_a_file_corrects_its_reading_and_manages_its_runs(visit
     expect(page.get_by_role("status")).to_have_text("The dataset is deleted.")
 
 
+def test_an_analyst_uploads_steps_under_a_key_of_several_columns(visit, admin):
+    analyst = visit("analyst")
+    page = analyst.page
+    analyst.open("/upload")
+    lines = (f"{n // 4},{n % 4},{n % 2},{n * 1.5}" for n in range(12))
+    page.evaluate(DROP, "\n".join(["trial,tick,side,stock", *lines]))
+    page.get_by_label("Role of tick").select_option("step")
+    page.get_by_label("Role of side").select_option("entity")
+    page.get_by_label("Dataset").fill("steps")
+    key = page.get_by_role("combobox", name="Key", exact=True)
+    key.first.fill("trial")
+    analyst.press("Store the runs")
+    expect(page.get_by_role("alert")).to_contain_text("add that column to the key")
+    analyst.forgive("409")
+    assert "steps" not in [dataset.name for dataset in admin.datasets()]
+
+    key.nth(1).fill("tick")
+    analyst.press("Store the runs")
+    expect(page.get_by_role("status")).to_have_text("12 runs added.")
+    stored = admin.dataset("steps")
+    assert stored.key == ["trial", "tick"]
+    assert [column.role for column in stored.columns[1:3]] == ["step", "entity"]
+
+    page.get_by_text("The key, new columns, and roles by wildcard").click()
+    expect(key.nth(1)).to_have_value("tick")
+    key.nth(2).fill("side")
+    analyst.press("Declare")
+    expect(page.get_by_role("status")).to_have_text("The declaration is saved.")
+    assert admin.dataset("steps").key == ["trial", "tick", "side"]
+
+
 def test_an_analyst_trains_scores_compares_promotes_and_rolls_back(visit, admin):
     admin.push("tracks", tracks.generate())
     analyst = visit("analyst")

@@ -1,5 +1,6 @@
 """Tables in requests and answers, by their media types."""
 
+from collections.abc import Collection
 from email.message import Message
 from typing import Any
 
@@ -24,11 +25,14 @@ _TEXT_FORMATS: dict[str, Format] = {
     "text/tab-separated-values": "csv",
 }
 _NO_OPTIONS = PushOptions()
+# Options that repeat in a query: once for each value, or once for each NAME=VALUE.
+_LISTS = ("missing", "key")
+_MAPS = ("types", "roles", "units")
 
 
 def _query_parameter(name: str, description: str | None, annotation: Any) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": "boolean" if annotation is bool else "string"}
-    if name in ("types", "missing"):
+    if name in (*_LISTS, *_MAPS):
         schema = {"type": "array", "items": schema}
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
@@ -36,19 +40,20 @@ def _query_parameter(name: str, description: str | None, annotation: Any) -> dic
 TABLE_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"content": {"text/csv": _FILE, PARQUET: _FILE}}
 }
-TABLE_REQUEST = {
-    "parameters": [
+
+
+def table_request(without: Collection[str] = ()) -> dict[str, Any]:
+    """The OpenAPI entry for a body that is a table, and for the options of a push."""
+    parameters = [
         _query_parameter(name, field.description, field.annotation)
         for name, field in PushOptions.model_fields.items()
-    ],
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
-            **dict.fromkeys(("application/x-ndjson", "text/csv", XLSX, PARQUET), _FILE),
-        },
-    },
-}
+        if name not in without
+    ]
+    content = {
+        "application/json": {"schema": {"type": "array", "items": {"type": "object"}}},
+        **dict.fromkeys(("application/x-ndjson", "text/csv", XLSX, PARQUET), _FILE),
+    }
+    return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
 
 
 def upload_settings(request: Request) -> tuple[Format | None, PushOptions]:
@@ -64,10 +69,10 @@ def upload_settings(request: Request) -> tuple[Format | None, PushOptions]:
     given: dict[str, Any] = dict(query)
     if charset := header.get_content_charset():
         given.setdefault("encoding", charset)
-    if "missing" in given:
-        given["missing"] = query.getlist("missing")
-    if "types" in given:
-        given["types"] = dict(pair.rpartition("=")[::2] for pair in query.getlist("types"))
+    for name in given.keys() & _LISTS:
+        given[name] = query.getlist(name)
+    for name in given.keys() & _MAPS:
+        given[name] = dict(pair.rpartition("=")[::2] for pair in query.getlist(name))
     return _TEXT_FORMATS.get(header.get_content_type()), validated(PushOptions, given)
 
 

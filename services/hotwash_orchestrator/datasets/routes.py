@@ -5,7 +5,7 @@ from typing import Annotated
 import anyio
 from fastapi import APIRouter, Query, Request, Response
 
-from hotwash.errors import InvalidInput
+from hotwash.errors import Forbidden, InvalidInput
 from hotwash.schemas.base import Name
 from hotwash.schemas.columns import Description
 from hotwash.schemas.datasets import (
@@ -26,8 +26,8 @@ from hotwash.tables.description import describe
 from hotwash.tables.reading import read_bytes
 from hotwash.tables.where import matches
 from hotwash_orchestrator.datasets.media import (
-    TABLE_REQUEST,
     TABLE_RESPONSES,
+    table_request,
     table_response,
     upload_settings,
 )
@@ -36,20 +36,27 @@ from hotwash_orchestrator.dependencies import Analyst, Db, IdempotencyKey, Pushe
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 
-@router.post("/{name}/runs", status_code=201, openapi_extra=TABLE_REQUEST)
+@router.post("/{name}/runs", status_code=201, openapi_extra=table_request())
 async def push_runs(
     name: Name, request: Request, caller: Pusher, idempotency_key: IdempotencyKey = None
 ) -> Receipt:
-    """Add runs, all or none. The first push creates the dataset."""
+    """Add runs, all or none. The first push that succeeds creates the dataset."""
     format, options = upload_settings(request)
+    if options.declares and not caller.may_act_as("analyst"):
+        raise Forbidden(
+            "Declaring a key, roles or units is open to 'analyst' and 'admin' tokens, and yours "
+            f"is {caller.role!r}; have them declared once, and push without."
+        )
     push = Push(await request.body(), caller.name, format, options, idempotency_key)
     return await request.app.state.intake.add(name, push)
 
 
-@router.post("/preview", openapi_extra=TABLE_REQUEST)
+@router.post("/preview", openapi_extra=table_request(without=("key", "roles", "units")))
 async def preview(request: Request, _: Pusher) -> Description:
     """Say how a file would be read, and store nothing."""
     format, options = upload_settings(request)
+    if options.declares:
+        raise InvalidInput("A preview declares nothing; leave out the key, roles and units.")
     body = await request.body()
     return await anyio.to_thread.run_sync(
         lambda: describe(read_bytes(body, "The upload", options, format)),

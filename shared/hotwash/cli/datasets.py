@@ -31,7 +31,8 @@ def list_datasets(context: typer.Context, as_json: AsJson = False) -> None:
         return print(json.dumps([dataset.model_dump() for dataset in found], indent=2))
     columns = ("Name", "Runs", "Withdrawn", "Columns", "Key", "Changed")
     rows = [
-        (d.name, d.rows, d.withdrawn, d.column_count, d.key, _when(d.changed_at)) for d in found
+        (d.name, d.rows, d.withdrawn, d.column_count, ", ".join(d.key_columns), _when(d.changed_at))
+        for d in found
     ]
     return print_blocks([Grid("Datasets", columns, rows, terminal_rows=None)])
 
@@ -39,11 +40,11 @@ def list_datasets(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 @schema_options("declaration", Declaration)
 def declare(name: str, *, declaration: dict[str, Any], as_json: AsJson = False) -> None:
-    """Declare or correct types, roles, units and the key. NAME= takes one back."""
+    """Declare or correct types, roles, units and the key. NAME= or --key '' takes one back."""
     for field in ("types", "roles", "units"):
         declaration[field] = {k: v or None for k, v in declaration.get(field, {}).items()}
     if "key" in declaration:
-        declaration["key"] = declaration["key"] or None
+        declaration["key"] = [name for name in declaration["key"] if name]
     with Client() as client:
         show_description(client.declare(name, **declaration), as_json)
 

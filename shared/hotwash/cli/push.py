@@ -17,17 +17,11 @@ def push(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Each is one batch.")],
     *,
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The first push creates it.")],
-    key: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="First declare this column the dataset's key."),
-    ] = None,
     as_json: AsJson = False,
     options: dict[str, Any],
 ) -> None:
     """Send runs to a running suite."""
     with Client() as client:
-        if key is not None:
-            client.declare(dataset, key=key)
         for file in files:
             try:
                 receipt = client.push(dataset, file, **options)

@@ -17,6 +17,7 @@ from hotwash.schemas.datasets import (
     Declaration,
     PushOptions,
     Receipt,
+    short_key,
 )
 from hotwash.tables.files import file_bytes
 
@@ -37,19 +38,26 @@ class DatasetCalls(Connection):
     ) -> Receipt:
         """Add dicts, a polars or pandas DataFrame, or a file. A retry never adds them twice.
 
-        The options are `replace`, and those of `read_table`.
+        The options are `replace`, those of `read_table`, and a `key`, `roles` and `units` as
+        `declare` takes them. A push that is refused stores nothing and declares nothing.
         """
         query = validated(PushOptions, options).model_dump(exclude_defaults=True)
-        if "types" in query:
-            query["types"] = [f"{name}={kind}" for name, kind in query["types"].items()]
+        for field, given in query.items():
+            if isinstance(given, dict):
+                query[field] = [f"{name}={value}" for name, value in given.items()]
         body, media_type = _body(runs)
         headers = {"Content-Type": media_type, **once(idempotency_key)}
         path = route("datasets", dataset, "runs")
         return self._call(Receipt, "POST", path, params=query, content=body, headers=headers)
 
     def declare(self, dataset: str, **declaration: Any) -> Dataset:
-        """Set `types`, `roles` or `units` by column, the `key`, or `allow_new_columns`."""
+        """Set `types`, `roles` or `units` by column, the `key`, or `allow_new_columns`.
+
+        The key is one column's name, or a list such as `["run", "step"]`.
+        """
         body = validated(Declaration, declaration).model_dump(exclude_unset=True)
+        if "key" in body:
+            body["key"] = short_key(body["key"])
         return self._call(Dataset, "PUT", route("datasets", dataset), json=body)
 
     def datasets(self) -> list[DatasetSummary]:

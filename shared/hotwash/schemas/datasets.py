@@ -1,8 +1,9 @@
 """Datasets: the runs that testbeds push, and what is declared about their columns."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from hotwash.schemas.analysis import option
 from hotwash.schemas.base import Schema
@@ -10,12 +11,44 @@ from hotwash.schemas.columns import ColumnType, Description, Form, Role, usable_
 from hotwash.schemas.limits import LONGEST_NAME, MOST_COLUMNS
 from hotwash.schemas.reading import ReadOptions
 
+# Room for every factor of a grid that has no run number, with its step and entity.
+_MOST_KEY_COLUMNS = 32
+
 ColumnName = Annotated[
     str,
     Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00]+$"),
     AfterValidator(usable_name),
 ]
 Unit = Annotated[str, Field(max_length=40, pattern=r"^[^\x00]*$")]
+
+
+def _as_list(key: object) -> object:
+    """A key as a list, given one name, several or none."""
+    if key is None:
+        return []
+    return [key] if isinstance(key, str) else key
+
+
+def short_key(columns: Sequence[str]) -> str | list[str] | None:
+    """A key as the API gives it: one column's name stands alone."""
+    if len(columns) > 1:
+        return list(columns)
+    return columns[0] if columns else None
+
+
+def _without_repeats(columns: list[str]) -> list[str]:
+    if len(set(columns)) < len(columns):
+        raise ValueError("name each of its columns once")
+    return columns
+
+
+_KeyColumns = Annotated[list[ColumnName], Field(max_length=_MOST_KEY_COLUMNS)]
+Key = Annotated[
+    _KeyColumns,
+    AfterValidator(_without_repeats),
+    BeforeValidator(_as_list, json_schema_input_type=ColumnName | _KeyColumns | None),
+]
+"""The columns that together identify a row. One name may stand alone, and null is no key."""
 
 
 class StoredColumn(Schema):
@@ -38,7 +71,8 @@ class Snapshot(Schema):
     layout: int
     """How many times a column has changed its kind."""
     columns: dict[str, StoredColumn]
-    key: str | None
+    key: Annotated[list[str], BeforeValidator(_as_list)]
+    """Jobs stored by release 0.2.0 have one name or null here."""
 
     def extends(self, earlier: "Snapshot") -> bool:
         """Whether the only change since then, if any, is that runs were added."""
@@ -59,15 +93,31 @@ class Declaration(Schema):
     units: dict[ColumnName, Unit | None] = Field(
         default_factory=dict, max_length=MOST_COLUMNS, json_schema_extra=option("unit")
     )
-    key: ColumnName | None = None
-    """The column that identifies a run, so that one sent twice is stored once."""
+    key: Key = Field(default_factory=list)
+    """The column or columns that identify a row, so that one sent twice is stored once."""
     allow_new_columns: bool | None = None
     """Whether a push may add a column. It may, until this says otherwise."""
 
 
 class PushOptions(ReadOptions):
+    """What a push declares is stored with its runs, or not at all."""
+
     replace: bool = False
     """Replace stored runs that have the same key and other values."""
+    key: Key = Field(default_factory=list)
+    """Declare the column or columns that identify a row, so that one sent twice is stored once."""
+    roles: dict[ColumnName, Role] = Field(
+        default_factory=dict, max_length=MOST_COLUMNS, json_schema_extra=option("role")
+    )
+    """Declare a column's role, such as NAME=step. The name may be a wildcard."""
+    units: dict[ColumnName, Unit] = Field(
+        default_factory=dict, max_length=MOST_COLUMNS, json_schema_extra=option("unit")
+    )
+    """Declare a column's unit, as NAME=km. It must agree with any that the dataset has."""
+
+    @property
+    def declares(self) -> bool:
+        return bool(self.key or self.roles or self.units)
 
 
 class Receipt(Schema):
@@ -92,10 +142,15 @@ class DatasetSummary(Schema):
     withdrawn: int
     column_count: int
     batches: int
-    key: str | None
+    key: str | list[str] | None
+    """One column's name, or a list of several."""
     allow_new_columns: bool
     created_at: float
     changed_at: float
+
+    @property
+    def key_columns(self) -> list[str]:
+        return [self.key] if isinstance(self.key, str) else list(self.key or ())
 
 
 class Dataset(DatasetSummary, Description):

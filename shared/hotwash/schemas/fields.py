@@ -83,6 +83,8 @@ def _field(name: str, described: JsonSchema, named: JsonSchema, required: bool, 
 def _plain(described: JsonSchema, named: JsonSchema) -> JsonSchema:
     """Without the choice of null, and with an enum or a nested schema in place of its name."""
     choices = [choice for choice in described.get("anyOf", ()) if choice.get("type") != "null"]
+    # Where one value may stand for a list of them, a person is offered the list.
+    choices = [choice for choice in choices if choice.get("items") in choices] or choices
     value = described | choices[0] if len(choices) == 1 else described
     return value | named[value["$ref"].rpartition("/")[2]] if "$ref" in value else value
 

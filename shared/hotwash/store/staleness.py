@@ -31,7 +31,7 @@ def are_stale(db: Database, rows: Iterable[sa.Row[Any]]) -> list[bool]:
 
         name = marked[dataset_id].name
         then = Snapshot(
-            dataset=name, id=dataset_id, rows=count, marks=marks, layout=0, columns={}, key=None
+            dataset=name, id=dataset_id, rows=count, marks=marks, layout=0, columns={}, key=[]
         )
         return is_stale(db, then)
 

@@ -53,6 +53,7 @@ datasets = sa.Table(
     sa.Column("batches", sa.Integer, nullable=False, default=0),
     sa.Column("marks", sa.Integer, nullable=False, default=0),
     sa.Column("layout", sa.Integer, nullable=False, default=0),
+    # The names of the key's columns as JSON text, or null for no key.
     sa.Column("key", sa.Text),
     sa.Column("allow_new_columns", sa.Boolean, nullable=False, default=True),
     sa.Column("created_at", sa.Double, nullable=False),

@@ -63,6 +63,37 @@ def test_a_refused_push_names_its_file_and_exits_2(hotwash):
     assert (status, output[:28]) == (2, "bad.csv, line 2, column 'y':")
 
 
+def test_a_refused_first_push_with_a_key_leaves_no_dataset(hotwash):
+    Path("steps.csv").write_text("RunId,Step\n0,0\n0,1\n")
+    status, output = hotwash("push steps.csv --dataset d --key RunId")
+    assert (status, "add that column to the key" in output) == (2, True)
+    assert json.loads(hotwash("datasets --json")[1]) == []
+
+
+def test_steps_are_pushed_under_a_key_of_several_columns(hotwash):
+    Path("steps.csv").write_text("[step],who,[run number]\n0,a,1\n1,a,1\n")
+    push = "push steps.csv --dataset d --key '[run number]' --key '[step]' --role '[step]=step'"
+    assert "added 2 runs" in hotwash(push)[1]
+    assert "added 0 runs" in hotwash(push)[1]
+    assert "[run number], [step]" in hotwash("datasets")[1]
+
+    declared = json.loads(hotwash("datasets declare d --role who=entity --json")[1])
+    assert declared["key"] == ["[run number]", "[step]"]
+    assert [column["role"] for column in declared["columns"][:2]] == ["step", "entity"]
+    assert json.loads(hotwash("datasets declare d --key '' --json")[1])["key"] is None
+
+
+def test_the_client_takes_and_gives_a_key_as_a_name_or_a_list(hotwash):
+    client = Client()
+    assert client.declare("d", key="run_id").key == "run_id"
+    client.push("d", {"run_id": 1, "t": 0}, key="run_id")
+    client.push("d", {"run_id": 1, "t": 1}, key=("run_id", "t"), roles={"t": "step"})
+    assert client.datasets()[0].key == ["run_id", "t"]
+    assert client.dataset("d").columns[1].role == "step"
+    assert client.declare("d", key=["t"]).key == "t"
+    assert client.declare("d", key=None).key is None
+
+
 def test_the_client_pushes_dicts_and_dataframes(hotwash):
     client = Client()
     assert client.declare("d").rows == 0

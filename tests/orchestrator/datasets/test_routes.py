@@ -125,3 +125,42 @@ def test_a_header_of_numbers_is_named_only_for_the_first_push(api):
     body = "1,2,3\n2,0,5\n4,1,1\n"
     assert api.post(RUNS, content=body, headers=CSV, params={"header_line": 1}).status_code == 201
     assert api.post(RUNS, content=body, headers=CSV).json()["rows"] == 4
+
+
+def test_a_push_declares_a_key_of_several_columns_and_roles(api):
+    query = {"key": ["run", "tick"], "roles": ["tick=step", "a=b=entity"], "units": "x=km"}
+    runs = [{"x": 5, "tick": tick, "a=b": "blue", "run": 1} for tick in range(3)]
+    assert api.post(RUNS, json=runs[:2], params=query).json()["rows_added"] == 2
+    assert api.post(RUNS, json=runs[2:]).json()["rows_added"] == 1
+    assert api.post(RUNS, json=runs).json()["rows_unchanged"] == 3
+    described = api.get("/v1/datasets/d").json()
+    columns = {column["name"]: column for column in described["columns"]}
+    assert described["key"] == ["run", "tick"]
+    assert (columns["tick"]["role"], columns["a=b"]["role"]) == ("step", "entity")
+    assert columns["x"]["unit"] == "km"
+
+    for wrong in ({"key": ["run", "run"]}, {"key": ""}, {"roles": "tick=stop"}):
+        assert api.post(RUNS, json=runs, params=wrong).status_code == 422
+    assert api.post("/v1/datasets/preview", json=runs, params=query).status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("given", "answered"),
+    [("run", "run"), (["run"], "run"), (["x", "run"], ["x", "run"]), ([], None), (None, None)],
+)
+def test_a_key_of_one_column_is_answered_as_a_name(api, given, answered):
+    api.post(RUNS, json=[{"run": 1, "x": 2}], params={"key": "x"})
+    assert api.put("/v1/datasets/d", json={"units": {"x": "m"}}).json()["key"] == "x"
+    assert api.put("/v1/datasets/d", json={"key": given}).json()["key"] == answered
+    assert api.get("/v1/datasets").json()[0]["key"] == answered
+
+
+def test_a_testbed_pushes_steps_and_declares_nothing(api, bearer):
+    testbed, runs = bearer("testbed"), [{"run": 1, "tick": 0}, {"run": 1, "tick": 1}]
+    for query in ({"key": "tick"}, {"roles": "tick=step"}, {"units": "tick=s"}):
+        assert api.post(RUNS, json=runs, params=query, headers=testbed).status_code == 403
+    assert api.get("/v1/datasets").json() == []
+    api.put("/v1/datasets/d", json={"key": ["run", "tick"]})
+    for run in (*runs, *runs):
+        assert api.post(RUNS, json=[run], headers=testbed).status_code == 201
+    assert stored(api).to_dicts() == runs

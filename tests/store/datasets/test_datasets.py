@@ -137,7 +137,7 @@ def test_a_key_must_be_unique_in_the_stored_runs(db):
     push(db, [{"id": 1}, {"id": 1}])
     with pytest.raises(Conflict, match="Two runs"):
         declare(db, key="id")
-    assert datasets.snapshot(db, "d").key is None
+    assert datasets.snapshot(db, "d").key == []
 
 
 def test_only_withdrawing_a_run_that_was_read_makes_a_snapshot_stale(db):

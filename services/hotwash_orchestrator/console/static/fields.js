@@ -52,6 +52,7 @@ function entriesOf(fieldset) {
 }
 
 function isChanged(control) {
+  if (control.dataset.entries) return [...control.elements].some(isChanged);
   if (control.type === "checkbox") return control.checked !== control.defaultChecked;
   if (!control.options) return control.value !== control.defaultValue;
   return control.selectedIndex !== Math.max(0, [...control.options].findIndex((option) => option.defaultSelected));

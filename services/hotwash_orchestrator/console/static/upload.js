@@ -13,14 +13,11 @@ const columns = () => document.getElementById("columns");
 let pushOnce, suggestedName;
 let reading = Promise.resolve();
 
-function pushQuery({ reading, types }) {
-  return queryOf({ ...reading, ...(types && { types }) });
-}
-
 async function preview() {
   const values = valuesOf(form);
   if (!values.file) return;
-  const page = await pageOf(await send("POST", `/upload/preview${pushQuery(values)}`, values.file));
+  const query = queryOf({ ...values.reading, types: values.types ?? {} });
+  const page = await pageOf(await send("POST", `/upload/preview${query}`, values.file));
   const now = valuesOf(form);
   swap(columns(), page.getElementById("columns"));
   for (const control of columns().querySelectorAll("[name]")) {
@@ -51,10 +48,11 @@ function noteExisting() {
 }
 
 async function push() {
-  const values = valuesOf(form);
-  const { name, types, roles, units } = values;
-  const receipt = await (await send("POST", `/v1/datasets/${name}/runs${pushQuery(values)}`, values.file, pushOnce)).json();
-  if (types || roles || units) await send("PUT", `/v1/datasets/${name}`, { types, roles, units });
+  const { name, file, reading: options, ...declared } = valuesOf(form);
+  const query = queryOf({ ...options, ...declared });
+  const receipt = await (await send("POST", `/v1/datasets/${name}/runs${query}`, file, pushOnce)).json();
+  // A push gives a type only to a column that has none, and converts no stored run.
+  if (declared.types) await send("PUT", `/v1/datasets/${name}`, { types: declared.types });
   const known = receipt.rows_unchanged ? `; ${counted(receipt.rows_unchanged, "run")} had not changed` : "";
   await goTo(`/datasets/${name}`, `${counted(receipt.rows_added, "run")} added${known}.`);
 }

@@ -1,14 +1,14 @@
 """Each dataset's row: its counters and its columns. Locking it orders every change."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from hotwash.errors import Conflict, NotFound, TooLarge, listed
-from hotwash.schemas.datasets import DatasetSummary, Snapshot, StoredColumn
+from hotwash.schemas.datasets import DatasetSummary, Snapshot, StoredColumn, short_key
 from hotwash.schemas.jobs import UNFINISHED
 from hotwash.schemas.limits import MOST_COLUMNS
 from hotwash.store.database import Database, Now
@@ -66,8 +66,17 @@ def snapshot_of(record: Record) -> Snapshot:
         marks=record.marks,
         layout=record.layout,
         columns=columns_of(record.schema),
-        key=record.key,
+        key=key_of(record),
     )
+
+
+def key_of(record: Record) -> list[str]:
+    return [] if record.key is None else json.loads(record.key)
+
+
+def with_key(key: Sequence[str]) -> dict[str, Any]:
+    """The values to `update` so that the dataset has this key."""
+    return {"key": json.dumps(list(key)) if key else None}
 
 
 @lru_cache(maxsize=64)
@@ -98,7 +107,7 @@ def summary_of(record: Record) -> DatasetSummary:
         withdrawn=record.withdrawn,
         column_count=len(columns_of(record.schema)),
         batches=record.batches,
-        key=record.key,
+        key=short_key(key_of(record)),
         allow_new_columns=record.allow_new_columns,
         created_at=record.created_at,
         changed_at=record.changed_at or record.created_at,

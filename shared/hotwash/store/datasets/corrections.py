@@ -15,34 +15,39 @@ from hotwash.tables.roles import expand
 def declare(db: Database, name: str, declaration: Declaration) -> None:
     """Declare or correct a dataset's columns, creating it if no run has come yet."""
     with db.writing() as connection:
-        record = catalog.lock_or_create(db, connection, name)
-        state = catalog.snapshot_of(record)
-        key = declaration.key if "key" in declaration.model_fields_set else state.key
-        columns = _declared_columns(state, declaration)
-        if types := {column: wanted for column, wanted in declaration.types.items() if wanted}:
-            stored = loading.runs_of(db, connection, state).frame
-            for column, wanted in types.items():
-                values = stored.get_column(column, default=None)
-                columns[column].form = declared_form(values, columns[column].form, wanted)
-        changes = catalog.with_columns(record, columns) | {"key": key}
-        if declaration.allow_new_columns is not None:
-            changes["allow_new_columns"] = declaration.allow_new_columns
-        catalog.update(connection, record, **changes)
-        if key != state.key or changes["layout"] != state.layout:
-            _check_runs(connection, name)
+        apply_declaration(db, connection, catalog.lock_or_create(db, connection, name), declaration)
+
+
+def apply_declaration(
+    db: Database, connection: sa.Connection, record: catalog.Record, declaration: Declaration
+) -> None:
+    """Declare within the caller's transaction, which has locked the dataset's `record`."""
+    state = catalog.snapshot_of(record)
+    key = declaration.key if "key" in declaration.model_fields_set else state.key
+    columns = _declared_columns(state, declaration)
+    if types := {column: wanted for column, wanted in declaration.types.items() if wanted}:
+        stored = loading.runs_of(db, connection, state).frame
+        for column, wanted in types.items():
+            values = stored.get_column(column, default=None)
+            columns[column].form = declared_form(values, columns[column].form, wanted)
+    changes = catalog.with_columns(record, columns) | catalog.with_key(key)
+    if declaration.allow_new_columns is not None:
+        changes["allow_new_columns"] = declaration.allow_new_columns
+    catalog.update(connection, record, **changes)
+    if key != state.key or changes["layout"] != state.layout:
+        _check_runs(connection, record.name)
 
 
 def _declared_columns(state: Snapshot, declaration: Declaration) -> dict[str, StoredColumn]:
     columns = {name: column.model_copy() for name, column in state.columns.items()}
     for name, wanted in declaration.types.items():
         columns.setdefault(name, StoredColumn()).type = wanted
-    key = [] if declaration.key is None else [declaration.key]
     if not state.rows:
-        for name in (*declaration.roles, *declaration.units, *key):
+        for name in (*declaration.roles, *declaration.units, *declaration.key):
             if name not in columns and "*" in name:
                 raise InvalidInput(f"There are no columns yet for {name!r} to match; push first.")
             columns.setdefault(name, StoredColumn())
-    for name in (*declaration.units, *key):
+    for name in (*declaration.units, *declaration.key):
         if name not in columns:
             raise UnknownColumn(name, columns)
     # An exact name overrides a wildcard, whichever comes first.
@@ -96,5 +101,5 @@ def _check_runs(connection: sa.Connection, name: str) -> None:
     """Fail the transaction unless every run in use has the declared types and its own key."""
     state = catalog.snapshot_of(catalog.get(connection, name))
     frame = loading.read_runs(connection, state).frame
-    if state.key is not None:
-        keys.check_unique(frame.get_column(state.key))
+    if state.key:
+        keys.check_unique(frame, state.key)

@@ -4,10 +4,9 @@ import sqlalchemy as sa
 
 from hotwash.errors import InvalidInput, UnknownColumn
 from hotwash.schemas.columns import Form, remarks
-from hotwash.schemas.datasets import Receipt, StoredColumn
-from hotwash.schemas.reading import ReadOptions
+from hotwash.schemas.datasets import Declaration, PushOptions, Receipt, StoredColumn
 from hotwash.store.database import Database
-from hotwash.store.datasets import batches, catalog, keys, loading, marks, pieces
+from hotwash.store.datasets import batches, catalog, corrections, keys, loading, marks, pieces
 from hotwash.store.datasets.batches import Push
 from hotwash.tables.reading import read_bytes
 from hotwash.tables.table import Table
@@ -21,23 +20,52 @@ def add_runs(db: Database, name: str, push: Push) -> Receipt:
             answers = batches.earlier_answers(connection, seen, [push]) if seen else {}
         if receipt := batches.repeated(push, answers):
             return receipt
-        schema, key = (seen.schema, seen.key) if seen else ("{}", None)
+        schema, key = (seen.schema, catalog.key_of(seen)) if seen else ("{}", [])
         # Reading and encoding take the time, so they happen before the dataset is locked.
-        table = _read(push, dict(catalog.columns_of(schema)), key)
+        table = _read(push, dict(catalog.columns_of(schema)), push.options.key or key)
         encoded = pieces.to_pieces(table.frame)
         with db.writing() as connection:
-            record = catalog.lock_or_create(db, connection, name)
-            if (record.schema, record.key) == (schema, key):
+            # A dataset deleted meanwhile is made anew only on the next turn, along with its runs.
+            if seen:
+                record = catalog.find(connection, name, lock=True)
+            else:
+                record = catalog.lock_or_create(db, connection, name)
+            if record and (record.schema, catalog.key_of(record)) == (schema, key):
                 answers = batches.earlier_answers(connection, record, [push])
                 earlier = batches.repeated(push, answers)
-                return earlier or _commit(db, connection, record, push, table, encoded)
+                return earlier or _declare_and_commit(db, connection, record, push, table, encoded)
 
 
-def _read(push: Push, columns: dict[str, StoredColumn], key: str | None) -> Table:
-    table = read_bytes(push.body, "The push", push.options, push.format, stored=columns, key=key)
+def _read(push: Push, columns: dict[str, StoredColumn], key: list[str]) -> Table:
+    ids = [name for name, role in push.options.roles.items() if role == "id"]
+    table = read_bytes(push.body, "The push", push.options, push.format, columns, [*key, *ids])
     if table.frame.is_empty():
         raise InvalidInput("The push has no runs; send a header and one row for each run.")
+    for name in push.options.key:
+        if name not in table.frame.columns:
+            raise UnknownColumn(name, table.frame.columns)
     return table
+
+
+def _declare_and_commit(
+    db: Database,
+    connection: sa.Connection,
+    record: catalog.Record,
+    push: Push,
+    table: Table,
+    encoded: list[pieces.Piece],
+) -> Receipt:
+    """The key comes first, as it sorts out the runs. Roles come last, as they name new columns."""
+    options = push.options
+    if options.key and options.key != catalog.key_of(record):
+        corrections.apply_declaration(db, connection, record, Declaration(key=options.key))
+        record = catalog.get(connection, record.name)
+    receipt = _commit(db, connection, record, push, table, encoded)
+    if options.roles or options.units:
+        declaration = Declaration(roles={**options.roles}, units={**options.units})
+        record = catalog.get(connection, record.name)
+        corrections.apply_declaration(db, connection, record, declaration)
+    return receipt
 
 
 def _commit(
@@ -57,9 +85,9 @@ def _commit(
     columns = _columns_after(state.columns, table, push.options, first=not record.rows)
     changes = catalog.with_columns(record, columns)
     replaced = 0
-    if state.key is not None:
+    if state.key:
         stored = loading.runs_of(db, connection, state)
-        found = keys.sort_out(frame, stored, columns, state.key, replace)
+        found = keys.sort_out(frame, stored, columns, replace)
         changes |= marks.mark(connection, record, found.replaced, True, push.by)
         if found.new.height < frame.height:
             encoded = pieces.to_pieces(found.new)
@@ -82,11 +110,12 @@ def _commit(
 
 
 def _columns_after(
-    before: dict[str, StoredColumn], table: Table, options: ReadOptions, first: bool
+    before: dict[str, StoredColumn], table: Table, options: PushOptions, first: bool
 ) -> dict[str, StoredColumn]:
     pushed = {}
     for name in table.frame.columns:
-        old, unit = before.get(name, StoredColumn()), table.units.get(name)
+        old = before.get(name, StoredColumn())
+        unit = options.units.get(name) or table.units.get(name)
         if unit and old.unit and unit != old.unit:
             raise InvalidInput(
                 f"Column {name!r} is in {old.unit} in the dataset and in {unit} in the push; "

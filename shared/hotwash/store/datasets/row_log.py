@@ -5,7 +5,6 @@ fit their dataset skip the first, and share the second.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,6 +15,9 @@ from hotwash.store.datasets import batches, catalog, loading, pieces
 from hotwash.store.datasets.batches import Push
 from hotwash.tables.plain_runs import Run, plain_runs
 
+# The kinds that have the same Python values in a plain run as in a stored one. Times do not.
+_COMPARABLE = ("integer", "float", "word")
+
 Outcome = Receipt | Conflict | None
 """None is for a push that `add_runs` must read."""
 
@@ -25,7 +27,8 @@ class RowLog:
 
     def __init__(self, db: Database, name: str) -> None:
         self._db, self._name = db, name
-        self._keys: set[Any] = set()
+        # Hashes take a fraction of the keys' memory. A collision only sends a push to `add_runs`.
+        self._key_hashes: set[int] = set()
         self._keys_as_of: Snapshot | None = None
 
     def append(self, pushes: Sequence[Push]) -> list[Outcome]:
@@ -67,23 +70,27 @@ class RowLog:
 
     def _new_runs(self, push: Push, state: Snapshot) -> list[Run] | None:
         runs = plain_runs(push.body, push.format, state.columns)
-        if runs is None or state.key is None:
+        if runs is None or not state.key:
             return None if push.options.replace else runs
-        keys = {run.get(state.key) for run in runs}
-        comparable = state.columns[state.key].form.kind in ("integer", "word")
-        if not comparable or None in keys or len(keys) < len(runs) or keys & self._keys:
+        if any(state.columns[name].form.kind not in _COMPARABLE for name in state.key):
             return None
-        self._keys |= keys
+        keys = [tuple(map(run.get, state.key)) for run in runs]
+        hashes = set(map(hash, keys))
+        if any(None in key for key in keys) or len(hashes) < len(runs) or hashes & self._key_hashes:
+            return None
+        self._key_hashes |= hashes
         return runs
 
     def _learn_keys(
         self, connection: sa.Connection, state: Snapshot, as_of: Snapshot | None
     ) -> None:
         """Catch up with the runs that came by any other way."""
-        if state.key is None or state == as_of:
+        if not state.key or state == as_of:
             return
         if as_of is not None and state.extends(as_of):
             frame = pieces.read(connection, state, as_of.rows)
         else:
-            frame, self._keys = loading.runs_of(self._db, connection, state).frame, set()
-        self._keys.update(frame.get_column(state.key).to_list())
+            frame = loading.runs_of(self._db, connection, state).frame
+            self._key_hashes.clear()
+        columns = [frame.get_column(name).to_list() for name in state.key]
+        self._key_hashes.update(map(hash, zip(*columns, strict=True)))

@@ -23,12 +23,14 @@ class Runs:
     def table(self) -> Table:
         columns, key = self.state.columns, self.state.key
         roles = {name: column.role for name, column in columns.items() if column.role}
-        if key is not None:
-            roles.setdefault(key, "id")
+        # One of several columns may as well be a step, a seed or a setting as an id.
+        if len(key) == 1:
+            roles.setdefault(key[0], "id")
+        verbatim = {*key, *(name for name, role in roles.items() if role == "id")}
         words = [
             tidy_words(column, columns[column.name].type, keep_first=True)
             for column in self.frame.get_columns()
-            if column.dtype == pl.String and column.name != key and roles.get(column.name) != "id"
+            if column.dtype == pl.String and column.name not in verbatim
         ]
         withdrawn = self.state.rows - len(self.positions)
         reason = "they were withdrawn or replaced"
