@@ -10,7 +10,11 @@ import xlsxwriter
 import hotwash
 from hotwash.errors import InvalidInput
 from hotwash.schemas.columns import Form
-from hotwash.schemas.datasets import StoredColumn
+from hotwash.schemas.datasets import Declaration, PushOptions, StoredColumn
+from hotwash.store import datasets
+from hotwash.store.datasets import corrections
+from hotwash.store.datasets.batches import Push
+from hotwash.store.datasets.pushing import add_runs
 from hotwash.tables.inference import declared_form
 from hotwash.tables.kinds import as_kind
 from hotwash.tables.reading import read_bytes
@@ -110,3 +114,14 @@ def test_stored_times_of_day_become_seconds_when_they_are_declared_numbers():
     assert as_kind(held, form).to_list() == [67, None, 3600.5]
     stored = {"x": StoredColumn(form=form, type="number")}
     assert read_bytes(push, "The push", stored=stored).frame["x"].to_list() == [90_000]
+
+
+def test_a_dataset_with_times_of_day_takes_pushes_before_and_after_it_is_converted(db):
+    def push(cell):
+        add_runs(db, "d", Push(f"k,x\na,{cell}\n".encode(), "testbed", "csv", PushOptions(), None))
+        return datasets.load(db, datasets.snapshot(db, "d")).frame["x"].to_list()
+
+    push("1:00 AM")
+    assert push("02:00:00") == [time(1), time(2)]
+    corrections.declare(db, "d", Declaration(types={"x": "number"}))
+    assert push("25:00:00.5") == [3600, 7200, 90_000.5]

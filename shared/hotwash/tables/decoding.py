@@ -21,7 +21,7 @@ def as_utf8(data: bytes, source: str, named: str | None) -> tuple[bytes, str]:
         found = chardet.detect(_words(data), include_encodings=_ENCODINGS, compat_names=False)
         encoding = found["encoding"]
     if encoding is None:
-        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet or JSON.")
+        raise InvalidInput(f"{source} is not a table; give CSV, TSV, xlsx, Parquet, JSON or ARFF.")
     try:
         if encoding == "utf-8" and data.isascii():
             return data, encoding

@@ -14,6 +14,8 @@ from hotwash.tables.words import MISSING
 HEAD_ROWS = 300
 _TITLE_ROWS = 4
 NUMBER = re.compile(r"[-+(−$€£]?(\d[\d.,' \u00a0\u202f]*|\.\d+)([eE][-+]?\d+)?[-)]? ?%?")
+# Columns are named by years or wavelengths, but not by numbers with this many digits.
+_MEASURED = re.compile(r"\d[.,]\d{4}|\d[eE][-+]\d")
 _LONG_SERIES = 5
 _YEARS = range(1900, 2101)
 
@@ -82,11 +84,13 @@ def find_header(
     else:
         row = rows[min(first, len(rows) - 1)]
     is_known = all(row.cells[at] in known for at in row.filled)
-    if is_known or _are_numbered_names(row, [other for other in rows if other.line > row.line]):
+    if is_known or are_numbered_names(row, [other for other in rows if other.line > row.line]):
         return row
+    advice = "add a header"
+    if not any(map(_MEASURED.search, row.cells)):
+        advice += f" or, if this line is one, pass --header-line {row.line}"
     raise InvalidInput(
-        f"{source}, line {row.line}: values start before any row of column names; add a header "
-        f"or, if this line is one, pass --header-line {row.line}."
+        f"{source}, line {row.line}: values start before any row of column names; {advice}."
     )
 
 
@@ -119,7 +123,7 @@ def _best_names(candidates: Sequence[Row], rows: Sequence[Row]) -> Row:
     return best
 
 
-def _are_numbered_names(row: Row, below: Sequence[Row]) -> bool:
+def are_numbered_names(row: Row, below: Sequence[Row]) -> bool:
     """Whether numbers rise in even steps, as years and an array's columns do, and are no run."""
     # Pandas numbers an unnamed series or array's columns from 0, beside a nameless index.
     if row.cells == ["", "0"]:

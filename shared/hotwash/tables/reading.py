@@ -12,6 +12,7 @@ from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells
 from hotwash.tables.decoding import as_utf8
 from hotwash.tables.files import file_bytes, unzipped
+from hotwash.tables.formats import arff
 from hotwash.tables.formats.delimited import read_delimited
 from hotwash.tables.formats.frames import frame_cells, read_parquet, to_polars
 from hotwash.tables.formats.records import read_records
@@ -69,6 +70,8 @@ def _read_text(
     text, encoding = as_utf8(data, source, options.encoding)
     if format == "json" or _JSON.match(text):
         cells = read_records(text.decode(), source, options)
+    elif arff.START.match(text):
+        cells = arff.read_arff(text.decode(), source, options)
     else:
         as_typed = {name for name, old in stored.items() if old.type or old.form.kind == "word"}
         cells = read_delimited(text, source, options, as_typed | set(options.types), set(stored))

@@ -17,7 +17,7 @@ _TOTAL = re.compile(
     r"((grand )?totals?|sum|summe|合计|总计|(?P<mean>mean|average|平均值?)):?", re.I
 )
 _BRACKETED = re.compile(r"[(\[](.*)[)\]]")
-_UNIT = re.compile(
+UNIT = re.compile(
     r"\(\D.{0,20}\)|\[\D.{0,20}\]|[-%$€£]|°[CF]?|count|units?|USD|EUR|"
     r"([kcmµMG]?(m|s|g|W|Hz|Pa|N|J|V)|t|h|min|sec|deg|rad|dBm?|ft|kts?|nmi?)[23²³]?(/[a-z]+[23²³]?)?"
 )
@@ -99,7 +99,7 @@ def _drop_units(cells: Cells) -> None:
     first, second = (_row(cells.frame, at) for at in (0, 1))
     units = [first.cells[at] for at in first.filled]
     named = {first.cells[at] for at in second.numeric} - {"", "-"}
-    if named and all(map(_UNIT.fullmatch, units)):
+    if named and all(map(UNIT.fullmatch, units)):
         for name, cell in zip(cells.frame.columns, first.cells, strict=True):
             if unit := _BRACKETED.sub(r"\1", cell).strip("- "):
                 cells.units[name] = unit

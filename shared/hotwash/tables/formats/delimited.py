@@ -1,7 +1,5 @@
 """CSV and its relatives. Polars reads a regular file, and `csv` first straightens any other."""
 
-import re
-from collections import Counter
 from itertools import islice
 
 import polars as pl
@@ -9,15 +7,15 @@ import polars as pl
 from hotwash.schemas.limits import MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.cells import Cells, check_size
+from hotwash.tables.formats import behaviorspace, savetxt, write_table
 from hotwash.tables.formats.irregular import records, straightened
 from hotwash.tables.formats.regular import count_lines, number_columns, parse, read_regular
-from hotwash.tables.header import HEAD_ROWS, NUMBER, Row, find_header
+from hotwash.tables.formats.separators import find_separator, unwrapped
+from hotwash.tables.header import HEAD_ROWS, Row, find_header
+from hotwash.tables.layouts import refuse_one_column_of_text, refuse_runs_in_columns
 from hotwash.tables.names import column_names
 from hotwash.tables.trimming import trim_table
 
-# On a tie the earlier wins, since a comma may be a decimal mark.
-_SEPARATORS = "\t;,|"
-_HEAD_BYTES = 2**20
 _MOST_HEAD_LINES = 20_000
 
 
@@ -25,14 +23,21 @@ def read_delimited(
     data: bytes, source: str, options: ReadOptions, as_typed: set[str], known: set[str]
 ) -> Cells:
     """`data` is UTF-8. The columns in `as_typed` stay text, whatever they hold."""
-    separator = options.separator or _find_separator(data)
+    notes = []
+    if not options.separator and (inner := unwrapped(data)):
+        data = inner
+        notes.append("Each line was quoted whole, and was split into its values.")
+    separator = options.separator or find_separator(data)
+    data = write_table.standardised(data, separator)
     head = _head(data, separator, options.header_line or 0, source)
-    header = find_header(head, source, options, known)
+    if netlogo := behaviorspace.table_header(head, source):
+        options = behaviorspace.options_for(netlogo, options)
+    elif not options.header_line and not known:
+        refuse_runs_in_columns(head, source)
+    header = savetxt.commented_header(head, separator, source, options.header_line, known)
+    header = header or find_header(head, source, options, known)
     below = [row for row in head if row.line > header.line]
-    # R writes no name above its row names.
-    short = [len(row.cells) == len(header.cells) + 1 and row.cells[-1] for row in below]
-    if separator in " \t" and len(short) > 1 and all(short):
-        header = Row(header.line, ["", *header.cells])
+    header = write_table.with_row_names(header, below, separator)
     names = column_names(header.cells, f"{source}, line {header.line}", options)
     if len(data) * len(names) > MOST_CELLS:
         check_size(source, count_lines(data), len(names))
@@ -41,8 +46,11 @@ def read_delimited(
         lines = (line for line, _ in records(data, separator, source) if line > header.line)
         return f"line {next(islice(lines, row, None), header.line + row + 1)}"
 
-    cells = Cells(source, pl.DataFrame(), place, origin={"format": "csv", "separator": separator})
+    origin = {"format": "csv", "separator": separator}
+    cells = Cells(source, pl.DataFrame(), place, origin=origin, notes=notes)
     numbers = number_columns(data, separator, names, below)
+    if has_copies := not header.cells[0] and write_table.names_copies(below):
+        as_typed = as_typed | {names[0]}
     numbers = {name: dtype for name, dtype in numbers.items() if name not in as_typed}
     frame = read_regular(data, separator, names, numbers, below[0].line - 1) if below else None
     comments: list[int] = []
@@ -54,7 +62,11 @@ def read_delimited(
         rows = pl.int_range(frame.height, eager=True)
         cells.drop(rows.is_in(comments), "they are comments or titles")
     cells.decimals = {column.name: "." for column in frame if column.dtype.is_float()}
-    return trim_table(cells, header, head)
+    cells = trim_table(cells, header, head)
+    refuse_one_column_of_text(cells, known | set(options.types))
+    if has_copies:
+        cells.frame = cells.frame.cast({names[0]: pl.Categorical})
+    return behaviorspace.tidied(cells) if netlogo else cells
 
 
 def _head(data: bytes, separator: str, header_line: int, source: str) -> list[Row]:
@@ -70,24 +82,3 @@ def _head(data: bytes, separator: str, header_line: int, source: str) -> list[Ro
         if not wanted or wide or len(rows) >= _MOST_HEAD_LINES or size > 2_000_000:
             break
     return rows
-
-
-def _find_separator(data: bytes) -> str:
-    """The separator that gives the most rows one width."""
-    if declared := re.match(rb'"?sep=([\t;,|])"?\s', data):
-        return declared[1].decode()
-    lines = [line for line in data[:_HEAD_BYTES].splitlines() if line[:2] not in (b"# ", b"##")]
-    lines = list(islice(filter(bytes.strip, lines), HEAD_ROWS))
-    sample = re.sub(rb'"[^"]*"', b"x", b"\n".join(lines)).splitlines()
-    best, most = ",", 0
-    for separator in _SEPARATORS:
-        widths = Counter(line.count(separator.encode()) for line in sample)
-        agreeing = max((rows for width, rows in widths.items() if width), default=0)
-        if agreeing > most and 2 * agreeing >= len(sample) - min(widths[0], len(sample) // 3):
-            best, most = separator, agreeing
-    if not most and len(sample) > 1:
-        names, last = sample[0].split(), sample[-1].decode(errors="replace").split()
-        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in last)
-        if len(names) > 1 and len(last) > 1 and 2 * numbers > len(last):
-            return " "
-    return best

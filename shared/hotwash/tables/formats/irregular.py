@@ -54,7 +54,7 @@ def straightened(
     comments = []
     body = (item for item in records(data, separator, source) if item[0] > header.line)
     for at, (line, record) in enumerate(body):
-        if len(record) == width and not lone and not record[0].startswith(("# ", "##", "```")):
+        if len(record) == width and not lone and not _is_comment(record[0], separator):
             after_gap = False
             write(record)
             continue
@@ -68,23 +68,37 @@ def straightened(
             is_footnote |= not lone and width > 2 and after_gap
             lone, record = lone or row, []
         elif lone or any(row.cells[width:]) or (len(record) < named and not pad):
-            raise _ragged(lone or row, named, source)
+            raise _ragged(lone or row, header, head, separator, source)
         if not record and any(row.cells):
             comments.append(at)
         write([*record, *[""] * width][:width] if record else [])
     if lone and not is_footnote:
-        raise _ragged(lone, named, source)
+        raise _ragged(lone, header, head, separator, source)
     return out.getvalue().encode(), comments
 
 
-def _ragged(row: Row, width: int, source: str) -> InvalidInput:
-    found = len(row.cells)
-    fix = (
-        "complete or remove it, or use --pad-rows"
-        if found < width
-        else "put quotes around a value that holds the separator, or use --separator or "
-        "--header-line"
-    )
+def _is_comment(first_cell: str, separator: str) -> bool:
+    return first_cell.startswith(("# ", "##", "```")) or (first_cell == "#" and separator == " ")
+
+
+def _ragged(
+    row: Row, header: Row, head: Sequence[Row], separator: str, source: str
+) -> InvalidInput:
+    """An option is advised only where the other rows show that it would read the file rightly."""
+    found, width = len(row.cells), max(header.filled, default=0) + 1
+    body = [r for r in head if r.line > header.line and any(r.cells) and not r.is_comment]
+    is_like_the_rest = len(body) > 1 and all(len(r.cells) == found for r in body)
+    if is_like_the_rest and row == body[0] and not row.numeric and body[1].numeric:
+        fix = f"if this line holds the column names, use --header-line {row.line}"
+    elif is_like_the_rest:
+        fix = "the other rows have as many, so give the header one name for each value"
+    elif found > width:
+        fix = "put quotes around a value that holds the separator"
+    elif separator == " ":
+        # Between spaces a blank leaves no trace, so padding would move the later values left.
+        fix = "write NA for each missing value, or remove the row"
+    else:
+        fix = "complete or remove it or, if its last values are blank, use --pad-rows"
     return InvalidInput(
         f"{source}, line {row.line}: the row has {counted(found, 'value')} and the header "
         f"{width}; {fix}."

@@ -14,8 +14,10 @@ from hotwash.schemas.limits import MOST_BYTES, MOST_CELLS
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import durations
 from hotwash.tables.cells import Cells, check_size
+from hotwash.tables.formats import behaviorspace
 from hotwash.tables.header import HEAD_ROWS, Row, find_header
 from hotwash.tables.kinds import as_words
+from hotwash.tables.layouts import refuse_one_column_of_text, refuse_runs_in_columns
 from hotwash.tables.names import column_names
 from hotwash.tables.numbers import decimal_marks, like_numbers
 from hotwash.tables.trimming import trim_table
@@ -69,6 +71,10 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions, known:
     check_size(source, *grid.shape)
     top = grid.head((options.header_line or 0) + HEAD_ROWS).iter_rows()
     head = [Row(line, [(cell or "").strip() for cell in row]) for line, row in enumerate(top, 1)]
+    if netlogo := behaviorspace.table_header(head, source):
+        options = behaviorspace.options_for(netlogo, options)
+    elif not options.header_line and not known:
+        refuse_runs_in_columns(head, source)
     header = find_header(head, source, options, known)
     names = column_names(header.cells, f"{source}, row {header.line}", options)
     body = grid.slice(header.line)
@@ -85,7 +91,9 @@ def _read(book: fastexcel.ExcelReader, source: str, options: ReadOptions, known:
         truths = book.load_sheet(name, header_row=None, skip_rows=header.line, dtypes="boolean")
         _settle_decimals(cells, truths.to_polars(), options.decimal)
     cells.origin = {"format": "xlsx", "sheet": name}
-    return trim_table(cells, header, head)
+    cells = trim_table(cells, header, head)
+    refuse_one_column_of_text(cells, known | set(options.types))
+    return behaviorspace.tidied(cells) if netlogo else cells
 
 
 def _with_durations(
