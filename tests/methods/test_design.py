@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import hotwash
+from hotwash.cli.main import main
 from hotwash.errors import InvalidInput
+from hotwash.schemas.columns import RowsLeftOut
 
 FACTORS = pl.DataFrame(
     [
@@ -66,6 +70,10 @@ def test_every_value_lies_in_its_range(low, width, share):
         ({"name": "x", "low": 0, "high": 1, "step": 2}, "step is longer"),
         ({"name": "x", "low": 0, "high": 1, "baseline": 2}, "must be 0 to 1"),
         ({"name": "x", "levels": "a|b", "baseline": "c"}, "one of 'a' and 'b'"),
+        ({"name": "x", "low": 0, "high": 1, "baseline": "off"}, "'off', and must be 0 to 1"),
+        ({"name": "x", "low": 0, "high": 1, "scale": "log"}, "low above 0"),
+        ({"name": "x", "low": 1, "high": 2, "scale": "logit"}, "'linear' or 'log'"),
+        ({"name": "x", "levels": "1|10", "scale": "log"}, "leave its scale blank"),
         ({"name": "x", "levels": "a|a"}, "repeat"),
         ({"name": "x", "levels": "a"}, "no factor to vary"),
         ({"name": "seed", "levels": "a|b"}, "two columns named 'seed'"),
@@ -102,7 +110,106 @@ def test_levels_and_their_baseline_are_read_as_written(levels, baseline, values,
     assert hotwash.design(path, plan="focus", replicates=1)["007"].to_list() == values
 
 
-def test_a_misspelt_column_is_refused_and_a_column_of_notes_is_not():
-    with pytest.raises(InvalidInput, match="did you mean 'baseline'"):
-        hotwash.design(FACTORS.rename({"baseline": "basline"}))
-    assert hotwash.design(FACTORS.with_columns(notes=1, unit=2)).equals(hotwash.design(FACTORS))
+@pytest.mark.parametrize("scale", ["log", "Log10", "LOGARITHMIC"])
+@pytest.mark.parametrize(("low", "high"), [(1e-4, 1), (3e-12, 3e8), (1000, 1000.001)])
+def test_a_log_scale_is_covered_evenly_in_its_logarithm(scale, low, high):
+    factors = pl.DataFrame(
+        {"Scale": [None, scale], "max": [1.0, high], "factor": ["share", "k"], "min": [0.0, low]}
+    )
+    plan = hotwash.design(factors, scenarios=40, replicates=1)
+    shares = np.log(plan["k"].to_numpy() / low) / np.log(high / low)
+    for spread in (shares, plan["share"].to_numpy()):
+        assert np.sort(spread) == pytest.approx((np.arange(40) + 0.5) / 40, abs=0.5 / 40 + 1e-5)
+
+
+def test_a_log_scale_rests_at_its_geometric_mean():
+    factors = pl.DataFrame(
+        [
+            {"name": "rate", "low": 0.0001, "high": 1.0, "scale": "log"},
+            {"name": "agents", "low": 10, "high": 1005, "step": 10, "scale": "log"},
+        ]
+    )
+    plan = hotwash.design(factors, plan="focus", replicates=1).select("rate", "agents")
+    assert plan.rows() == [(0.01, 100), (0.0001, 100), (1, 100), (0.01, 10), (0.01, 1000)]
+
+
+def test_a_count_on_a_log_scale_stays_whole_and_misses_no_value_of_a_short_range():
+    agents = {"name": "agents", "low": 1, "high": 9999, "step": 1, "scale": "log"}
+    factors = pl.DataFrame([agents, {"name": "x", "low": 0, "high": 1}])
+    counts = hotwash.design(factors, scenarios=40, replicates=1)["agents"]
+    assert counts.cast(pl.String).str.len_chars().sort().unique_counts().to_list() == [10] * 4
+    every = hotwash.design(pl.DataFrame([agents | {"high": 25}]), replicates=1)["agents"]
+    assert every.to_list() == list(range(1, 26))
+
+
+@pytest.fixture(scope="module")
+def first_wave():
+    return hotwash.design(FACTORS, scenarios=30)
+
+
+@pytest.fixture(scope="module")
+def report(first_wave):
+    runs = first_wave.with_columns(losses=pl.col("speed") + pl.col("seed") % 7 / 100)
+    return hotwash.screen(runs, "losses", folds=2, top_k=1)
+
+
+def scoped(report, **scope):
+    return report.model_copy(update={"scope": report.scope.model_copy(update=scope)})
+
+
+@pytest.mark.parametrize("plan", ["space-filling", "focus"])
+def test_each_follow_up_numbers_on_and_draws_new_seeds(first_wave, report, plan):
+    runs = first_wave
+    for _ in range(3):
+        read = scoped(report, last_run=runs["run_id"].max(), last_scenario=runs["scenario"].max())
+        runs = pl.concat([runs, hotwash.design(FACTORS, report=read, plan=plan)])
+    assert runs["run_id"].to_list() == list(range(1, runs.height + 1))
+    assert runs["seed"].n_unique() == runs.height
+    scenarios = runs.drop("run_id", "replicate", "seed").unique(maintain_order=True)
+    assert scenarios["scenario"].to_list() == list(range(1, scenarios.height + 1))
+    if plan == "space-filling":
+        assert scenarios["speed"].n_unique() == 120
+
+
+@pytest.mark.parametrize(
+    ("scope", "options", "start"),
+    [
+        ({"last_run": 4200, "last_scenario": 77}, {}, (4201, 78)),
+        ({"last_run": 0, "last_scenario": 0}, {}, (1, 1)),
+        ({"last_run": 10**20, "last_scenario": 77}, {"first_run": 500}, (500, 78)),
+        ({"last_run": 4200, "last_scenario": 77}, {"first_scenario": 9}, (4201, 9)),
+        ({"last_run": None, "last_scenario": None}, {}, (61, 31)),
+        (
+            {
+                "last_run": None,
+                "last_scenario": None,
+                "rows_left_out": [RowsLeftOut(count=5, reason="they failed")],
+            },
+            {},
+            (66, 36),
+        ),
+    ],
+)
+def test_a_follow_up_starts_after_the_reports_numbers_or_its_counts(report, scope, options, start):
+    plan = hotwash.design(FACTORS, report=scoped(report, **scope), **options)
+    assert plan.select("run_id", "scenario").row(0) == start
+
+
+def test_ids_too_large_to_go_on_from_ask_for_a_first_number(report):
+    with pytest.raises(InvalidInput, match="--first-run"):
+        hotwash.design(FACTORS, report=scoped(report, last_run=10**20))
+
+
+def test_the_command_follows_a_report_saved_by_a_later_release(report, tmp_path, capfd):
+    saved = scoped(report, last_run=90, last_scenario=45).model_dump(mode="json")
+    saved["scope"]["added_later"] = True
+    (tmp_path / "report.json").write_text(json.dumps(saved))
+    FACTORS.with_columns(notes=pl.lit("why")).write_csv(tmp_path / "factors.csv")
+    files = [tmp_path / "factors.csv", "--report", tmp_path / "report.json"]
+    with pytest.raises(SystemExit, match="0"):
+        main(["design", *map(str, files), "--ignore", "notes"])
+    output, summary = capfd.readouterr()
+    assert summary == "60 runs of 30 scenarios, from run 91 and scenario 46.\n"
+    assert output == hotwash.design(FACTORS, report=saved).write_csv()
+    with pytest.raises(InvalidInput, match="not a screening report"):
+        hotwash.design(FACTORS, report={"summary": "Another analysis."})

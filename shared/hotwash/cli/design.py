@@ -12,8 +12,8 @@ from hotwash.schemas.base import validated
 from hotwash.schemas.design import DesignParams
 from hotwash.schemas.reading import ReadOptions
 
-_FACTORS = "A row for each factor: name; low, high and step, or levels (a|b|c); baseline."
-_REPORT = "A report from screen --json. Only the factors that it selects are varied."
+_FACTORS = "A row for each factor: name; low, high, step and scale, or levels (a|b|c); baseline."
+_REPORT = "A report from screen --json. The plan varies what it selects, and numbers on from it."
 
 
 @schema_options("params", DesignParams)
@@ -36,4 +36,8 @@ def design(
     plan = screening.design(factors, report=report, out=out, reading=options, **params)
     if out is None:
         sys.stdout.buffer.write(table_bytes(plan))
-    print(f"{plan.height:,} runs of {plan['scenario'].n_unique():,} scenarios.", file=sys.stderr)
+    first_run, first_scenario = plan.select("run_id", "scenario").row(0)
+    summary = f"{plan.height:,} runs of {plan['scenario'].n_unique():,} scenarios"
+    if (first_run, first_scenario) != (1, 1):
+        summary += f", from run {first_run} and scenario {first_scenario}"
+    print(f"{summary}.", file=sys.stderr)
