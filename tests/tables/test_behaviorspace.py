@@ -78,6 +78,11 @@ def test_a_table_is_read_whatever_its_size(preamble, saved):
         assert_frame_equal(read(content, header_line=7).frame, frame)
 
 
+def test_the_header_is_found_in_any_letter_case():
+    table = read(written([*PREAMBLE, ["[Run Number]", "[Step]"], [1, 5]]))
+    assert (table.frame.columns, table.notes) == (["[Run Number]", "[Step]"], [])
+
+
 def test_strings_lose_their_second_quotes():
     rows = [["[run number]", "fuel", "[step]"], [1, '"grass"', 5], [2, '"pine"', 9]]
     assert read(written(PREAMBLE + rows)).frame["fuel"].to_list() == ["grass", "pine"]

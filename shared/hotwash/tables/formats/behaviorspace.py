@@ -19,17 +19,18 @@ _ADVICE = "choose Table output in BehaviorSpace (--table when headless), and giv
 def table_header(head: Sequence[Row], source: str) -> Row | None:
     """The header of a Table or Stats output. The other outputs have no row for each run."""
     for row in head[:_TOP_ROWS]:
-        if row.cells[:2] == ["[reporter]", _RUN]:
+        names = [cell.lower() for cell in row.cells]
+        if names[:2] == ["[reporter]", _RUN]:
             raise InvalidInput(
                 f"{source} is BehaviorSpace's Lists output, where a row is one reporter's list, "
                 f"not a run; {_ADVICE}."
             )
-        if row.cells[:1] == [_RUN] and row.numeric and row.numeric == row.filled - {0}:
+        if names[:1] == [_RUN] and row.numeric and row.numeric == row.filled - {0}:
             raise InvalidInput(
                 f"{source} is BehaviorSpace's Spreadsheet output, whose runs lie in columns; "
                 f"{_ADVICE}."
             )
-        if _STEP in row.cells and (_RUN in row.cells or _has_preamble(head)):
+        if _STEP in names and (_RUN in names or _has_preamble(head)):
             return row
     return None
 
@@ -43,7 +44,7 @@ def options_for(header: Row, given: ReadOptions) -> ReadOptions:
 def tidied(cells: Cells) -> Cells:
     """The cells without the second pair of quotes that some releases put around a string."""
     cells.frame = cells.frame.with_columns(pl.col(pl.String).str.replace(r'(?s)^"(.*)"$', "$1"))
-    if _RUN not in cells.frame.columns:
+    if _RUN not in map(str.lower, cells.frame.columns):
         cells.notes.append("This is BehaviorSpace's Stats output, so a row sums up several runs.")
     return cells
 

@@ -33,11 +33,15 @@ def _has_row_names(data: bytes, header: bytes, mark: bytes) -> bool:
         return False
     value = rb'%s(?:%s|[^"\r\n%s]*+)' % (re.escape(mark), _QUOTED, re.escape(mark))
     row = rb"\r?\n%s(?:%s){%d}(?=[\r\n]|\Z)" % (_QUOTED, value, width)
+    rows = re.compile(rb"(?:%s){1,%d}+\s*" % (row, _FIRST_ROWS)).match(data, len(header))
+    if rows is None:
+        return False
+    lines = list(filter(bytes.strip, rows[0].splitlines()))
     # A short table ends, or has another appended with its own header.
-    pattern = rb"(?:%s){%d}|(?:%s)++(?=\s*(?:\Z|%s))" % (row, _FIRST_ROWS, row, re.escape(header))
-    rows = re.compile(pattern).match(data, len(header))
+    is_whole = rows.end() == len(data) or data.startswith(header, rows.end())
     # A separator at the end of every row is no further value.
-    return bool(rows and not all(line.endswith(mark) for line in rows[0].splitlines()[1:]))
+    has_values = not all(line.endswith(mark) for line in lines)
+    return has_values and (is_whole or len(lines) >= _FIRST_ROWS)
 
 
 def with_row_names(header: Row, below: Sequence[Row], separator: str) -> Row:
