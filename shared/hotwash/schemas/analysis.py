@@ -16,6 +16,8 @@ ColumnNames = Annotated[
 """Column names. One name may stand alone."""
 
 Device = Literal["auto", "cpu", "cuda"]
+Summary = Literal["last", "first", "mean", "max", "min", "sum"]
+"""How a column's values over a run's steps become one."""
 
 
 def option(name: str) -> dict[str, Any]:
@@ -55,6 +57,10 @@ class SelectionParams(Schema):
     """Columns that name a run's scenario. Runs of one scenario are replicates."""
     seed_column: ColumnNames = Field(default_factory=list)
     """Columns that hold a run's random seed or replicate number."""
+    step: ColumnNames = Field(default_factory=list)
+    """The column that holds the time step, where a run has a row for each."""
+    entity: ColumnNames = Field(default_factory=list)
+    """Columns that name an agent or other entity, where a run has a row for each."""
     factor: ColumnNames = Field(default_factory=list)
     """Columns that the experiment set."""
     outcome: ColumnNames = Field(default_factory=list)

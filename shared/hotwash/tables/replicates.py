@@ -161,3 +161,9 @@ def _led(frame: pl.DataFrame, counts: dict[str, IntArray]) -> list[str]:
         if values >= _FEWEST_SCENARIOS and len(settings) >= max(3, len(counts) / 2) and not crossed:
             return settings
     return []
+
+
+def constant_within(frame: pl.DataFrame, names: Sequence[str], groups: IntArray) -> list[str]:
+    """The columns in which the rows of each group agree."""
+    peers = _peers(groups)
+    return [name for name in names if not _differs(frame.get_column(name), peers)]

@@ -14,7 +14,7 @@ from hotwash.tables.table import Table
 
 _NUMBERED = r"(_?(id|no|nr|num|number|index|idx|name))?"
 _SCENARIO = re.compile(rf"(scenario|design_?point){_NUMBERED}|(想定|场景)(编号)?")
-_SEED = re.compile(rf"(\w+_)?seed|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子")
+_SEED = re.compile(rf"(\w+_)?seed|rng|random_state|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子")
 _ID = re.compile(r"(\w+_)?(id|uuid|guid)|\w*(编号|序号)")
 _PANDAS_INDEX = r"index|unnamed_0|index_level_\d+"
 _ID_IF_UNIQUE = re.compile(rf"(run|row|trial|case|record|sample){_NUMBERED}|no|{_PANDAS_INDEX}|")
@@ -31,6 +31,8 @@ def given_roles(table: Table, params: SelectionParams) -> dict[str, Role]:
         "id": params.id,
         "scenario": params.scenario,
         "seed": params.seed_column,
+        "step": params.step,
+        "entity": params.entity,
         "ignore": params.ignore,
     }
     columns = table.frame.columns

@@ -1,0 +1,217 @@
+"""A table's structure: its runs, the role of each column, and the rows that belong together."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from hotwash.schemas.arrays import IntArray
+from hotwash.schemas.columns import Role
+from hotwash.tables.replicates import constant_within, counted_groups, group_codes, replicate_groups
+from hotwash.tables.roles import recognised_role
+from hotwash.tables.structure import vocabulary as words
+from hotwash.tables.structure.experiment import Bookkeeping, Experiment, find_experiment
+from hotwash.tables.structure.failures import find_codes, without_codes
+from hotwash.tables.structure.groups import blocks, joined
+from hotwash.tables.structure.runs import Runs, find_runs
+from hotwash.tables.structure.settings import AT_A_DIVIDER, Hints
+from hotwash.tables.structure.vocabulary import is_named, named
+from hotwash.tables.table import Table
+
+# The ids with which NetLogo, Mesa and Dakota begin a row, and those that follow EMA's settings.
+PROGRAMS_IDS = [
+    ["[run number]"],
+    ["RunId", "iteration"],
+    ["%eval_id"],
+    ["eval_id", "interface"],
+    ["scenario", "policy", "model"],
+]
+# NetLogo writes every setting before this column, and every result after it.
+NETLOGO_STEP = "[step]"
+NETLOGO_DIVIDER = 20.0
+# What Dakota calls its results unless they are given names.
+DAKOTA_RESULT = re.compile(r"(response_fn|obj_fn|least_sq_term|nln_(in)?eq_con)(_\d+)?")
+# What it counts for, in nats, that a column has a result's name, or holds still through a run.
+NAMED_RESULT = -15.0
+STEADY = 1.5
+
+
+@dataclass(frozen=True)
+class Structure:
+    frame: pl.DataFrame
+    declared: dict[str, Role]
+    roles: dict[str, Role]
+    """Declared or found. An input of a table with no experiment in it has none."""
+    runs: Runs | None = None
+    experiment: Experiment | None = None
+    codes: dict[str, float] = field(default_factory=dict)
+    """The value that stands for a failed run, in each column that has one."""
+
+    def named(self, *roles: Role) -> list[str]:
+        return [name for name in self.frame.columns if self.roles.get(name) in roles]
+
+    @cached_property
+    def points(self) -> IntArray | None:
+        """Each row's combination of settings, where some are run more than once."""
+        return replicate_groups(self.frame, self.named("factor")) if self.experiment else None
+
+    @cached_property
+    def blocks(self) -> IntArray | None:
+        return blocks(self.frame, self.named("factor")) if self.experiment else None
+
+    @cached_property
+    def groups(self) -> IntArray | None:
+        """Rows that are not independent share a number. None if all are."""
+        runs = self.runs.of_row if self.runs else None
+        return joined(self._scenarios(), runs)
+
+    def _scenarios(self) -> IntArray | None:
+        scenarios = replicate_groups(self.frame, self.named("scenario"))
+        if scenarios is not None and "scenario" in self.declared.values():
+            return scenarios
+        if (found := joined(scenarios, self.blocks)) is not None:
+            return found
+        if self.points is not None:
+            return self.points
+        if self.runs:
+            return None
+        for name in self.named("id", "entity"):
+            groups = replicate_groups(self.frame, [name])
+            if groups is not None:
+                return groups
+        counted = (counted_groups(self.frame[seed]) for seed in self.named("seed"))
+        return next((groups for groups in counted if groups is not None), None)
+
+
+def find_structure(
+    table: Table, declared: dict[str, Role], targets: Sequence[str] = (), inputs: Collection[str] = ()
+) -> Structure:
+    """Neither the `targets` nor the `inputs` that the user names are taken for bookkeeping."""
+    frame = table.frame
+    if table.plain or frame.height < 2:
+        roles = {} if table.plain else _recognised(frame, declared, [*targets, *inputs])
+        return Structure(frame, declared, roles | declared)
+    spoken_for = {*declared, *targets, *inputs}
+    roles = _recognised(frame, declared, spoken_for)
+    runs = find_runs(frame, declared, roles, [n for n in frame.columns if n not in spoken_for])
+    roles |= _roles_of_runs(frame, runs, [n for n in frame.columns if n not in spoken_for], roles)
+    roles |= declared
+
+    measured = [
+        name
+        for name in frame.columns
+        if roles.get(name) in (None, "factor", "outcome")
+        and table.type_of(name) in ("number", "category")
+        and not never_varies(frame[name])
+    ]
+    codes = find_codes(frame, [name for name in measured if roles.get(name) != "factor"])
+    experiment = None
+    if not (runs and runs.tracked) or "factor" in declared.values():
+        experiment = _experiment(without_codes(frame, codes), measured, roles, runs, targets, inputs)
+    if experiment:
+        found: dict[str, Role] = dict.fromkeys(measured, "outcome")
+        roles = found | dict.fromkeys(experiment.settings, "factor") | roles
+        codes = {name: code for name, code in codes.items() if roles[name] != "factor"}
+    return Structure(frame, declared, roles, runs, experiment, codes)
+
+
+def never_varies(column: pl.Series) -> bool:
+    if column.has_nulls():
+        return column.null_count() == len(column)
+    # The first rows nearly always settle it.
+    return all(part.min() == part.max() for part in (column.head(100), column))
+
+
+def _recognised(
+    frame: pl.DataFrame, declared: dict[str, Role], spoken_for: Collection[str]
+) -> dict[str, Role]:
+    roles: dict[str, Role] = {}
+    for column in frame:
+        if column.name not in spoken_for and column.count() and (role := recognised_role(column)):
+            roles[column.name] = "id" if role == "scenario" in declared.values() else role
+    return roles
+
+
+def _roles_of_runs(
+    frame: pl.DataFrame, runs: Runs | None, free: list[str], known: dict[str, Role]
+) -> dict[str, Role]:
+    """The columns that number runs, steps, entities and replicates."""
+    roles: dict[str, Role] = {}
+    for name in named(free, words.ITERATION, words.RUN):
+        if name not in known and _numbers_replicates(frame[name]):
+            roles[name] = "seed"
+    if runs:
+        roles |= dict.fromkeys(runs.ids, "id")
+        roles |= dict.fromkeys(runs.entities, "entity")
+        if runs.step:
+            roles[runs.step] = "step"
+    return roles
+
+
+def _numbers_replicates(column: pl.Series) -> bool:
+    if not column.dtype.is_integer() or column.min() not in (0, 1):
+        return False
+    counts = column.unique_counts().to_numpy()
+    return bool(len(counts) == column.max() - column.min() + 1 and counts.min() > counts.max() / 2)  # type: ignore[operator]
+
+
+def _experiment(
+    frame: pl.DataFrame,
+    measured: list[str],
+    roles: dict[str, Role],
+    runs: Runs | None,
+    targets: Sequence[str],
+    inputs: Collection[str],
+) -> Experiment | None:
+    candidates = [name for name in measured if roles.get(name) != "outcome"]
+    evidence = dict.fromkeys(named(candidates, words.STEP_COUNT, DAKOTA_RESULT), NAMED_RESULT)
+    if _is_simulated(frame.columns, None):
+        # Mesa writes the step at which a run ended before the settings.
+        candidates = [name for name in candidates if name not in ('Step', NETLOGO_STEP)]
+    per_run = frame
+    if runs:
+        steady = constant_within(frame, candidates, runs.of_row)
+        candidates = [n for n in candidates if n in steady or roles.get(n) == "factor"]
+        evidence = dict.fromkeys(candidates, STEADY) | evidence
+        per_run = frame[np.unique(runs.of_row, return_index=True)[1]]
+    scenario = [name for name, role in roles.items() if role == "scenario"]
+    hints = Hints(
+        targets=targets,
+        declared=[name for name in candidates if roles.get(name) == "factor"],
+        evidence=evidence,
+        scenario=replicate_groups(per_run, scenario),
+        known_layout=_is_known_layout(frame.columns),
+        dividers=_dividers(frame.columns, candidates, roles),
+    )
+    books = Bookkeeping("seed" in roles.values(), _is_simulated(frame.columns, runs))
+    return find_experiment(per_run.select(candidates), hints, books)
+
+
+def _dividers(columns: list[str], candidates: list[str], roles: dict[str, Role]) -> dict[int, float]:
+    """The places among the candidates at which a program ends its settings."""
+    dividers = {}
+    place = 0
+    for name, following in zip(columns, [*columns[1:], ""], strict=True):
+        if name == NETLOGO_STEP and columns[0] == "[run number]":
+            dividers[place] = NETLOGO_DIVIDER
+        elif name == "model" or (roles.get(name) == "scenario" and following == "policy"):
+            dividers[place + (following == "policy" and following in candidates)] = AT_A_DIVIDER
+        place += name in candidates
+    return dividers
+
+
+def _is_known_layout(columns: list[str]) -> bool:
+    """Whether a known program's ids stand where it puts them, after at most a saved index."""
+    *leading, following = PROGRAMS_IDS
+    first = any(columns[at : at + len(ids)] == ids for ids in leading for at in (0, 1))
+    return first or any(columns[at : at + 3] == following for at in range(1, len(columns)))
+
+
+def _is_simulated(columns: list[str], runs: Runs | None) -> bool:
+    """Whether the ids are a known program's, or those of logged runs."""
+    if any(set(ids) <= set(columns) for ids in PROGRAMS_IDS):
+        return True
+    return bool(runs and any(is_named(name, words.RUN) for name in runs.ids))
