@@ -15,13 +15,14 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from hotwash.api.files import save_model
 from hotwash.api.predictions import model_matrix, reading_for
 from hotwash.errors import InvalidInput
+from hotwash.methods.analysis import prepare
 from hotwash.models.model import Model
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.reading import load_table
-from hotwash.tables.selection import Selection, select
+from hotwash.tables.selection import Selection
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
 
@@ -33,7 +34,7 @@ class NotFitted(InvalidInput, NotFittedError):
     pass
 
 
-class Estimator(BaseEstimator, Generic[M]):
+class Estimator[M: Model](BaseEstimator):
     """A subclass's `fit` calls `_select` and then `_adopt`, and its `predict` calls `_matrix`."""
 
     model_: M
@@ -65,7 +66,7 @@ class Estimator(BaseEstimator, Generic[M]):
         params = validated(schema, {**given, **options, "target": target})
         if table.frame.height == 1:
             raise InvalidInput("A model can't be fitted to 1 sample; give it more rows.")
-        return select(table, params), params
+        return prepare(table, params), params
 
     def _adopt(self, model: M, selection: Selection | None = None) -> Self:
         """Become fitted. Later arrays must have the columns that `selection`'s table had."""
@@ -163,7 +164,7 @@ def with_target(table: Table, y: Any) -> tuple[Table, str]:
     # A column of X with y's name and values is y itself. One with other values is an input.
     while column.name in table.frame.columns and not column.equals(table.column(column.name)):
         column = column.alias(f"{column.name}_")
-    return replace(table, frame=table.frame.with_columns(column)), column.name
+    return replace(table, frame=table.frame.with_columns(column), all_inputs=True), column.name
 
 
 def _series(name: str, values: Array) -> pl.Series:

@@ -12,6 +12,7 @@ from hotwash.schemas.features import UNSEEN, fold_word
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.outputs import beside
+from hotwash.tables.structure.failures import find_codes, without_codes
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
 from hotwash.tables.words import MISSING, numbered
@@ -83,7 +84,13 @@ def evaluate(
 
 
 def rated_rows(table: Table, target: str) -> pl.DataFrame:
-    return table.frame.filter(table.column(target).is_not_null())
+    return table.frame.filter(_measured(table, target).is_not_null())
+
+
+def _measured(table: Table, target: str) -> pl.Series:
+    """The target, blank where a run failed."""
+    frame = table.column(target).to_frame()
+    return without_codes(frame, find_codes(frame, [target]))[target]
 
 
 def _column(name: str, values: Array) -> pl.Series:
@@ -98,7 +105,7 @@ def _evaluate_scores(
     # A surrogate's score for a yes/no target is the chance of one of its words.
     word = getattr(model, "words", {}).get(target)
     check_target(table, target, "number" if word is None else "number or yes/no")
-    column = table.column(target)
+    column = _measured(table, target)
     rated, truth = column.is_not_null().to_numpy(), column.drop_nulls()
     if word is not None:
         values, places = numbered(truth)

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from hotwash.models.model import Model
-from hotwash.schemas.analysis import AnalysisParams, Report
+from hotwash.schemas.analysis import AnalysisParams, Report, SelectionParams
 from hotwash.schemas.registry import Analysis
-from hotwash.tables.selection import select
+from hotwash.tables.selection import Selection, select
 from hotwash.tables.table import Table
 
 Progress = Callable[[float, str], None]
@@ -20,7 +20,7 @@ R = TypeVar("R", bound=Report)
 
 
 @dataclass(frozen=True)
-class Result(Generic[R]):
+class Result[R: Report]:
     report: R
     model: Model | None = None
     table: pl.DataFrame | None = None
@@ -42,4 +42,16 @@ def run(
     progress: Progress = silent,
     **further: Any,
 ) -> Result[Any]:
-    return resolve_name(analysis.method)(select(table, params), params, progress, **further)
+    return resolve_name(analysis.method)(prepare(table, params), params, progress, **further)
+
+
+def prepare(table: Table, params: SelectionParams) -> Selection:
+    """`select`, with a trial of whether the time step helps a model."""
+    return select(table, params, _step_helps)
+
+
+def _step_helps(selection: Selection, step: str) -> bool:
+    # The trial loads Numba, which most tables and analyses have no use for.
+    from hotwash.methods.time_step import step_helps
+
+    return step_helps(selection, step)

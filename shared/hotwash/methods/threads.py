@@ -55,7 +55,7 @@ one_blas_thread = _OneBlasThread()
 """A decorator, or a context manager."""
 
 
-def on_cores(
+def on_cores[T, R](
     work: Callable[[T], R], items: Iterable[T], progress: Progress = silent, step: str = ""
 ) -> list[R]:
     """`work` for each item, in order. Only the calling thread reports progress."""
@@ -73,7 +73,7 @@ def on_cores(
     return results
 
 
-def together(tasks: Sequence[Callable[[Progress], R]], progress: Progress) -> list[R]:
+def together[R](tasks: Sequence[Callable[[Progress], R]], progress: Progress) -> list[R]:
     """Run a few long tasks at once. If the caller is interrupted, each stops at its next report."""
     reports, stop = [(0.0, "")] * len(tasks), threading.Event()
 

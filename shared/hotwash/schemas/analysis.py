@@ -1,9 +1,9 @@
 """What the parameters and reports of all analyses share."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from hotwash.schemas.base import Name, Schema
 from hotwash.schemas.columns import LeftOut, RowsLeftOut
@@ -18,6 +18,15 @@ ColumnNames = Annotated[
 Device = Literal["auto", "cpu", "cuda"]
 Summary = Literal["last", "first", "mean", "max", "min", "sum"]
 """How a column's values over a run's steps become one."""
+EVERY_ROW = "none"
+"""In place of a summary, this keeps a run's rows apart."""
+LearnFrom = Literal["auto", "settings", "results", "all"]
+
+
+def _entries(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [f"{name}={how}" for name, how in value.items()]
+    return [value] if isinstance(value, str) else value
 
 
 def option(name: str) -> dict[str, Any]:
@@ -33,7 +42,12 @@ class Needs:
     """`factors` never takes an outcome; `outcomes` reads only those when some are declared."""
     targets: list[str] = field(default_factory=list)
     target_type: Literal["number", "number or yes/no", "class"] = "number"
+    learn_from: LearnFrom = "auto"
+    per_run: bool = False
+    """Whether it reads one row for each run, where the table has several."""
     keep_blank_targets: bool = False
+    keep_codes: bool = False
+    """Whether a failure code in an input stays as it is, and does not become a blank."""
     numbers_only: bool = False
     keep_constants: bool = False
     named_inputs: list[str] = field(default_factory=list)
@@ -44,6 +58,11 @@ class Needs:
     min_inputs: int = 1
     spare_rows: int | None = None
     """How many more rows than inputs there must be."""
+
+    @property
+    def learns(self) -> bool:
+        """Whether it fits a model that scores single rows."""
+        return self.inputs == "all" and bool(self.targets)
 
 
 class SelectionParams(Schema):
@@ -67,6 +86,11 @@ class SelectionParams(Schema):
     """Columns that the runs produced."""
     ignore: ColumnNames = Field(default_factory=list)
     """Columns to leave out."""
+    per_run: Annotated[list[str], BeforeValidator(_entries)] = Field(
+        default_factory=list, max_length=5000
+    )
+    """How a run's steps become one row: last, first, mean, max, min or sum, for all columns or as
+    COLUMN=max. none keeps every row."""
 
     def needs(self) -> Needs:
         return Needs()
@@ -86,9 +110,18 @@ class ModelParams(AnalysisParams):
     """In a job, the name under which the model is stored as a new version."""
 
 
+class LearnParams(ModelParams):
+    """Parameters of an analysis whose model predicts one column from others."""
+
+    learn_from: LearnFrom = "auto"
+    """The columns to learn from. auto takes only the settings if the target is a run's result."""
+
+
 class Scope(Schema):
     """What an analysis read, and what it left out."""
 
+    structure: str = ""
+    """How the table was understood, in a sentence."""
     rows: int
     inputs: list[str]
     targets: list[str] = Field(default_factory=list)
@@ -107,8 +140,14 @@ class Report(Schema):
     """A report holds no timings, so the same input, parameters and seed give the same one."""
 
     summary: str
-    """The answer, in a sentence or two."""
+    """How the table was understood, and then the answer in a sentence or two."""
     method: str
     device: str = "cpu"
     scope: Scope
     warnings: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _open_with_the_structure(self) -> Self:
+        if not self.summary.startswith(self.scope.structure):
+            self.summary = f"{self.scope.structure} {self.summary}"
+        return self

@@ -38,7 +38,7 @@ class Schema(BaseModel):
 S = TypeVar("S", bound=BaseModel)
 
 
-def validated(schema: type[S], data: object) -> S:
+def validated[S: BaseModel](schema: type[S], data: object) -> S:
     """`data` as a `schema`, or an error that names each field at fault."""
     try:
         return schema.model_validate(data)

@@ -52,7 +52,7 @@ class ColumnDescription(Schema):
     type: ColumnType
     missing: int
     role: Role | None = None
-    """Declared, or else recognised."""
+    """Declared, or else found."""
     unit: str | None = None
     min: int | float | None = None
     mean: float | None = None
@@ -68,6 +68,8 @@ class ColumnDescription(Schema):
 class Description(Schema):
     """How a table was read."""
 
+    structure: str = ""
+    """How it was understood, in a sentence."""
     rows: int
     columns: list[ColumnDescription]
     format: str | None = None

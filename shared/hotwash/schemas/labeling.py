@@ -30,7 +30,7 @@ class PoolParams(AnalysisParams):
     """Let the default method learn from unlabeled runs too. It seldom helps."""
 
     def needs(self) -> Needs:
-        return Needs(inputs="outcomes")
+        return Needs(inputs="outcomes", per_run=True, keep_codes=True)
 
 
 class LabelParams(PoolParams, ModelParams):
@@ -50,6 +50,7 @@ class LabelParams(PoolParams, ModelParams):
             inputs="outcomes",
             targets=[self.target],
             target_type="class",
+            per_run=True,
             keep_blank_targets=True,
             groupings=self.by,
         )

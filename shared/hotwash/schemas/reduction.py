@@ -52,6 +52,7 @@ class ReduceParams(AnalysisParams):
         protected = [name for name in self.protect if not {*name} & {*"*?["}]
         return Needs(
             inputs="outcomes",
+            per_run=True,
             numbers_only=True,
             keep_constants=True,
             named_inputs=[*protected, *self.costs, *self.leaves()],

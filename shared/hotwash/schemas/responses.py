@@ -16,7 +16,7 @@ from hotwash.schemas.base import problems
 T = TypeVar("T")
 
 
-def received(schema: type[T], data: object) -> T:
+def received[T](schema: type[T], data: object) -> T:
     """JSON bytes, or parsed `data`, as a `schema` or a list of them.
 
     At any depth, an unknown field is dropped and an enumeration's unknown word is kept.

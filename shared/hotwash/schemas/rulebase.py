@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from hotwash.schemas.analysis import ModelParams, Needs, Report, option
+from hotwash.schemas.analysis import LearnParams, Needs, Report, option
 from hotwash.schemas.base import Label, Schema
 from hotwash.schemas.features import Feature, fold_word
 
@@ -127,7 +127,7 @@ class RuleFile(Schema):
     """A digest of the rules that were measured. After an edit, their figures are dropped."""
 
 
-class ClassifyParams(ModelParams):
+class ClassifyParams(LearnParams):
     target: str
     """The column that holds each row's class."""
     class_weight: dict[str, Annotated[float, Field(gt=0, le=1e6)]] = Field(
@@ -157,7 +157,9 @@ class ClassifyParams(ModelParams):
         return {str(k): v for k, v in weights.items()} if isinstance(weights, dict) else weights
 
     def needs(self) -> Needs:
-        return Needs(targets=[self.target], target_type="class", min_rows=5)
+        return Needs(
+            targets=[self.target], learn_from=self.learn_from, target_type="class", min_rows=5
+        )
 
 
 class ClassResult(Schema):

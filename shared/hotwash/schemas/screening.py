@@ -47,6 +47,7 @@ class ScreenParams(ModelParams):
             inputs="factors",
             targets=self.targets,
             target_type="number or yes/no",
+            per_run=True,
             keep_blank_targets=True,
             named_inputs=[*self.pinned, *grouped],
             min_rows=FEWEST_RUNS,
@@ -123,7 +124,7 @@ class Factor(Ranked):
 class TargetReport(Schema):
     name: str
     kind: Literal["number", "yes/no", "blank"]
-    """`blank` is the question of whether an often blank target has a value."""
+    """`blank` is the question of whether an often blank target has a value, or a run failed."""
     word: str | None = None
     """For a yes/no target, the word that counts as 1."""
     rows: int

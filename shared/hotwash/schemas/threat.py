@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from hotwash.schemas.analysis import ModelParams, Needs, Report, option
+from hotwash.schemas.analysis import LearnParams, Needs, Report, option
 from hotwash.schemas.base import Schema
 from hotwash.schemas.evaluation import ScoreError
 
@@ -16,7 +16,7 @@ Direction = Annotated[
 """XGBoost's 1 and -1 mean the same."""
 
 
-class TrainParams(ModelParams):
+class TrainParams(LearnParams):
     target: str
     """The column that holds each row's rated threat, or any other number to predict."""
     weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(
@@ -32,7 +32,9 @@ class TrainParams(ModelParams):
 
     def needs(self) -> Needs:
         named = [*self.weights, *self.monotone]
-        return Needs(targets=[self.target], named_inputs=named, min_rows=5)
+        return Needs(
+            targets=[self.target], learn_from=self.learn_from, named_inputs=named, min_rows=5
+        )
 
 
 class Contender(ScoreError):

@@ -12,7 +12,7 @@ R = TypeVar("R")
 _TALL = 50_000
 
 
-def each_column(work: Callable[[T], R], columns: Iterable[T], rows: int) -> list[R]:
+def each_column[T, R](work: Callable[[T], R], columns: Iterable[T], rows: int) -> list[R]:
     """The results in order. Of several errors, the first column's is raised."""
     if rows < _TALL:
         return list(map(work, columns))

@@ -2,19 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from hotwash.schemas.columns import ColumnDescription, Description
-from hotwash.tables.roles import recognised_role
+from hotwash.schemas.columns import ColumnDescription, Description, Role
+from hotwash.tables.structure.finding import find_structure
+from hotwash.tables.structure.sentence import Reading, sentence
 from hotwash.tables.table import Table
 
 _WORDS_SHOWN = 12
 
 
 def describe(table: Table) -> Description:
+    structure = find_structure(table, table.roles)
+    roles = structure.roles
     return Description(
+        structure=sentence(structure, Reading(np.arange(table.frame.height))),
         rows=table.frame.height,
-        columns=[_describe_column(table, column) for column in table.frame.get_columns()],
+        columns=[_describe_column(table, column, roles.get(column.name)) for column in table.frame],
         columns_left_out=table.columns_left_out,
         rows_left_out=table.rows_left_out,
         notes=table.notes,
@@ -22,7 +27,7 @@ def describe(table: Table) -> Description:
     )
 
 
-def _describe_column(table: Table, column: pl.Series) -> ColumnDescription:
+def _describe_column(table: Table, column: pl.Series, role: Role | None) -> ColumnDescription:
     name, kind, count = column.name, table.type_of(column.name), column.count()
     facts: dict[str, Any]
     if not count:
@@ -43,7 +48,7 @@ def _describe_column(table: Table, column: pl.Series) -> ColumnDescription:
         name=name,
         type=kind,
         missing=column.null_count(),
-        role=table.roles.get(name) or (recognised_role(column) if count else None),
+        role=role,
         unit=table.units.get(name),
         **facts,
     )

@@ -8,6 +8,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, listed
 from hotwash.tables.names import snake_case
 from hotwash.tables.table import Table
+from hotwash.tables.where import matches
 
 _VALUE = re.compile(r"val|values?|(metric|variable|scalar|measured)_value|数?值")
 _VARIABLE = re.compile(
@@ -27,9 +28,11 @@ _PROBES = 32
 _OTHER_SCALE = 10
 
 
-def refuse_long_form(table: Table, targets: list[str]) -> None:
+def refuse_long_form(table: Table, targets: list[str], where: str | None = None) -> None:
     """Stop if a run is spread over rows. A column with a declared role names no variables."""
     frame = table.frame
+    if where:
+        frame = frame.filter(matches(frame, where))
     if table.plain or frame.height < 2:
         return
     if set(frame.columns) >= _SCAVETOOL:

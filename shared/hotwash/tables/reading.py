@@ -19,7 +19,7 @@ from hotwash.tables.formats.records import read_records
 from hotwash.tables.inference import type_cells
 from hotwash.tables.table import Table
 
-TableSource: TypeAlias = "Table | pl.DataFrame | str | PathLike[str] | Any"
+type TableSource = "Table | pl.DataFrame | str | PathLike[str] | Any"
 """A path, or a polars or pandas DataFrame."""
 Format = Literal["csv", "json"]
 """The kinds of text. Workbooks, Parquet and gzip are known by their first bytes."""

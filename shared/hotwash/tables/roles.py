@@ -14,7 +14,9 @@ from hotwash.tables.table import Table
 
 _NUMBERED = r"(_?(id|no|nr|num|number|index|idx|name))?"
 _SCENARIO = re.compile(rf"(scenario|design_?point){_NUMBERED}|(想定|场景)(编号)?")
-_SEED = re.compile(rf"(\w+_)?seed|rng|random_state|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子")
+_SEED = re.compile(
+    rf"(\w+_)?seed|rng|random_state|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子"
+)
 _ID = re.compile(r"(\w+_)?(id|uuid|guid)|\w*(编号|序号)")
 _PANDAS_INDEX = r"index|unnamed_0|index_level_\d+"
 _ID_IF_UNIQUE = re.compile(rf"(run|row|trial|case|record|sample){_NUMBERED}|no|{_PANDAS_INDEX}|")

@@ -1,48 +1,56 @@
-"""The rows and columns that an analysis reads, and the reason for each one left out."""
+"""The rows and columns that an analysis reads, given the table's structure."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
-from hotwash.errors import InvalidInput, counted, listed
+from hotwash.errors import InvalidInput, counted
 from hotwash.schemas.analysis import Needs, Scope, SelectionParams
-from hotwash.schemas.arrays import FloatArray, IntArray
-from hotwash.schemas.columns import LeftOut, Role, RowsLeftOut
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.columns import LeftOut, Role
 from hotwash.schemas.features import Feature
+from hotwash.tables.long_form import refuse_long_form
 from hotwash.tables.matrix import describe_features, to_matrix
-from hotwash.tables.replicates import (
-    counted_groups,
-    replicate_groups,
-    results_among,
-    unnamed_settings,
-    varying_within,
-)
-from hotwash.tables.roles import given_roles, recognised_role
+from hotwash.tables.replicates import replicate_groups
+from hotwash.tables.roles import given_roles
+from hotwash.tables.selected_columns import COPY, reasons_to_leave_out
+from hotwash.tables.selected_rows import Rows, select_rows
+from hotwash.tables.structure.finding import Structure, find_structure
+from hotwash.tables.structure.groups import repeats
+from hotwash.tables.structure.sentence import Reading, sentence
 from hotwash.tables.table import Table
-from hotwash.tables.targets import check_target, filled_with
-from hotwash.tables.where import matches
+from hotwash.tables.targets import check_target
 
-_NEVER_INPUTS = {"id": "an id", "scenario": "a scenario", "seed": "a seed", "ignore": "ignored"}
-CONSTANT = "never varies"
+# A model of fewer scenarios than this is for new runs of the same ones, and is tested on such runs.
+FEWEST_SCENARIOS = 10
 
 
 @dataclass(frozen=True)
 class Selection:
     table: Table
-    """The selected rows, with all of their columns."""
+    """The selected rows, with all of their columns. A run's steps may have become one row."""
     rows: IntArray
-    """Each row's position in the file or dataset."""
+    """Each row's position in the file or dataset. For a whole run it is that of its last step."""
     inputs: list[str]
-    roles: dict[str, Role]
     groups: IntArray | None
-    """Each row's scenario, numbered from 0, or None when there are no replicates."""
+    """Rows that a fold or a test must keep together share a number, from 0. None if none must."""
     scope: Scope
+    structure: Structure
+    """That of the whole table."""
+    source: pl.DataFrame
+    """The rows that pass the filter, as the user gave them."""
+    failed: dict[str, BoolArray]
+    """For each target that has a failure code, the rows in which it has been made blank."""
 
     @property
     def frame(self) -> pl.DataFrame:
         return self.table.frame
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return self.structure.roles
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -53,187 +61,108 @@ class Selection:
         return to_matrix(self.frame, self.features)
 
 
-def select(table: Table, params: SelectionParams) -> Selection:
-    """Apply `where` and the roles, and refuse a table that can't meet the analysis's needs."""
+def select(
+    table: Table,
+    params: SelectionParams,
+    step_helps: Callable[[Selection, str], bool] | None = None,
+) -> Selection:
+    """Apply `where` and the roles, and refuse a table that can't meet the analysis's needs.
+
+    Where a model may take the time step as an input, `step_helps` says whether it does.
+    """
     needs = params.needs()
     if table.frame.is_empty():
         raise InvalidInput("The table has no rows; give it a header and one row for each run.")
     for name in (*needs.targets, *needs.named_inputs, *needs.groupings):
         table.column(name)
-    given = given_roles(table, params)
-    roles = given | _recognised_roles(table, given, {*needs.targets, *needs.named_inputs})
-    unfiltered = table.frame
-    table, rows = _select_rows(table, params.where, needs)
+    declared = given_roles(table, params)
+    if needs.targets:
+        refuse_long_form(replace(table, roles=declared), needs.targets, params.where)
+    structure = find_structure(table, declared, needs.targets, needs.named_inputs)
+    rows = select_rows(table, structure, params, needs)
     for name in needs.targets:
-        check_target(table, name, needs.target_type)
+        check_target(rows.table, name, needs.target_type)
+    reasons = reasons_to_leave_out(rows, structure, needs)
+    selection = _selection(rows, structure, reasons, params, needs)
 
-    reasons = {
-        column.name: _reason_to_leave_out(table, column, roles, given, needs)
-        for column in table.frame.get_columns()
-        if column.name not in needs.targets
-    }
-    if needs.keep_blank_targets and needs.target_type == "class":
-        for name in filled_with(table, needs.targets[0]):
-            reasons[name] = reasons[name] or "blank wherever the label is"
-    notes = list(table.notes)
-    if needs.inputs == "factors" and not table.plain:
-        _leave_out_unnamed_results(unfiltered, roles, reasons)
-    groups = None if table.plain else _groups(table.frame, roles, reasons, needs)
-    if needs.inputs != "factors" and groups is None and not table.plain:
-        groups = _unnamed_groups(unfiltered, table.frame, roles, reasons, notes)
-    if needs.inputs == "factors" and groups is not None:
-        notes += _leave_out_results(table.frame, groups, roles, reasons)
+    step = structure.runs.step if structure.runs else None
+    is_optional = step not in needs.named_inputs and not table.all_inputs
+    on_trial = step in selection.inputs and is_optional and len(selection.inputs) > 1
+    if step and on_trial and step_helps and not step_helps(selection, step):
+        reasons[step] = "the time step, which does not help on other runs"
+        return _selection(rows, structure, reasons, params, needs)
+    return selection
+
+
+def _selection(
+    rows: Rows,
+    structure: Structure,
+    reasons: dict[str, str | None],
+    params: SelectionParams,
+    needs: Needs,
+) -> Selection:
+    table = rows.table
     inputs = [name for name, reason in reasons.items() if reason is None]
-    _check_inputs(inputs, reasons, needs)
-    if needs.spare_rows is not None and len(rows) < len(inputs) + needs.spare_rows:
-        raise InvalidInput(
-            f"With {len(rows)} rows for {len(inputs)} columns, any column fits the others by "
-            f"chance; give at least {len(inputs) + needs.spare_rows} rows, or ignore some columns."
-        )
-    outcomes = [name for name in inputs if roles.get(name) == "outcome"]
-    if needs.inputs == "all" and needs.targets and outcomes:
-        notes.append(f"The inputs include outcomes, known only after a run: {listed(outcomes)}.")
-
+    _check_inputs(inputs, reasons, needs, len(table.frame))
+    groups, are_repeats = _groups(rows, structure, inputs, needs)
+    copies = [name for name, reason in reasons.items() if reason == COPY]
     left_out = [LeftOut(name=name, reason=reason) for name, reason in reasons.items() if reason]
+    reading = Reading(
+        rows=rows.kept,
+        summary=rows.summary,
+        repeats=int(groups.max()) + 1 if groups is not None and are_repeats else None,
+        targets=needs.targets,
+        inputs=inputs,
+        copies=copies,
+    )
     scope = Scope(
-        rows=len(rows),
+        structure=sentence(structure, reading),
+        rows=len(table.frame),
         inputs=inputs,
         targets=needs.targets,
         where=params.where,
         scenarios=None if groups is None else int(groups.max()) + 1,
         columns_left_out=table.columns_left_out + left_out,
         rows_left_out=table.rows_left_out,
-        notes=notes,
+        notes=list(table.notes),
     )
-    return Selection(table, rows, inputs, roles, groups, scope)
-
-
-def _recognised_roles(table: Table, given: dict[str, Role], named: set[str]) -> dict[str, Role]:
-    if table.plain:
-        return {}
-    roles: dict[str, Role] = {}
-    for column in table.frame.get_columns():
-        if column.name not in given and column.name not in named:
-            role = recognised_role(column)
-            if role == "scenario" and "scenario" in given.values():
-                role = "id"
-            if role:
-                roles[column.name] = role
-    return roles
-
-
-def _select_rows(table: Table, where: str | None, needs: Needs) -> tuple[Table, IntArray]:
-    frame, left_out = table.frame, list(table.rows_left_out)
-    rows = np.arange(frame.height) if table.positions is None else table.positions.to_numpy()
-
-    def keep(mask: pl.Series, reason: str) -> None:
-        nonlocal frame, rows
-        if not mask.any():
-            raise InvalidInput(f"No rows are left, because in every row {reason}.")
-        if dropped := frame.height - int(mask.sum()):
-            frame, rows = frame.filter(mask), rows[mask.to_numpy()]
-            left_out.append(RowsLeftOut(count=dropped, reason=reason))
-
-    if where:
-        keep(matches(frame, where), f"the filter {where} does not hold")
-    if not needs.keep_blank_targets:
-        for name in needs.targets:
-            keep(frame.get_column(name).is_not_null(), f"the target {name!r} is blank")
-    if frame.height < needs.min_rows:
-        raise InvalidInput(
-            f"This analysis needs at least {needs.min_rows} rows, and has {frame.height}."
-        )
-    return replace(table, frame=frame, positions=pl.Series(rows), rows_left_out=left_out), rows
-
-
-def _reason_to_leave_out(
-    table: Table, column: pl.Series, roles: dict[str, Role], given: dict[str, Role], needs: Needs
-) -> str | None:
-    role = roles.get(column.name)
-    if role in _NEVER_INPUTS:
-        return _NEVER_INPUTS[role] if column.name in given else f"looks like {_NEVER_INPUTS[role]}"
-    if needs.inputs == "factors" and role == "outcome":
-        return "an outcome"
-    wanted = {"factors": "factor", "outcomes": "outcome"}.get(needs.inputs)
-    if wanted and role != wanted:
-        declared = (name for name, other in given.items() if other == wanted)
-        if any(name not in needs.targets for name in declared):
-            return f"not among the declared {needs.inputs}"
-    if table.plain:
-        return None
-    if column.null_count() == len(column):
-        return "always blank"
-    kind = table.type_of(column.name)
-    if kind in ("time", "text"):
-        return "a time" if kind == "time" else "free text"
-    if kind == "category" and needs.numbers_only and column.dtype != pl.Boolean:
-        return "not a number"
-    return CONSTANT if not needs.keep_constants and _never_varies(column) else None
-
-
-def _never_varies(column: pl.Series) -> bool:
-    # The first rows nearly always settle it.
-    parts = (column.head(100), column)
-    return not column.has_nulls() and all(part.min() == part.max() for part in parts)
+    if needs.inputs == "factors":
+        scope.last_run = structure.highest_number("id")
+        scope.last_scenario = structure.highest_number("scenario")
+    assert table.positions is not None
+    positions = table.positions.to_numpy()
+    return Selection(table, positions, inputs, groups, scope, structure, rows.source, rows.failed)
 
 
 def _groups(
-    frame: pl.DataFrame, roles: dict[str, Role], reasons: dict[str, str | None], needs: Needs
-) -> IntArray | None:
-    """Replicates share a scenario or, where no column names one, all of their factors."""
-    by = [name for name, role in roles.items() if role == "scenario"]
-    by = by or [name for name, role in roles.items() if role == "factor"]
-    if not by and (needs.inputs == "factors" or (needs.targets and "seed" in roles.values())):
-        by = [name for name, reason in reasons.items() if reason is None]
-    return replicate_groups(frame, by)
+    rows: Rows, structure: Structure, inputs: list[str], needs: Needs
+) -> tuple[IntArray | None, bool]:
+    """The selected rows' groups, and whether these are just rows that repeat each other."""
+    runs = structure.runs.of_row if structure.runs else None
+    found = _among(structure.groups, rows.places)
+    too_few = found is None or (needs.learns and found.max() + 1 < FEWEST_SCENARIOS)
+    if too_few and (found is None or "scenario" not in structure.declared.values()):
+        found = _among(runs, rows.places)
+    frame = rows.table.frame
+    if found is None and needs.inputs == "factors" and not rows.table.plain:
+        found = replicate_groups(frame, inputs)
+    if found is not None:
+        return found, False
+    return repeats(frame, inputs), True
 
 
-def _unnamed_groups(
-    unfiltered: pl.DataFrame,
-    frame: pl.DataFrame,
-    roles: dict[str, Role],
-    reasons: dict[str, str | None],
-    notes: list[str],
-) -> IntArray | None:
-    """The replicates that the design shows, with a note. A filter would hide its balance."""
-    if not {"scenario", "factor"}.isdisjoint(roles.values()):
-        return None
-    seeds = [name for name, role in roles.items() if role == "seed"]
-    names = [n for n, why in reasons.items() if n not in seeds and why != CONSTANT]
-    settings = unnamed_settings(unfiltered, names, seeds)
-    groups, how = replicate_groups(frame, settings), f"share {listed(settings)}"
-    for seed in seeds:
-        if groups is None and not settings:
-            groups, how = counted_groups(frame.get_column(seed)), f"count up through {seed!r}"
-    if groups is not None:
-        notes.append(f"Runs that {how} are taken for replicates; name a scenario to change that.")
-    return groups
+def _among(groups: IntArray | None, places: IntArray) -> IntArray | None:
+    """Numbered from 0 in order of appearance. None if each row is alone, or all are one group."""
+    return (
+        None
+        if groups is None
+        else replicate_groups(pl.DataFrame({"group": groups[places]}), ["group"])
+    )
 
 
-def _leave_out_results(
-    frame: pl.DataFrame, groups: IntArray, roles: dict[str, Role], reasons: dict[str, str | None]
-) -> list[str]:
-    """Mark undeclared columns that differ between replicates, and return any note on that."""
-    inputs = [name for name, reason in reasons.items() if reason is None]
-    results = varying_within(frame, [name for name in inputs if name not in roles], groups)
-    if results and results == inputs:
-        return ["Every input varies within a scenario, so some may be results and not factors."]
-    reasons.update(dict.fromkeys(results, "varies within a scenario, so it is no factor"))
-    return []
-
-
-def _leave_out_unnamed_results(
-    frame: pl.DataFrame, roles: dict[str, Role], reasons: dict[str, str | None]
+def _check_inputs(
+    inputs: list[str], reasons: dict[str, str | None], needs: Needs, rows: int
 ) -> None:
-    """The same where no column names the scenario. A filter would hide the design's balance."""
-    if {"scenario", "factor"}.isdisjoint(roles.values()):
-        inputs = [name for name, reason in reasons.items() if reason is None]
-        seeds = [name for name, role in roles.items() if role == "seed"]
-        results = results_among(frame, inputs, seeds)
-        reasons.update(dict.fromkeys(results, "varies between replicates, so it is no factor"))
-
-
-def _check_inputs(inputs: list[str], reasons: dict[str, str | None], needs: Needs) -> None:
     for name in needs.named_inputs:
         if name not in inputs:
             reason = reasons.get(name, "a target")
@@ -243,4 +172,9 @@ def _check_inputs(inputs: list[str], reasons: dict[str, str | None], needs: Need
         raise InvalidInput(
             f"This analysis needs at least {counted(needs.min_inputs, 'input column')}, and has "
             f"{len(inputs)}" + (f"; it left out {', '.join(why[:8])}." if why else ".")
+        )
+    if needs.spare_rows is not None and rows < len(inputs) + needs.spare_rows:
+        raise InvalidInput(
+            f"With {rows} rows for {len(inputs)} columns, any column fits the others by "
+            f"chance; give at least {len(inputs) + needs.spare_rows} rows, or ignore some columns."
         )

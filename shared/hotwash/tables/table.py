@@ -27,6 +27,8 @@ class Table:
     """Facts about the table that every report on it repeats."""
     plain: bool = False
     """Whether it is a bare array: every column is an input, and no role is recognised."""
+    all_inputs: bool = False
+    """Whether the target came apart from the other columns, which are then inputs, but for ids."""
     forms: dict[str, Form] = field(default_factory=dict)
     """How each column was written, where that took working out."""
     origin: dict[str, str] = field(default_factory=dict)

@@ -76,7 +76,7 @@ def _reduce(selection: Selection, params: ReduceParams, progress: Progress) -> R
         correlations=correlation_map(indicators),
     )
     unwanted = {*gone}
-    columns = [column for column in selection.frame.get_columns() if column.name not in unwanted]
+    columns = [column for column in selection.source if column.name not in unwanted]
     return Result(report, table=pl.DataFrame(columns))
 
 

@@ -20,7 +20,8 @@ from hotwash.schemas.screening import (
     TargetFactor,
     TargetReport,
 )
-from hotwash.tables.selection import CONSTANT, Selection
+from hotwash.tables.selected_columns import CONSTANT
+from hotwash.tables.selection import Selection
 
 METHODS = {"default": default.fit, "paper": paper.fit}
 _PLOTTED_RUNS = 300
@@ -45,7 +46,7 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
     scope = selection.scope
     never_varied = sorted(out.name for out in scope.columns_left_out if out.reason == CONSTANT)
     report = ScreenReport(
-        summary=_summary(factors, error),
+        summary=_summary(factors, error, study),
         method=params.method,
         device=device,
         scope=scope.model_copy(update={"notes": scope.notes + notes}),
@@ -141,11 +142,18 @@ def _mean_error(errors: list[Errors]) -> Errors:
     )
 
 
-def _summary(factors: list[Factor], error: Errors) -> str:
-    selected = [factor.name for factor in factors if factor.selected]
+def _summary(factors: list[Factor], error: Errors, study: Study) -> str:
+    failures = {response.name for response in study.responses if response.failed}
+    causes = [factor.name for factor in factors if failures & set(factor.targets)]
+    only_causes = [f.name for f in factors if f.name in causes and set(f.targets) <= failures]
+    selected = [f.name for f in factors if f.selected and f.name not in only_causes]
     found = (
         f"Selected {len(selected)} of {counted(len(factors), 'factor')}: {listed(selected)}."
         if selected
         else f"None of the {len(factors)} factors has an effect that these runs can show."
     )
+    if causes:
+        found += f" Whether a run fails depends on {listed(causes)}."
+    elif failures:
+        found += " No factor shows why runs fail."
     return f"{found} The surrogate's cross-validated RRMSE is {error.rrmse:.2f}."

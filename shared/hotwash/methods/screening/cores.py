@@ -14,7 +14,7 @@ At = tuple[int, int]
 T = TypeVar("T")
 
 
-def for_each(
+def for_each[T](
     work: Callable[[At], T], shape: tuple[int, ...], progress: Progress, step: str
 ) -> dict[At, T]:
     """Do `work` for each split and response. The last split has the most rows, so it goes first."""

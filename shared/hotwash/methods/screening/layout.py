@@ -1,5 +1,6 @@
 """What the design of an experiment lets its runs tell, whatever their results."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ _SAMPLE = 4000
 _SAME_ORDER = 0.999
 _FEW_LEVELS, _FEWEST_SHARED = 8, 20
 _MOSTLY = 0.6
+_TOO_FEW_FOR_TRENDS = 4
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,16 @@ def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> tuple[FloatA
 def _leaders(levels: IntArray, numeric: BoolArray, correlations: FloatArray) -> IntArray:
     """Factors move together when they rise and fall as one, or their few levels pair off."""
     together = correlations >= _SAME_ORDER
-    seen: dict[bytes, int] = {}
+    paired = defaultdict(list)
     for factor, column in enumerate(levels.T):
         count = column.max() + 1
         if 1 < count < len(column) and (count <= _FEW_LEVELS or not numeric[factor]):
             first_with_level = np.unique(column, return_index=True)[1][column]
-            together[factor, seen.setdefault(first_with_level.tobytes(), factor)] = True
+            paired[first_with_level.tobytes()].append(factor)
+    for factors in paired.values():
+        # Over a few more levels, numbers in different orders can be told apart by their trends.
+        if levels[:, factors[0]].max() < _TOO_FEW_FOR_TRENDS or not numeric[factors].all():
+            together[factors[0], factors] = True
     family = connected_components(together, directed=False)[1]
     return np.unique(family, return_index=True)[1][family]
 

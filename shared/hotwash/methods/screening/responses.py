@@ -1,5 +1,6 @@
 """What is screened for: each target as numbers, and whether an often blank one is blank."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +14,8 @@ from hotwash.tables.table import Table
 
 _OFTEN = 0.05
 _FEWEST_LOST = 5
+# Fewer failed runs than this can't show what they have in common.
+_FEWEST_FAILED = 3
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,14 @@ class Response:
     """One for each run. A blank is NaN."""
     word: str | None = None
     """For a yes/no target, the word that counts as 1."""
+    failed: bool = False
+    """For a blank question, whether the blanks stand for runs that failed."""
 
     @property
     def name(self) -> str:
-        return f"{self.target} is blank" if self.kind == "blank" else self.target
+        if self.kind != "blank":
+            return self.target
+        return f"{self.target} failed" if self.failed else f"{self.target} is blank"
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
@@ -36,14 +43,18 @@ class Response:
         return 0.0 if known.min() >= 0 else None, 1.0 if chance else None
 
 
-def responses_of(table: Table, targets: list[str], scenarios: IntArray) -> list[Response]:
+def responses_of(
+    table: Table, targets: list[str], scenarios: IntArray, failed: Mapping[str, BoolArray]
+) -> list[Response]:
     """The targets in order, and then the blank questions."""
     responses = [_response(table, name) for name in targets]
     for name in targets:
         column = table.column(name)
         blank = column.is_null().to_numpy()
+        if name in failed and failed[name].sum() >= _FEWEST_FAILED:
+            responses.append(Response(name, "blank", blank.astype(float), failed=True))
         # A run with no label is one that nobody has judged, which is no result of its factors.
-        if column.dtype != pl.String and _often(blank, scenarios):
+        elif column.dtype != pl.String and _often(blank, scenarios):
             responses.append(Response(name, "blank", blank.astype(float)))
     return responses
 

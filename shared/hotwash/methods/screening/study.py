@@ -93,7 +93,7 @@ def study_of(selection: Selection, params: ScreenParams) -> Study:
     names = np.array([feature.name for feature in features])
     runs = selection.frame.height
     scenarios = np.arange(runs) if selection.groups is None else selection.groups
-    responses = responses_of(selection.table, params.targets, scenarios)
+    responses = responses_of(selection.table, params.targets, scenarios, selection.failed)
     points = scenarios
     if selection.groups is not None:
         settings = group_codes(selection.frame, list(names))

@@ -16,7 +16,7 @@ def headline(description: Description) -> str:
     )
     how = f" ({', '.join(filter(None, origin))})" if description.format else ""
     rows, columns = counted(description.rows, "row"), counted(len(description.columns), "column")
-    return f"{rows} and {columns}{how}."
+    return f"{rows} and {columns}{how}. {description.structure}".strip()
 
 
 def view(description: Description) -> list[Block]:

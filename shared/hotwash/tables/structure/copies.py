@@ -86,6 +86,9 @@ def _is_cut(targets: FloatArray, changes: np.ndarray) -> bool:
     near = 10
     for at in changes.tolist():
         below, above = gaps[max(0, at - near) : at], gaps[at + 1 : at + 1 + near]
-        if min(len(below), len(above)) < 3 or gaps[at] > WIDEST_CUT / 4 * min(below.mean(), above.mean()) * 2:
+        if (
+            min(len(below), len(above)) < 3
+            or gaps[at] > WIDEST_CUT / 4 * min(below.mean(), above.mean()) * 2
+        ):
             return False
     return True

@@ -35,7 +35,9 @@ def terms_of(column: Column) -> FloatArray:
     """Of shape (runs, terms): a number's rank, its square and its cube, or a category's levels."""
     if column.values is None:
         commonest = np.argsort(-column.counts, kind="stable")[: min(MOST_WORDS, column.levels)]
-        return _standardised(column.codes[:, None] == commonest[: 1 if column.levels == 2 else None])
+        return _standardised(
+            column.codes[:, None] == commonest[: 1 if column.levels == 2 else None]
+        )
     ranks = _standardised((np.cumsum(column.counts) - column.counts / 2)[column.codes, None])
     powers = [ranks, ranks**2, ranks**3][: column.levels - 1]
     return _standardised(np.hstack(powers))
@@ -106,7 +108,9 @@ def _products(
         best = np.argsort(-promise)[:MOST_INTERACTING]
         names, leading = [names[at] for at in best], leading[:, best]
     first, second = np.triu_indices(len(names), 1)
-    pairs: list[tuple[str, ...]] = [(names[a], names[b]) for a, b in zip(first, second, strict=True)]
+    pairs: list[tuple[str, ...]] = [
+        (names[a], names[b]) for a, b in zip(first, second, strict=True)
+    ]
     return leading[:, first] * leading[:, second], pairs
 
 
@@ -125,7 +129,7 @@ def _all_at_once(
     if ratio <= 1:
         return 0.0, [], 0.0
     # The Bayes factor under Zellner's g-prior at its best g, less the price of choosing that.
-    evidence = (effective - 1) / 2 * math.log((1 + (ratio - 1) * count / (effective - 1)))
+    evidence = (effective - 1) / 2 * math.log(1 + (ratio - 1) * count / (effective - 1))
     evidence -= count / 2 * math.log(ratio) + 3
     chosen = leading[np.abs(slopes) >= np.abs(slopes).max() / 2]
     return evidence, chosen.tolist(), explained

@@ -10,7 +10,7 @@ from hotwash.schemas.arrays import IntArray
 from hotwash.tables.replicates import constant_within, group_codes, replicate_groups
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.margins import Column, margin
-from hotwash.tables.structure.settings import ANCHOR, Hints, Split, Weighing
+from hotwash.tables.structure.settings import ANCHOR, WIDE, Hints, Split, Weighing
 from hotwash.tables.structure.vocabulary import is_named
 
 # Columns are weighed on a sample of this many cells, and of no fewer runs than this.
@@ -28,6 +28,8 @@ DIFFERS = -12.0
 AGREES = 1.5
 # With more results than this for each, a few columns are independent and uniform by chance.
 MOST_RESULTS_PER_DRAW = 4
+# A column with this rank correlation with a target would be selected, be it a setting or not.
+GOES_WITH_THE_TARGET = 0.3
 # A design is regular if this share of its runs have the usual number of replicates. Some get lost.
 REGULAR = 0.7
 
@@ -47,6 +49,8 @@ class Experiment:
     results: list[str]
     certain: bool
     """False where the settings are merely independent draws, as observed columns may be."""
+    doubtful: list[str]
+    """Settings that may as well be results, and that go with a target, so that it matters."""
 
 
 def find_experiment(frame: pl.DataFrame, hints: Hints, books: Bookkeeping) -> Experiment | None:
@@ -68,10 +72,41 @@ def find_experiment(frame: pl.DataFrame, hints: Hints, books: Bookkeeping) -> Ex
         return None
     results = [name for name in frame.columns if name not in settings]
     certain = bool(hints.declared) or books.simulated or replicated
-    certain = certain or _is_planned(weighing, settings, books) or _is_replicated(frame, weighing, settings)
+    certain = (
+        certain
+        or _is_planned(weighing, settings, books)
+        or _is_replicated(frame, weighing, settings)
+    )
     if not certain and not _is_sampled(weighing, split, settings, results):
         return None
-    return Experiment(settings, results, certain)
+    doubtful = _doubtful(weighing, settings) if certain and not split.side_by_side else []
+    return Experiment(settings, results, certain, doubtful)
+
+
+def _doubtful(weighing: Weighing, settings: list[str]) -> list[str]:
+    targets = [name for name in weighing.hints.targets if name in weighing.columns]
+    if weighing.hints.declared or len(settings) > WIDE or not targets:
+        return []
+    responses = np.hstack([weighing.terms(name)[:, :1] for name in targets])
+
+    def is_doubtful(name: str) -> bool:
+        column, terms = weighing.columns[name], weighing.terms(name)
+        if weighing.margins[name].planned >= PLANNED_ALONE or is_named(name, words.PLAN):
+            return False
+        if np.abs(terms.T @ responses).max() < GOES_WITH_THE_TARGET * len(terms):
+            return False
+        found = weighing.dependence(name, frozenset(settings) - {name})
+        is_lever = (
+            any(
+                weighing.columns[other].levels == column.levels
+                and weighing.columns[other].determines(column)
+                for other in found.on
+            )
+            and not column.is_continuous
+        )
+        return found.evidence > 1 and found.direct and not is_lever
+
+    return [name for name in settings if name not in targets and is_doubtful(name)]
 
 
 def _sample(frame: pl.DataFrame, hints: Hints) -> tuple[pl.DataFrame, Hints]:
@@ -171,7 +206,9 @@ def _noise(frame: pl.DataFrame, weighing: Weighing, split: Split, books: Bookkee
             return noise
         evidence = weighing.margins[name].evidence
         splits_many = finer.max() + 1 >= 1.25 * count
-        if splits_many and (evidence < 0 or (count >= FEWEST_RUNS and (books.seeded or evidence < ANCHOR))):
+        if splits_many and (
+            evidence < 0 or (count >= FEWEST_RUNS and (books.seeded or evidence < ANCHOR))
+        ):
             noise.append(name)
     return noise
 
@@ -183,7 +220,11 @@ def _is_planned_target(weighing: Weighing, name: str, settings: Sequence[str]) -
     if weighing.margins[name].planned < PLANNED_ALONE:
         return False
     column = weighing.columns[name]
-    if not column.is_continuous and any(weighing.columns[s].determines(column) for s in settings if weighing.columns[s].levels == column.levels):
+    if not column.is_continuous and any(
+        weighing.columns[s].determines(column)
+        for s in settings
+        if weighing.columns[s].levels == column.levels
+    ):
         return is_named(name, words.PLAN)
     return not weighing.dependence(name, frozenset(settings)).on
 
@@ -196,7 +237,11 @@ def _is_planned(weighing: Weighing, settings: list[str], books: Bookkeeping) -> 
         and not is_named(name, words.CALENDAR)
         and (weighing.columns[name].is_continuous or weighing.columns[name].is_even)
     ]
-    swept = [name for name in settings if weighing.columns[name].is_typed and weighing.columns[name].levels > 2]
+    swept = [
+        name
+        for name in settings
+        if weighing.columns[name].is_typed and weighing.columns[name].levels > 2
+    ]
     if len(swept) >= max(2, 0.6 * len(settings)):
         return True
     if books.seeded and sum(planned) >= PLANNED_ALONE:
@@ -208,8 +253,12 @@ def _is_replicated(frame: pl.DataFrame, weighing: Weighing, settings: list[str])
     """Whether each of many combinations of a few independent columns was run equally often."""
     if len(settings) < 3 or not any(weighing.repeats_by_design(name) for name in settings):
         return False
-    points = replicate_groups(frame, [name for name in settings if not is_named(name, words.CALENDAR)])
-    return points is not None and points.max() >= FEWEST_RUNS and _replicates(np.bincount(points)) > 1
+    points = replicate_groups(
+        frame, [name for name in settings if not is_named(name, words.CALENDAR)]
+    )
+    return (
+        points is not None and points.max() >= FEWEST_RUNS and _replicates(np.bincount(points)) > 1
+    )
 
 
 def _is_sampled(weighing: Weighing, split: Split, settings: list[str], results: list[str]) -> bool:

@@ -53,6 +53,23 @@ class Structure:
     def named(self, *roles: Role) -> list[str]:
         return [name for name in self.frame.columns if self.roles.get(name) in roles]
 
+    def changing(self, names: Sequence[str]) -> list[str]:
+        """Those of these columns that change within a run."""
+        steady = constant_within(self.frame, names, self.runs.of_row) if self.runs else names
+        return [name for name in names if name not in steady]
+
+    def highest_number(self, role: Role) -> int | None:
+        """The highest number of a run or a scenario. That of R0042 is 42."""
+        names = self.named(role)
+        for name in named(names, words.RUN) or names:
+            column = self.frame[name]
+            if not column.dtype.is_numeric():
+                column = column.cast(pl.String).str.extract(r"^\D*(\d{1,15})$")
+            highest = column.cast(pl.Int64, strict=False).max()
+            if isinstance(highest, int) and not is_named(name, words.PLAN):
+                return highest
+        return None
+
     @cached_property
     def points(self) -> IntArray | None:
         """Each row's combination of settings, where some are run more than once."""
@@ -79,6 +96,8 @@ class Structure:
         if self.runs:
             return None
         for name in self.named("id", "entity"):
+            if is_named(name, words.PLAN) and self.experiment:
+                continue
             groups = replicate_groups(self.frame, [name])
             if groups is not None:
                 return groups
@@ -87,7 +106,10 @@ class Structure:
 
 
 def find_structure(
-    table: Table, declared: dict[str, Role], targets: Sequence[str] = (), inputs: Collection[str] = ()
+    table: Table,
+    declared: dict[str, Role],
+    targets: Sequence[str] = (),
+    inputs: Collection[str] = (),
 ) -> Structure:
     """Neither the `targets` nor the `inputs` that the user names are taken for bookkeeping."""
     frame = table.frame
@@ -96,8 +118,13 @@ def find_structure(
         return Structure(frame, declared, roles | declared)
     spoken_for = {*declared, *targets, *inputs}
     roles = _recognised(frame, declared, spoken_for)
-    runs = find_runs(frame, declared, roles, [n for n in frame.columns if n not in spoken_for])
-    roles |= _roles_of_runs(frame, runs, [n for n in frame.columns if n not in spoken_for], roles)
+    free = [name for name in frame.columns if name not in spoken_for]
+    # The step stays one when it is named, as in asking what makes runs last long.
+    steps = named(set(inputs) - set(declared), words.STEP) + named(
+        set(targets) - set(declared), words.STEP_COUNT
+    )
+    runs = find_runs(frame, declared, roles, free + sorted(steps))
+    roles |= _roles_of_runs(frame, runs, free, roles)
     roles |= declared
 
     measured = [
@@ -110,10 +137,11 @@ def find_structure(
     codes = find_codes(frame, [name for name in measured if roles.get(name) != "factor"])
     experiment = None
     if not (runs and runs.tracked) or "factor" in declared.values():
-        experiment = _experiment(without_codes(frame, codes), measured, roles, runs, targets, inputs)
+        experiment = _experiment(without_codes(frame, codes), measured, roles, runs, targets)
     if experiment:
         found: dict[str, Role] = dict.fromkeys(measured, "outcome")
         roles = found | dict.fromkeys(experiment.settings, "factor") | roles
+        roles |= dict.fromkeys(_plan_numbers(frame, experiment.settings, spoken_for), "id")
         codes = {name: code for name, code in codes.items() if roles[name] != "factor"}
     return Structure(frame, declared, roles, runs, experiment, codes)
 
@@ -164,13 +192,12 @@ def _experiment(
     roles: dict[str, Role],
     runs: Runs | None,
     targets: Sequence[str],
-    inputs: Collection[str],
 ) -> Experiment | None:
     candidates = [name for name in measured if roles.get(name) != "outcome"]
     evidence = dict.fromkeys(named(candidates, words.STEP_COUNT, DAKOTA_RESULT), NAMED_RESULT)
     if _is_simulated(frame.columns, None):
         # Mesa writes the step at which a run ended before the settings.
-        candidates = [name for name in candidates if name not in ('Step', NETLOGO_STEP)]
+        candidates = [name for name in candidates if name not in ("Step", NETLOGO_STEP)]
     per_run = frame
     if runs:
         steady = constant_within(frame, candidates, runs.of_row)
@@ -190,7 +217,21 @@ def _experiment(
     return find_experiment(per_run.select(candidates), hints, books)
 
 
-def _dividers(columns: list[str], candidates: list[str], roles: dict[str, Role]) -> dict[int, float]:
+def _plan_numbers(frame: pl.DataFrame, settings: list[str], spoken_for: set[str]) -> list[str]:
+    """Columns that number plans whose levers stand beside them. The levers say all that they do."""
+    numbers = []
+    for name in named(settings, words.PLAN):
+        if frame[name].dtype.is_integer() and name not in spoken_for:
+            others = [other for other in settings if other != name]
+            levers = constant_within(frame, others, group_codes(frame, [name]))
+            if levers and frame.n_unique(levers) == frame[name].n_unique():
+                numbers.append(name)
+    return numbers
+
+
+def _dividers(
+    columns: list[str], candidates: list[str], roles: dict[str, Role]
+) -> dict[int, float]:
     """The places among the candidates at which a program ends its settings."""
     dividers = {}
     place = 0

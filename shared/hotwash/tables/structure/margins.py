@@ -74,7 +74,11 @@ class Column:
         # A long tail leaves most of the grid empty, and its middle crowded all the same.
         has_crowded_part = len(gaps) > MOST_LEVELS and np.mean(gaps < 1.5 * gaps.min()) > CROWDED
         is_crowded = places[-1] * CROWDED <= len(places) or has_crowded_part
-        if not is_crowded or places[-1] > LONGEST_GRID or np.abs(places - places.round()).max() > 0.05:
+        if (
+            not is_crowded
+            or places[-1] > LONGEST_GRID
+            or np.abs(places - places.round()).max() > 0.05
+        ):
             return None
         return places.round().astype(np.int64)
 
@@ -99,7 +103,9 @@ class Column:
         if len(values) in (4, 5) and not self.has_blanks:
             # The corners and the centre of a central composite design, beside its axial points.
             low, centre, high = np.sort(np.argsort(self.counts)[-3:])
-            is_centred = np.isclose(values[centre] - values[low], values[high] - values[centre], rtol=0.01, atol=0)
+            is_centred = np.isclose(
+                values[centre] - values[low], values[high] - values[centre], rtol=0.01, atol=0
+            )
             if is_centred and np.isclose(self.counts[low], self.counts[high], rtol=0.2):
                 return True
         if whole:
@@ -149,7 +155,10 @@ def margin(column: Column, draws: IntArray) -> Margin:
     else:
         if column.grid is not None and column.levels > MOST_LEVELS:
             counts = np.bincount(column.grid, counts[: len(column.grid)])
-        planned = min(_balanced(counts), MAX_REGULAR if column.grid is not None or column.values is None else MAX_UNIFORM / 2)
+        planned = min(
+            _balanced(counts),
+            MAX_REGULAR if column.grid is not None or column.values is None else MAX_UNIFORM / 2,
+        )
         shape = _discrete_shape(column, counts)
     dealt = planned
     if column.is_typed:
@@ -230,7 +239,9 @@ def _discrete_shape(column: Column, counts: IntArray) -> float:
     any_chances += sum(math.lgamma(count + 1) for count in counts.tolist())
     evidence = -total * math.log(levels) - any_chances
     is_count = column.grid is not None and levels > 2 and counts.min() < 0.2 * counts.mean()
-    return float(np.clip(evidence, IRREGULAR if is_count else UNREMARKABLE, min(levels / 2, MAX_UNIFORM / 2)))
+    return float(
+        np.clip(evidence, IRREGULAR if is_count else UNREMARKABLE, min(levels / 2, MAX_UNIFORM / 2))
+    )
 
 
 def _unit(values: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """Which rows are one run, and which columns hold its time step and its entities."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -38,6 +38,9 @@ class Runs:
     def count(self) -> int:
         return int(self.of_row.max()) + 1
 
+    def among(self, rows: IntArray) -> "Runs":
+        return replace(self, of_row=group_codes(pl.DataFrame({"run": self.of_row[rows]}), ["run"]))
+
     @property
     def tracked(self) -> bool:
         """Whether the rows are sightings of tracks, whose attributes are no experiment's."""
@@ -53,7 +56,8 @@ def find_runs(
     entities = _with_role(declared, "entity") or [
         name for name in named(candidates, words.ENTITY, words.TRACK) if _is_label(frame[name])
     ]
-    ids = _with_role(declared, "id") or [
+    # A declared id that tells all rows apart is a key, which a log of steps may have as well.
+    ids = [name for name in _with_role(declared, "id") if not _is_unique(frame, [name])] or [
         name for name in named(candidates, words.RUN) if _is_label(frame[name])
     ]
     if any(_is_unique(frame, [name]) for name in ids) and "step" not in declared.values():
@@ -154,7 +158,9 @@ class _Search:
         fixed = constant_within(self.frame, self.others, of_row)
         fixes_others = any(self.frame[name].n_unique() > 1 for name in fixed)
         is_track_id = runs.tracked and runs.count >= FEWEST_UNNAMED_STEPS
-        if self.context and not constant_within(self.frame, self.context, group_codes(self.frame, ids)):
+        if self.context and not constant_within(
+            self.frame, self.context, group_codes(self.frame, ids)
+        ):
             return None
         return runs if is_track_id or (self.ids and fixes_others) else None
 
@@ -208,7 +214,9 @@ def _steady(frame: pl.DataFrame, step: str, names: list[str]) -> list[str]:
 
     Runs may stop early, so a later step can hold fewer of them.
     """
-    counts = frame[step].alias("step").value_counts().sort("count", "step", descending=[True, False])
+    counts = (
+        frame[step].alias("step").value_counts().sort("count", "step", descending=[True, False])
+    )
     counts = counts.filter(pl.col("count") > 1)
     if counts.height < 2:
         return []

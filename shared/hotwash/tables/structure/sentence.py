@@ -1,77 +1,142 @@
 """How a table was understood, in the sentence that opens every report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+import numpy as np
 
 from hotwash.errors import counted, listed
+from hotwash.schemas.arrays import IntArray
+from hotwash.tables.replicates import constant_within
+from hotwash.tables.structure.failures import failed_rows
+from hotwash.tables.structure.finding import Structure
 
-# A sentence names this many columns of a kind, and counts the rest.
-MOST_NAMES = 3
+# The sentence names this many columns of a kind, and counts them if they are more.
+MOST_NAMES = 4
 
 
 @dataclass(frozen=True)
-class Understanding:
-    runs: int
-    noun: str
-    """What each of them is: a run, a track, or just a row."""
-    rows: int = 0
-    """How many rows the runs have between them, if that is more."""
-    step: str | None = None
-    entities: Sequence[str] = ()
+class Reading:
+    """What an analysis made of the table."""
+
+    rows: IntArray
     summary: str | None = None
     """How each run's rows became one."""
-    groups: int | None = None
-    grouping: str = "of {} scenario"
-    plans: int | None = None
-    settings: int | None = None
-    inputs: int | None = None
-    """Stated where they are not just the settings."""
-    results: Sequence[str] = ()
-    of_a_result: bool = False
-    """Whether a target is among the results, so that the rest are other results."""
+    repeats: int | None = None
+    """How many different rows there are, where some repeat each other."""
+    targets: Sequence[str] = ()
+    inputs: Sequence[str] | None = None
+    """None where there is no analysis."""
     copies: Sequence[str] = ()
-    failed: int = 0
-    codes: Sequence[float] = field(default_factory=list)
 
-    def __str__(self) -> str:
-        clauses = [self._rows(), self._columns(), self._results(), self._copies(), self._failures()]
-        return "; ".join(filter(None, clauses)) + "."
 
-    def _rows(self) -> str:
-        text = counted(self.runs, self.noun)
-        if self.groups:
-            text += " " + self.grouping.format(f"{self.groups:,}") + "s" * (self.groups != 1)
-        if self.plans:
-            text += f" under {counted(self.plans, 'plan')}"
-        if self.rows > self.runs:
-            each = " and ".join(map(repr, filter(None, [self.step, *self.entities])))
-            text += f", in {self.rows:,} rows" + (f" by {each}" if each else "")
-            text += f", each {self.noun} taken {self.summary}" if self.summary else ""
-        return text
+def sentence(structure: Structure, reading: Reading) -> str:
+    """Such as: 120 runs of 24 scenarios; 3 settings; 'Survivors' is another result."""
+    clauses = [
+        _rows(structure, reading),
+        *_columns(structure, reading),
+        _copies(reading.copies),
+        _failures(structure, reading),
+    ]
+    return "; ".join(filter(None, clauses)) + "."
 
-    def _columns(self) -> str:
-        if self.settings is not None:
-            return counted(self.settings, "setting")
-        return "no designed experiment" if self.inputs is None else counted(self.inputs, "input")
 
-    def _results(self) -> str:
-        count = len(self.results)
-        if not count:
-            return ""
-        if count > MOST_NAMES + 1:
-            return counted(count, "other result" if self.of_a_result else "result")
-        names = listed(self.results)
-        if count == 1:
-            return f"{names} is {'another' if self.of_a_result else 'the'} result"
-        return f"{names} are {'other ' * self.of_a_result}results"
+def _noun(structure: Structure) -> str:
+    runs = structure.runs
+    if runs and runs.tracked and not runs.entities:
+        return "track"
+    return "run" if runs or structure.experiment or structure.named("scenario", "seed") else "row"
 
-    def _copies(self) -> str:
-        if not self.copies:
-            return ""
-        return f"{listed(self.copies, MOST_NAMES)} restate{'s' * (len(self.copies) == 1)} the target"
 
-    def _failures(self) -> str:
-        if not self.failed:
-            return ""
-        codes = " or ".join(f"{code:.10g}" for code in sorted(set(self.codes)))
-        return f"{counted(self.failed, self.noun)} failed, with the code {codes}"
+def _count(groups: IntArray | None, rows: IntArray) -> int:
+    return len(rows) if groups is None else int(np.count_nonzero(np.bincount(groups[rows])))
+
+
+def _rows(structure: Structure, reading: Reading) -> str:
+    runs, rows, noun = structure.runs, reading.rows, _noun(structure)
+    count = _count(runs.of_row if runs else None, rows)
+    text = counted(count, noun)
+    groups = _count(structure.groups, rows)
+    if groups < count:
+        text += _grouping(structure, groups, rows)
+    elif reading.repeats:
+        text += f", which are {reading.repeats:,} different ones and their repeats"
+    if runs and count < len(rows):
+        text += f", in {len(rows):,} rows"
+        if reading.summary:
+            text += f", each {noun} taken {reading.summary}"
+        elif keys := [*filter(None, [runs.step]), *runs.entities]:
+            text += f" by {listed(keys)}"
+    return text
+
+
+def _grouping(structure: Structure, count: int, rows: IntArray) -> str:
+    groups, settings = structure.groups, structure.named("factor")
+    assert groups is not None
+    if not settings and not structure.named("scenario", "seed"):
+        return f" in {counted(count, 'group')}"
+    shared = constant_within(structure.frame, settings, groups)
+    levers = [name for name in settings if name not in shared]
+    if not levers:
+        return f" of {counted(count, 'scenario')}"
+    plans = structure.frame.select(levers)[rows].n_unique()
+    if plans * count <= 2 * len(rows):
+        return f" of {counted(count, 'scenario')} under {counted(plans, 'plan')}"
+    return f" in {counted(count, 'block')}"
+
+
+def _columns(structure: Structure, reading: Reading) -> list[str]:
+    settings = [name for name in structure.named("factor") if name not in reading.targets]
+    results = [name for name in structure.named("outcome") if name not in reading.targets]
+    inputs = reading.inputs
+    step = [name for name in structure.named("step") if name in (inputs or ())]
+    if not structure.experiment:
+        if inputs is None:
+            return ["no designed experiment"]
+        left_out = [name for name in results if name not in inputs]
+        return [counted(len(inputs), "input"), _results(left_out, structure, reading)]
+
+    clauses = [counted(len(settings), "setting"), _results(results, structure, reading)]
+    if inputs is None:
+        return clauses
+    taken = [name for name in settings if name in inputs]
+    from_results = [name for name in results if name in inputs]
+    if from_results:
+        kinds = [counted(len(taken), "setting")] * bool(taken) + [
+            counted(len(from_results), "result")
+        ]
+        whole = len(taken) == len(settings) and len(from_results) == len(results)
+        read = "all are read" if whole else f"it reads {' and '.join(kinds)}"
+        return [f"{clauses[0]} and {counted(len(results), 'result')}, of which {read}"]
+    if len(taken) < len(settings):
+        clauses[0] += f", of which it reads {len(taken)}"
+    clauses[0] += f", and the step {listed(step)}" * bool(step)
+    return clauses
+
+
+def _results(names: list[str], structure: Structure, reading: Reading) -> str:
+    other = any(structure.roles.get(name) == "outcome" for name in reading.targets)
+    if len(names) > MOST_NAMES:
+        return counted(len(names), "other result" if other else "result")
+    if len(names) == 1:
+        return f"{listed(names)} is {'another' if other else 'a'} result"
+    return f"{listed(names)} are {'other ' * other}results" if names else ""
+
+
+def _copies(names: Sequence[str]) -> str:
+    verb = "restates" if len(names) == 1 else "restate"
+    return f"{listed(names, MOST_NAMES)} {verb} the target" if names else ""
+
+
+def _failures(structure: Structure, reading: Reading) -> str:
+    codes = structure.codes
+    of_targets = {name: codes[name] for name in reading.targets if name in codes}
+    codes = of_targets or codes
+    failed = reading.rows[failed_rows(structure.frame, codes)[reading.rows]] if codes else []
+    if not len(failed):
+        return ""
+    count = _count(structure.runs.of_row if structure.runs else None, np.asarray(failed))
+    values = " or ".join(f"{code:.10g}" for code in sorted(set(codes.values())))
+    if of_targets or len(codes) > 1:
+        return f"{counted(count, _noun(structure))} failed, with the code {values}"
+    return f"{listed(codes)} holds the code {values} in {counted(count, _noun(structure))}"

@@ -176,12 +176,19 @@ class Weighing:
         for name in names:
             column = self.columns[name]
             # In a Saltelli design, whole numbers repeat as the other settings do.
-            is_redrawn = self._draws[name] is None and any(column.levels <= key.levels for key in self.keys)
+            is_redrawn = self._draws[name] is None and any(
+                column.levels <= key.levels for key in self.keys
+            )
             if name not in planned and self.margins[name].planned < 2 and not is_redrawn:
                 if column.levels > MANY_LEVELS:
                     self.hint(name, UNPLANNED)
                 elif dealt and not column.is_typed:
-                    self.hint(name, UNPLANNED / 2 if column.counts.min() > 0.8 * column.counts.max() else UNPLANNED)
+                    self.hint(
+                        name,
+                        UNPLANNED / 2
+                        if column.counts.min() > 0.8 * column.counts.max()
+                        else UNPLANNED,
+                    )
 
     def _likeliest_first(self) -> Split:
         crowding = self._crowding()
@@ -266,18 +273,27 @@ class Weighing:
             is_uniform = self.margins[column.name].evidence > ANCHOR
             return 0.5 if is_uniform and self._is_linear(column, setting) else -4.0
         is_plan = is_named(setting.name, words.PLAN) or is_named(column.name, words.PLAN)
-        is_scenario = any(key.levels <= setting.levels and key.determines(setting) for key in self.keys)
+        is_scenario = any(
+            key.levels <= setting.levels and key.determines(setting) for key in self.keys
+        )
         if (is_scenario and not is_plan) or not setting.determines(column):
             return None
         if is_plan:
             return 2.5
         if column.is_typed:
             return 2.0
-        return -2.0 if setting.is_typed or setting.grid is not None or setting.values is None else 1.0
+        return (
+            -2.0 if setting.is_typed or setting.grid is not None or setting.values is None else 1.0
+        )
 
     @staticmethod
     def _is_linear(column: Column, setting: Column) -> bool:
-        if column.values is None or setting.values is None or column.has_blanks or setting.has_blanks:
+        if (
+            column.values is None
+            or setting.values is None
+            or column.has_blanks
+            or setting.has_blanks
+        ):
             return False
         pair = column.values[column.codes], setting.values[setting.codes]
         return bool(abs(np.corrcoef(*pair)[0, 1]) > 0.99999)
@@ -291,8 +307,12 @@ class Weighing:
         draws = np.unique(draws[self._rows], return_inverse=True)[1]
         inflation = 1.0 if column.is_continuous else self._inflation(draws, others)
         response = self.terms(name)[:, : None if column.values is None else 1]
-        found = dependence(response, {other: self.terms(other) for other in others}, draws, inflation)
-        stepped = {other: self.terms(other) for other in others if not self.columns[other].is_continuous}
+        found = dependence(
+            response, {other: self.terms(other) for other in others}, draws, inflation
+        )
+        stepped = {
+            other: self.terms(other) for other in others if not self.columns[other].is_continuous
+        }
         if self.repeats_by_design(name) and column.is_continuous and len(stepped) > 1:
             # With no noise, a result of a few crossed settings has too few values to show it.
             by_run = dependence(response, stepped, np.arange(len(draws)))
@@ -318,7 +338,9 @@ class Weighing:
         by_levels: dict[int, Column] = {}
         for key in keys:
             runs = len(key.codes)
-            if key.levels <= runs / 1.5 and key.counts.max() <= min(runs / 8, 3 * runs / key.levels):
+            if key.levels <= runs / 1.5 and key.counts.max() <= min(
+                runs / 8, 3 * runs / key.levels
+            ):
                 by_levels.setdefault(key.levels, key)
         keys = [by_levels[levels] for levels in sorted(by_levels)][:8]
         if self.hints.scenario is not None:
