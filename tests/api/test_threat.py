@@ -62,13 +62,33 @@ def test_a_mark_that_is_none_of_the_models_words_is_a_blank_in_any_batch(words, 
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, object])
-def test_infinity_in_an_array_is_refused_as_it_is_in_a_table(dtype):
+def test_infinity_in_a_bare_array_is_refused(dtype):
     x = np.random.default_rng(0).random((20, 2))
     fitted, bad = ThreatModel().fit(x, x.sum(axis=1)), x.astype(dtype)
     bad[3, 1] = -np.inf
     for call in (fitted.predict, lambda rows: ThreatModel().fit(rows, x[:, 0])):
         with pytest.raises(HotwashError, match="'x1' holds infinity in row 3"):
             call(bad)
+
+
+def test_an_infinite_input_in_a_table_is_not_scored(model):
+    row = TRACKS.row(0, named=True) | {"distance": np.inf}
+    for rows in (row, pl.DataFrame([row]), pl.DataFrame([row]).to_pandas()):
+        with pytest.raises(HotwashError, match="'distance': inf is infinite"):
+            model.predict(rows)
+
+
+def test_an_infinite_target_in_a_dataframe_is_fitted_as_a_blank_and_reported():
+    x = pl.DataFrame({"x": np.linspace(0, 1, 30)})
+    y, blank = (pl.Series("ratio", [first, *x["x"][1:]]) for first in (np.inf, None))
+    expected = ThreatModel().fit(x.with_columns(blank), "ratio").predict(x)
+    for arguments in ((x.with_columns(y), "ratio"), (x, y)):
+        fitted = ThreatModel()
+        notes = fitted.fit_report(*arguments).scope.notes
+        assert "Read infinite values as blanks: 1 in 'ratio'." in notes
+        assert np.array_equal(fitted.predict(x), expected)
+    with pytest.raises(HotwashError, match="holds infinity in row 0"):
+        ThreatModel().fit(x, y.to_numpy())
 
 
 def test_score_takes_a_columns_name_and_leaves_out_its_blanks(model):

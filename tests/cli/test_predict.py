@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from hotwash import RuleClassifier, ThreatModel
+from hotwash.api.files import read_model
 from hotwash.cli.main import main
 from hotwash.demo import tracks, units
 
@@ -38,6 +39,36 @@ def test_predict_writes_csv_alone_and_says_what_is_out_of_range(hotwash):
     assert scored.columns == [*tracks.generate().columns, "prediction", "low", "high"]
     assert (scored["prediction"] - scored["threat"]).abs().mean() < 0.02
     assert "'distance' is outside the training range" in err
+
+
+def with_infinity(file, name):
+    """A copy of the file, with `inf` in the second row of one column."""
+    frame = pl.read_csv(file)
+    frame.with_columns(frame[name].cast(pl.Float64).scatter(1, float("inf"))).write_csv("inf.csv")
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_an_infinite_input_is_refused_unless_it_is_said_to_be_missing(hotwash, command):
+    with_infinity("tracks.csv", "distance")
+    status, _, err = hotwash(f"{command} threat.hw inf.csv")
+    assert status == 2
+    assert "line 3, column 'distance': inf is infinite" in err.replace("'inf'", "inf")
+    assert hotwash(f"{command} threat.hw inf.csv --missing inf")[0] == 0
+
+
+def test_an_infinite_result_is_no_input_and_is_read_as_blank(hotwash):
+    with_infinity("tracks.csv", "threat")
+    status, out, err = hotwash("evaluate threat.hw inf.csv --json")
+    assert (status, json.loads(out)["rows_without_target"]) == (0, 1)
+    assert "Read infinite values as blanks: 1 in 'threat'." in err
+    assert pl.read_csv(io.StringIO(hotwash("predict threat.hw inf.csv")[1])).height == 200
+
+
+def test_rules_are_not_measured_on_an_infinite_input(hotwash):
+    name = next(f.name for f in read_model("rules.hw").features if f.type == "number")
+    with_infinity("units.csv", name)
+    status, _, err = hotwash("rules rules.hw --table inf.csv")
+    assert (status, "is infinite" in err) == (2, True)
 
 
 def test_predict_gives_labels_and_can_write_a_file(hotwash):

@@ -98,11 +98,7 @@ AMBIGUOUS = [
     ("x,y,x\n1,2,3\n", "line 1: columns 1 and 3 .* --number-repeats", {"number_repeats": True}),
     (f"T\n\nk,x\n{MEASURES}\nb,oops\n", "line 405, column 'x': 'oops'", {"missing": ["oops"]}),
     (f"k,x\n{MEASURES}b,oops\n", "--type x=category", {"types": {"x": "category"}}),
-    (
-        f'k,x\n"two\nlines",1.5\n{MEASURES}b,-inf\n',
-        "line 404, .* --missing inf",
-        {"missing": "inf"},
-    ),
+    (f'k,x\n"two\nlines",1.5\n{MEASURES}b,?!\n', "line 404, .* --missing", {"missing": "?!"}),
     ("k,x\na,01/02/2024\n", "line 2, column 'x': .* --date-order", {"date_order": "mdy"}),
     ("k,x\na,24/01/31\nb,24/02/15\n", "line 2, .* its year .* ymd", {"date_order": "dmy"}),
     ("k,x\na,24/01/31\n", "line 2, .* its year .* ymd", {"date_order": "ymd"}),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -21,13 +21,11 @@ from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.infinity import infinity_note
 from hotwash.tables.reading import load_table
 from hotwash.tables.selection import Selection
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
-
-M = TypeVar("M", bound=Model)
-P = TypeVar("P", bound=SelectionParams)
 
 
 class NotFitted(InvalidInput, NotFittedError):
@@ -56,7 +54,9 @@ class Estimator[M: Model](BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _select(self, X: Any, y: Any, schema: type[P], **options: Any) -> tuple[Selection, P]:
+    def _select[P: SelectionParams](
+        self, X: Any, y: Any, schema: type[P], **options: Any
+    ) -> tuple[Selection, P]:
         """The training rows, and the estimator's parameters as a `schema` that has a `target`.
 
         Parameters that are None keep the schema's defaults.
@@ -158,6 +158,13 @@ def with_target(table: Table, y: Any) -> tuple[Table, str]:
         values = column_or_1d(y, warn=True)
     if len(values) != table.frame.height:
         raise InvalidInput(f"X has {table.frame.height} rows and y has {len(values)}; match them.")
+    # A DataFrame's column is read as it would be in the DataFrame. A bare array is not.
+    is_column = hasattr(y, "name") and not table.plain
+    if is_column and values.dtype.kind == "f" and (infinite := np.isinf(values)).any():
+        values = np.where(infinite, np.nan, values)
+        if name not in table.frame.columns:
+            note = infinity_note({name: int(infinite.sum())})
+            table = replace(table, notes=[*table.notes, note])
     column = _series(name, values)
     if table.plain and column.has_nulls():
         raise InvalidInput("Input y contains NaN; leave those rows out.")

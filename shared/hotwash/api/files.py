@@ -1,5 +1,6 @@
 """Tables and models, to and from files."""
 
+import warnings
 from os import PathLike, fspath
 from pkgutil import resolve_name
 from typing import Any
@@ -12,6 +13,7 @@ from hotwash.models.file import from_user_file, to_bytes
 from hotwash.models.model import Model
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables import infinity
 from hotwash.tables.files import file_bytes
 from hotwash.tables.reading import TableSource, load_table
 
@@ -29,8 +31,15 @@ def read_table(source: TableSource, **options: Any) -> pl.DataFrame:
 
     The options settle what a file leaves open: `encoding`, `sheet`, `separator`, `header_line`,
     `decimal`, `date_order`, `types`, `missing`, `number_repeats` and `pad_rows`.
+
+    An infinite value becomes a blank, with a warning unless `missing="inf"` asks for that.
     """
-    return load_table(source, validated(ReadOptions, options)).frame
+    table = load_table(source, validated(ReadOptions, options))
+    # A DataFrame carries no notes, so nothing that is done with it later could tell.
+    for note in table.notes:
+        if note.startswith(infinity.NOTE_START):
+            warnings.warn(note, stacklevel=2)
+    return table.frame
 
 
 def load(path: str | PathLike[str]) -> Any:

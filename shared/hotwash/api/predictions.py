@@ -10,6 +10,7 @@ from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
 from hotwash.schemas.features import UNSEEN, fold_word
 from hotwash.schemas.reading import ReadOptions
+from hotwash.tables.infinity import refusing_infinity
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.outputs import beside
 from hotwash.tables.structure.failures import find_codes, without_codes
@@ -19,7 +20,10 @@ from hotwash.tables.words import MISSING, numbered
 
 
 def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions:
-    """Options that keep the model's words as words, however a few new rows of them may look."""
+    """Options that keep the model's words as words, however a few new rows of them may look.
+
+    They refuse an infinite input, which the model would otherwise score as an unknown one.
+    """
     options = options or ReadOptions()
     types = {
         # Text is kept as it is written, so that a word such as NA is not taken for a blank.
@@ -27,7 +31,8 @@ def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions
         for feature in model.features
         if not set(feature.codes()) <= {"true", "false"}
     }
-    return options.model_copy(update={"types": types | options.types})
+    options = options.model_copy(update={"types": types | options.types})
+    return refusing_infinity(options, [feature.name for feature in model.features])
 
 
 def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from hotwash.api.files import read_model, save_model
-from hotwash.api.predictions import rated_rows
+from hotwash.api.predictions import rated_rows, reading_for
 from hotwash.cli.output import check_outputs
 from hotwash.errors import InvalidInput
 from hotwash.models.rulebase import RuleBase
@@ -44,7 +44,7 @@ def rules(
             "--out writes a model file, such as rules.hw; to keep an export, redirect the output."
         )
     if table is not None:
-        base = _measured_on(base, load_table(table))
+        base = _measured_on(base, load_table(table, reading_for(base)))
     forms = {"text": to_text, "json": to_json, "sql": lambda base: to_sql(base, rule_numbers)}
     print(forms[form](base), end="")
     if out is not None:

@@ -43,7 +43,7 @@ class ReadOptions(Schema):
     )
     """A column's type, as NAME=number, category, time or text."""
     missing: Words = Field(default_factory=list)
-    """A word or number that stands for a missing value, such as -999 or inf."""
+    """A word or number that stands for a missing value, such as -999."""
     number_repeats: bool = False
     """Read repeated column names as x, x_2, x_3."""
     pad_rows: bool = False

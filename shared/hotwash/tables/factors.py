@@ -18,6 +18,7 @@ from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.files import file_bytes
 from hotwash.tables.formats.frames import frame_cells, to_polars
 from hotwash.tables.inference import type_cells
+from hotwash.tables.infinity import refusing_infinity
 from hotwash.tables.numbers import parse_numbers
 from hotwash.tables.reading import TableSource, read_bytes
 from hotwash.tables.table import Table
@@ -61,6 +62,8 @@ def _load(source: TableSource, options: ReadOptions, ignore: Collection[str]) ->
     names = [spelling for name in _READ_AS_WRITTEN for spelling in _in_every_case(name)]
     # Unlike `options.types`, these declarations may name columns that the table lacks.
     declared = dict.fromkeys([*names, *ignore], StoredColumn(type="text"))
+    # A blank would turn an infinite step into none, and a plan has no place to say so.
+    options = refusing_infinity(options)
     if isinstance(source, str | PathLike):
         return read_bytes(file_bytes(source), fspath(source), options, stored=declared)
     frame = source.frame if isinstance(source, Table) else to_polars(source, options)

@@ -15,6 +15,7 @@ from hotwash.tables import durations, numbers, times, versions
 from hotwash.tables.cells import Cells, shown
 from hotwash.tables.columnwise import each_column
 from hotwash.tables.conventions import Conventions, Undecided
+from hotwash.tables.infinity import infinity_note, must_be_finite, refusing_infinity
 from hotwash.tables.kinds import (
     DTYPES,
     TYPES,
@@ -65,6 +66,8 @@ def type_cells(
         cells.notes.append(
             f"Read as numbers, though they look like a spreadsheet's dates: {listed(serials)}."
         )
+    if infinite := {name: reader.infinite[name] for name in given if name in reader.infinite}:
+        cells.notes.append(infinity_note(infinite))
     return Table(
         pl.DataFrame({name: column for name, (column, _) in read.items()}),
         types=dict(options.types),
@@ -84,8 +87,10 @@ def declared_form(values: pl.Series | None, form: Form, wanted: ColumnType) -> F
     if wanted in ("category", "text"):
         return Form(kind="word")
     cells = Cells("The dataset", as_words(values).to_frame())
+    # A declaration never loses a stored value.
+    options = refusing_infinity(ReadOptions(types={values.name: wanted}))
     try:
-        found = type_cells(cells, ReadOptions(types={values.name: wanted})).forms[values.name]
+        found = type_cells(cells, options).forms[values.name]
     except InvalidInput as error:
         problem = re.sub(r"^.*?, column |; .*$", "", str(error))
         raise InvalidInput(f"Column {problem}; withdraw or replace such runs first.") from None
@@ -100,6 +105,8 @@ class _Reader:
     key: Collection[str]
     conventions: Conventions
     like_numbers: set[str] = field(default_factory=set)
+    infinite: dict[str, int] = field(default_factory=dict)
+    """By column, how many infinite values were read as blanks."""
 
     def read_alone(self, column: pl.Series) -> Read | None:
         try:
@@ -212,6 +219,10 @@ class _Reader:
         if strays.any():
             raise self._stray(text, strays, "number")
         values = self._checked(values, text)
+        if text.name in self.infinite:
+            # Whole numbers beside `inf` stay whole, as they do beside any other blank.
+            whole = text.set(values.is_null(), None).cast(pl.Int64, strict=False)
+            values = whole if 0 < whole.count() == values.count() else values
         if decimal == "." and self.cells.origin.get("format") == "xlsx":
             # A sheet's true numbers say nothing of how its text is written.
             decimal = None
@@ -237,18 +248,24 @@ class _Reader:
         return row is not None
 
     def _checked(self, values: pl.Series, written: pl.Series) -> pl.Series:
-        """Numbers with NaN and the user's missing ones made blank. An infinite one is refused."""
+        """Numbers with NaN, infinity and the user's missing ones made blank."""
         if self.options.missing:
             blanks = pl.Series(self.options.missing).cast(pl.Float64, strict=False).drop_nulls()
             blanks = pl.concat([blanks, -blanks.filter(blanks.is_infinite())])
             values = values.set(values.cast(pl.Float64).is_in(blanks.implode()), None)
         if values.dtype.is_float() and not math.isfinite(values.sum()):
-            if values.is_infinite().any():
-                row = values.is_infinite().arg_true()[0]
-                problem = f"{shown(written[row])} is infinite; correct it, or use --missing inf"
-                raise self.cells.fault(row, values.name, problem + " to read it as blank")
-            values = values.fill_nan(None)
+            values = self._without_infinity(values, written).fill_nan(None)
         return values
+
+    def _without_infinity(self, values: pl.Series, written: pl.Series) -> pl.Series:
+        rows = values.is_infinite().arg_true()
+        if rows.is_empty():
+            return values
+        if values.name in self.key or must_be_finite(values.name, self.options):
+            problem = f"{shown(written[rows[0]])} is infinite; correct it, or use --missing inf"
+            raise self.cells.fault(rows[0], values.name, problem + " to read it as blank")
+        self.infinite[values.name] = len(rows)
+        return values.clone().scatter(rows, None)
 
     def _durations(self, text: pl.Series, wanted: ColumnType | None) -> Read | None:
         values = durations.parse_seconds(text)

@@ -11,7 +11,6 @@ import pytest
 
 from hotwash import Client
 from hotwash.cli.main import main
-from hotwash.errors import InvalidInput
 
 
 @pytest.fixture
@@ -58,9 +57,16 @@ def test_a_file_is_described_pushed_corrected_and_downloaded(hotwash):
 
 
 def test_a_refused_push_names_its_file_and_exits_2(hotwash):
-    Path("bad.csv").write_text("x,y\n1,inf\n")
-    status, output = hotwash("push bad.csv --dataset d")
+    Path("bad.csv").write_text("x,y\n1,fast\n")
+    status, output = hotwash("push bad.csv --dataset d --type y=number")
     assert (status, output[:28]) == (2, "bad.csv, line 2, column 'y':")
+
+
+def test_a_push_says_which_infinite_values_it_stored_as_blanks(hotwash):
+    Path("ratios.csv").write_text("x,y\n1,inf\n2,0.5\n")
+    status, output = hotwash("push ratios.csv --dataset d")
+    assert (status, output.splitlines()[-1]) == (0, "Read infinite values as blanks: 1 in 'y'.")
+    assert Client().runs("d").rows() == [(1, None), (2, 0.5)]
 
 
 def test_a_refused_first_push_with_a_key_leaves_no_dataset(hotwash):
@@ -101,9 +107,9 @@ def test_the_client_pushes_dicts_and_dataframes(hotwash):
     client.push("d", [{"x": np.float32(1.5), "radar": {"range": np.int64(9)}}])
     client.push("d", {"x": float("nan"), "radar": {"range": 8}})
     client.push("d", pd.DataFrame({"x": [2.5]}))
-    with pytest.raises(InvalidInput, match="infinite"):
-        client.push("d", [{"x": float("inf")}])
-    assert client.runs("d").rows() == [(1.5, 9), (None, 8), (2.5, None)]
+    for runs in ([{"x": float("inf")}], pd.DataFrame({"x": [-np.inf]})):
+        assert client.push("d", runs).notes == ["Read infinite values as blanks: 1 in 'x'."]
+    assert client.runs("d").rows() == [(1.5, 9), (None, 8), (2.5, None), *[(None, None)] * 2]
 
 
 def test_sending_a_file_imports_no_polars():

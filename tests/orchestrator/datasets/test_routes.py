@@ -51,10 +51,22 @@ def test_a_refused_push_stores_nothing_and_names_the_column(api):
     answer = api.post(RUNS, json=[{"speed": 2, "new": 1}, {"speed": "fast"}])
     assert answer.status_code == 422
     assert "run 2, column 'speed': 'fast'" in answer.json()["detail"]
-    for body in (b"", b"[]", b"[1]", b"{", b'[{"speed": 1}', b"[{}]", b'[{"speed": Infinity}]'):
+    for body in (b"", b"[]", b"[1]", b"{", b'[{"speed": 1}', b"[{}]"):
         answer = api.post(RUNS, content=body, headers={"Content-Type": "application/json"})
         assert answer.status_code == 422, body
     assert stored(api).to_dicts() == [{"speed": 1}]
+
+
+@pytest.mark.parametrize(
+    ("body", "media_type"),
+    [('{"run": 2, "speed": Infinity}', "application/json"), ("run,speed\n2,inf\n", "text/csv")],
+)
+@pytest.mark.parametrize("first", [1, 1.5])
+def test_one_run_with_an_infinite_value_is_stored_with_a_blank(api, first, body, media_type):
+    api.post(RUNS, json=[{"run": 1, "speed": first}])
+    answer = api.post(RUNS, content=body, headers={"Content-Type": media_type})
+    assert answer.json()["notes"] == ["Read infinite values as blanks: 1 in 'speed'."]
+    assert stored(api).rows() == [(1, first), (2, None)]
 
 
 def test_concurrent_pushes_under_one_key_add_their_runs_once(api):

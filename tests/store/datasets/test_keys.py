@@ -103,7 +103,7 @@ def test_the_row_log_takes_new_steps_and_leaves_known_ones_to_the_reader(db):
 @pytest.mark.parametrize(
     ("runs", "options", "error"),
     [
-        ("run,x\n1,inf\n", {"key": "run"}, InvalidInput),
+        ("run,x\ninf,1\n", {"key": "run"}, InvalidInput),
         ("run,x\n", {"key": "run"}, InvalidInput),
         ("run,x\n1,1\n", {"key": "rnu"}, UnknownColumn),
         ("run,x\n1,1\n1,2\n", {"key": "run"}, Conflict),
