@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Depends, Request
 
@@ -17,7 +17,6 @@ from hotwash.store.database import Database
 if TYPE_CHECKING:
     from hotwash.client import Client
 
-T = TypeVar("T")
 
 _TOKEN_LIFE_S = 3600
 _METRICS_TIMEOUT_S = 3
@@ -32,7 +31,7 @@ class ScorerLink:
         self._clients: dict[AccessRole, tuple[Client, float]] = {}
         self._window = TrafficWindow()
 
-    def call(self, role: AccessRole, request: Callable[["Client"], T]) -> T:
+    def call[T](self, role: AccessRole, request: Callable[["Client"], T]) -> T:
         try:
             return request(self._client(role))
         except Unauthorized:

@@ -5,7 +5,7 @@ import ssl
 import time
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -31,8 +31,6 @@ _ERRORS = {
     )
 }
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
-
-T = TypeVar("T")
 
 
 def route(*parts: object) -> str:
@@ -125,7 +123,7 @@ class Connection:
             time.sleep(pause)
             pause = min(2 * pause, 2.0)
 
-    def _call(self, schema: type[T], method: str, path: str, **options: Any) -> T:
+    def _call[T](self, schema: type[T], method: str, path: str, **options: Any) -> T:
         """A request's answer, without the fields that a later release has added to it."""
         return received(schema, self.request(method, path, **options).content)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -15,8 +15,6 @@ from hotwash.tables.table import Table
 
 Progress = Callable[[float, str], None]
 """Takes the share of the work that is done, and a few words on the current step."""
-
-R = TypeVar("R", bound=Report)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,8 @@
 """How much less a scenario's replicates tell than as many independent runs would."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
-
-Likeness = TypeVar("Likeness", float, FloatArray)
 
 
 class Replicates:
@@ -27,9 +23,9 @@ class Replicates:
         within = squares - (sums**2 / np.maximum(self.sizes, 1)).sum()
         spare = len(values) - np.count_nonzero(self.sizes)
         explained = 1 - within / spare / (squares / (len(values) - 1))
-        return float(np.clip(max(correlation, explained), 0, 1))
+        return float(np.clip(max(float(correlation), float(explained)), 0, 1))
 
-    def design_effect(self, likeness: Likeness) -> Likeness:
+    def design_effect[Likeness: (float, FloatArray)](self, likeness: Likeness) -> Likeness:
         """How many rows are worth one independent run (Kish)."""
         return 1 + self._pairs / len(self.groups) * likeness
 

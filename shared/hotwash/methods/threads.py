@@ -11,15 +11,11 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, ExitStack
 from functools import cache, partial
-from typing import TypeVar
 
 import numpy  # noqa: F401  (its BLAS must be loaded before the controller looks)
 from threadpoolctl import ThreadpoolController
 
 from hotwash.methods.analysis import Progress, silent
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @cache

@@ -58,7 +58,7 @@ class Coding:
 
     @cached_property
     def _bound(self) -> Bound:
-        return Bound(_coded, self.sources.max(initial=-1) + 1, self.packed)
+        return Bound(_coded, int(self.sources.max(initial=-1)) + 1, self.packed)
 
     @property
     def packed(self) -> tuple[Array, ...]:

@@ -1,6 +1,6 @@
 """Names for the NumPy arrays that pass between tables, methods and models."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from textwrap import shorten
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
 from pydantic.json_schema import JsonSchemaValue
@@ -33,9 +33,6 @@ class Schema(BaseModel):
         if handler.mode == "serialization" and fields.get("additionalProperties") is False:
             del fields["additionalProperties"]
         return described
-
-
-S = TypeVar("S", bound=BaseModel)
 
 
 def validated[S: BaseModel](schema: type[S], data: object) -> S:

@@ -5,15 +5,13 @@ parameters go through `validated` instead, which refuses both.
 """
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator, core_schema
 
 from hotwash.errors import InvalidInput
 from hotwash.schemas.base import problems
-
-T = TypeVar("T")
 
 
 def received[T](schema: type[T], data: object) -> T:

@@ -2,12 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import polars as pl
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _TALL = 50_000
 

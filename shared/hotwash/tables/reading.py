@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from os import PathLike, fspath
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import polars as pl
 

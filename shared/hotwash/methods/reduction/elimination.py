@@ -142,9 +142,9 @@ class Elimination:
         free = np.flatnonzero(state.kept & ~protected)
         excess = _excess(state.after_dropping(free), allowance)
         state.move(free[excess.argmin()])
-        worst = excess.min()
+        worst = float(excess.min())
         for _ in range(_MOST_SWAPS):
-            room = spent - costs[state.kept].sum()
+            room = float(spent - costs[state.kept].sum())
             swap = _best_swap(state, protected, costs, room, allowance)
             if swap is None or swap[0] > 0.99 * worst:
                 return None

@@ -98,8 +98,8 @@ def _class_results(examples: Examples, base: RuleBase, confusion: IntArray) -> l
             label=examples.classes[index],
             rows=rows,
             rules=np.count_nonzero(base.rule_classes == index),
-            recall=share(confusion[index, index], confusion[index].sum()),
-            precision=share(confusion[index, index], confusion[:, index].sum()),
+            recall=share(confusion[index, index], int(confusion[index].sum())),
+            precision=share(confusion[index, index], int(confusion[:, index].sum())),
         )
         for index, rows in enumerate(examples.counts.tolist())
     ]

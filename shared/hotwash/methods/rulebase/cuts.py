@@ -40,7 +40,8 @@ def settle_cuts(examples: Examples, rules: list[Rule], boosts: list[float]) -> l
                 rows = np.all([gains != 0, ~np.isnan(values), *met[:index], *met[index + 1 :]], 0)
                 cut = _best_cut(values[rows], gains[rows], condition.op == "<=")
                 if cut is None:
-                    cut = cut_between(condition.value, values[values > condition.value].min())
+                    above = float(values[values > condition.value].min())
+                    cut = cut_between(condition.value, above)
                 conditions[index] = condition.model_copy(update={"value": cut})
                 met[index] = meets(conditions[index])
         covers[position] = pack(np.all(met, axis=0))

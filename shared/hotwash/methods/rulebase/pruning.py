@@ -39,5 +39,5 @@ def _tells_enough(rules: RuleList, position: int, price: float) -> bool:
     if np.count_nonzero(gains > 0) < 2:
         return False
     # Its rows may fall to a rule that sets them apart as well, but mislabels them.
-    sign_test = max(gains.sum(), 0) ** 2 / np.abs(gains).sum() / 2
+    sign_test = max(float(gains.sum()), 0) ** 2 / np.abs(gains).sum() / 2
     return max(rest.surprise() - rules.outcome.surprise(), sign_test) > price

@@ -34,7 +34,7 @@ def add_rare_rules(grower: Grower, rules: RuleList) -> RuleList:
                 if entry is None:
                     break
                 inside = unpack(entry.cover, len(examples))
-                cost = -gains[inside].sum()
+                cost = -float(gains[inside].sum())
                 if cost > allowance or not _beyond_chance(grower, entry, inside, own, wrong):
                     break
                 if (boost - 1) * gains[inside & own].sum() <= cost:

@@ -29,7 +29,7 @@ def change_p_values(study: Study, splits: list[IntArray]) -> FloatArray:
     for split, response in np.ndindex(p_values.shape[:2]):
         rows = splits[split][counts[splits[split], response] > 0]
         mean, count, squares = (array[rows, response] for array in (means, counts, scatter))
-        if (freedom := (count - 1).sum()) >= _FEWEST_REPLICATES:
+        if (freedom := float((count - 1).sum())) >= _FEWEST_REPLICATES:
             # The noise may differ between scenarios, and a few replicates can agree by luck.
             variance = np.maximum(squares / np.maximum(count - 1, 1), squares.sum() / freedom)
         elif study.layout.baseline is not None and len(np.unique(mean)) > 2:

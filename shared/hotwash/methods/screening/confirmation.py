@@ -85,7 +85,7 @@ def _sturdy(evidence: Evidence, trial: Trial, bars: FloatArray) -> Trial:
         for factor in _doubtful(costs):
             leaner = evidence.fitted(rest[factor])
             growth = _without_outliers(evidence.errors(leaner) ** 2 - squares)
-            t_squared = max(growth.mean(), 0.0) ** 2 * points / (growth.var() or 1.0)
+            t_squared = max(float(growth.mean()), 0.0) ** 2 * points / (growth.var() or 1.0)
             cost = (whole - evidence.of(leaner)) / inflated[factor]
             if cost + t_squared / crowding / 9 < _STURDY:
                 trial = leaner

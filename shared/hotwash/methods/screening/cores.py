@@ -1,7 +1,6 @@
 """Splits and responses are independent, so each core takes one at a time."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from hotwash.methods.threads import on_cores
 
 At = tuple[int, int]
 """A split and a response."""
-
-T = TypeVar("T")
 
 
 def for_each[T](

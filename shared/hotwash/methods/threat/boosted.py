@@ -103,7 +103,7 @@ class _Run:
         if boosted.linear_start:
             self._start = base_margin(coded, target, train)
         else:
-            self._start = Blend(coded.features, Trees.joined([], target[train].mean()))
+            self._start = Blend(coded.features, Trees.joined([], float(target[train].mean())))
         left, plan = target - self._start(coded.matrix), boosted.plan
         if np.ptp(coded.weights):
             plan = plan._replace(column_share=_WEIGHTED_COLUMN_SHARE)

@@ -63,13 +63,13 @@ def number_code(problem: Problem, source: int) -> Code:
         logs = np.log(values + shift)
         if _skew(values) > max(_SKEWED, abs(_skew(logs))):
             low, high = np.exp(_reach(logs)) - shift
-            return Code(source, LOG, max(low, (values.min() - shift) / 2), high, shift)
+            return Code(source, LOG, max(low, float(values.min() - shift) / 2), high, shift)
     return Code(source, RAW, *_reach(without_strays(values)))
 
 
 def _reach(values: FloatArray) -> tuple[float, float]:
     margin = _REACH * np.ptp(values)
-    return values.min() - margin, values.max() + margin
+    return float(values.min() - margin), float(values.max() + margin)
 
 
 def _skew(values: FloatArray) -> float:

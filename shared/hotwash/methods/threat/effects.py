@@ -19,7 +19,8 @@ def effects(model: Threat, problem: Problem) -> list[Effect]:
     explained = on_cores(model.explain, np.array_split(rows, min(CORES, len(rows))))
     sizes = np.abs(np.vstack([contributions for _, contributions in explained])).mean(axis=0)
     shares = sizes / (np.sort(sizes).sum() or 1.0)
-    order = np.lexsort(([feature.name for feature in model.features], -sizes)).tolist()
+    names = np.array([feature.name for feature in model.features])
+    order = np.lexsort((names, -sizes)).tolist()
 
     def effect(index: int) -> Effect:
         feature = model.features[index]

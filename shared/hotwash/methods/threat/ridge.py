@@ -34,7 +34,7 @@ def base_margin(coded: Coded, target: FloatArray, rows: IntArray) -> Blend:
         bounds = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
         solved = lsq_linear(system, np.pad(along, (0, len(slopes))), bounds, method="bvls")
         slopes = np.clip(solved.x, *bounds)
-    intercept = Trees.joined([], y.mean() - x.mean(axis=0) @ slopes)
+    intercept = Trees.joined([], float(y.mean() - x.mean(axis=0) @ slopes))
     return Blend(coded.features, intercept, slopes * coded.weights[coded.dense.owners])
 
 

@@ -81,7 +81,7 @@ class _Regression:
         inner = lapack.dposv(self._gram - others @ others.T, along, lower=True)[1]
         weights = solve_triangular(self._factor.T, inner)[:, None]
         process = Process(self._scales, self._points, weights, np.zeros(1))
-        return Blend(self._features, Trees.joined([], mean), process=process)
+        return Blend(self._features, Trees.joined([], float(mean)), process=process)
 
 
 def _landmarks(points: FloatArray, noise: float) -> tuple[FloatArray, FloatArray]:

@@ -58,7 +58,7 @@ class Ensemble:
 
     def descend(self, gradients: FloatArray, hessians: FloatArray) -> None:
         """Add a tree that takes Newton's step on another loss, given for each training row."""
-        scale = 2**30 / max(hessians.sum(), self._plan.penalty, self._plan.least_rows)
+        scale = 2**30 / max(float(hessians.sum()), self._plan.penalty, self._plan.least_rows)
         sizes = np.maximum(np.rint(hessians * scale), 1)
         self._work.sizes[: len(sizes)] = sizes
         self._target[self._train] = self.sums[self._train] - gradients * scale / sizes
