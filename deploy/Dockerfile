@@ -1,5 +1,5 @@
 # `--target service` builds the orchestrator, the scorer and the miner; `--target trainer` adds torch.
-FROM python:3.11.14-slim-bookworm AS python
+FROM python:3.14-slim-trixie AS python
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
 
 FROM python AS wheel

@@ -1,6 +1,7 @@
 """What `pip install` brings: the wheel's files, and the libraries that it names."""
 
 import ast
+import re
 import sys
 import tomllib
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = [ROOT / "shared" / "hotwash", *ROOT.glob("services/hotwash_*")]
@@ -58,9 +60,20 @@ def test_the_declared_dependencies_are_what_the_source_imports():
     assert declared == (imported_libraries() - FOR_TYPES_ONLY) | LOADED_BY_NAME
 
 
-def test_the_pins_meet_the_declared_dependencies():
+def test_each_dependency_starts_at_the_minor_version_that_is_pinned_and_tested():
     lists = (ROOT / "requirements" / name for name in ("base.txt", "torch.txt"))
     pins = requirements(line for file in lists for line in file.read_text().splitlines())
     for name, declared in requirements(PROJECT["dependencies"]).items():
         [pin] = pins[name].specifier
         assert pin.version in declared.specifier, name
+        [lowest] = (bound.version for bound in declared.specifier if bound.operator == ">=")
+        assert Version(lowest).release[:2] == Version(pin.version).release[:2], name
+
+
+def test_the_package_and_the_image_name_the_python_that_the_pins_are_for():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert PROJECT["requires-python"] == f">={version}"
+    classified = re.findall(r"Python :: (\d\.\d+)", "\n".join(PROJECT["classifiers"]))
+    assert classified == [version]
+    dockerfile = (ROOT / "deploy" / "Dockerfile").read_text()
+    assert re.findall(r"FROM python:(\d\.\d+)", dockerfile) == [version]
