@@ -137,7 +137,7 @@ def test_the_smallest_table_with_a_single_yes_gets_an_answer(options):
         ({"targets": []}, "at least 1"),
         ({"targets": "jamming"}, "holds words"),
         ({"targets": "doctrine"}, "never varies"),
-        ({"pinned": "seed"}, "not an input"),
+        ({"pinned": "doctrine"}, "not an input"),
         ({"groups": {"cost": ["decoys"]}}, "named after a target"),
         ({"where": "scenario = 1"}, "at least 8 rows"),
         ({"folds": 1}, "folds"),

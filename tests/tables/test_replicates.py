@@ -33,8 +33,9 @@ def test_a_replicate_number_shows_the_factors_of_a_full_factorial():
     kills, y = np.random.default_rng(0).normal(size=(2, 120))
     runs = pl.DataFrame({"plan": plan, "strategy": strategy, "kills": kills, "y": y})
     assert scope(runs.with_columns(replicate=replicate)).inputs == ["plan", "strategy"]
-    # Without it, `kills` may as well be a continuous factor.
-    assert scope(runs).inputs == ["plan", "strategy", "kills"]
+    # Without it, a column that is drawn evenly for each run is one more factor.
+    drawn = runs.with_columns(kills=np.random.default_rng(1).random(120))
+    assert scope(drawn).inputs == ["plan", "strategy", "kills"]
 
 
 def test_factors_that_are_crossed_with_repeating_ones_stay_factors():

@@ -25,9 +25,7 @@ def test_with_no_roles_given_ids_scenarios_seeds_and_results_are_no_factors(test
         "scenario": "looks like a scenario",
         "seed": "looks like a seed",
         "doctrine": "never varies",
-        **dict.fromkeys(
-            ["status", "delay_s", "cost"], "varies within a scenario, so it is no factor"
-        ),
+        **dict.fromkeys(["status", "delay_s", "cost"], "a result, not a setting"),
     }
 
 

@@ -12,7 +12,7 @@ from hotwash.methods.trees.ensemble import Ensemble, Plan
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.selection import Selection
-from hotwash.tables.structure.margins import Column
+from hotwash.tables.structure.levels import Column
 
 # A small forest on a sample settles it in a few hundredths of a second.
 MOST_ROWS = 3000
@@ -51,9 +51,9 @@ def step_helps(selection: Selection, step: str) -> bool:
 
 
 def _responses(target: Column) -> list[FloatArray]:
-    """A number's ranks, which no outlier sways, or whether a row has each of the commonest classes."""
+    """A number's ranks, which no outlier sways, or a flag for each of the commonest classes."""
     if target.values is not None:
-        return [(np.cumsum(target.counts) - target.counts / 2)[target.codes] / len(target.codes)]
+        return [target.ranks / target.runs]
     commonest = np.argsort(-target.counts)[: min(MOST_CLASSES, max(1, target.levels - 1))]
     return [(target.codes == code).astype(np.float64) for code in commonest]
 

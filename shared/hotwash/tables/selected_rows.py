@@ -85,7 +85,7 @@ def select_rows(table: Table, structure: Structure, params: SelectionParams, nee
 
 
 def _without_codes(rows: Rows, structure: Structure, needs: Needs) -> Rows:
-    """A model's inputs keep their codes, since the rows that it is given later will hold them too."""
+    """A model's inputs keep their codes, since the rows that it scores later will hold them too."""
     if needs.target_type == "class" and needs.targets:
         return rows
     names = needs.targets if needs.targets or needs.keep_codes else structure.codes

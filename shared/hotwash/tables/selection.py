@@ -146,7 +146,7 @@ def _groups(
     frame = rows.table.frame
     if found is None and needs.inputs == "factors" and not rows.table.plain:
         found = replicate_groups(frame, inputs)
-    if found is not None:
+    if found is not None or "scenario" in structure.declared.values():
         return found, False
     return repeats(frame, inputs), True
 

@@ -131,7 +131,7 @@ def test_too_many_plain_rules_are_refused():
 )
 def test_finding_nothing_is_explained(table, why):
     report = hotwash.mine(table, min_support=0.2)
-    assert report.summary.startswith("No rules were found")
+    assert ". No rules were found" in report.summary
     assert why in report.summary
     assert view(report)
 

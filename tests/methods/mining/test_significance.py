@@ -71,7 +71,7 @@ def unnamed_runs(seed):
 def test_scenarios_that_no_column_names_give_no_false_rules(prepare):
     reports = [hotwash.mine(prepare(unnamed_runs(seed))) for seed in range(5)]
     assert [(report.scope.scenarios, report.rules) for report in reports] == [(30, [])] * 5
-    assert "taken for replicates" in reports[0].scope.notes[0]
+    assert " of 30 scenarios" in reports[0].scope.structure
 
 
 @pytest.mark.parametrize("shape", [(2, 2, 100), (2, 3, 2, 30)])

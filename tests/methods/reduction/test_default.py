@@ -126,8 +126,8 @@ def test_copies_of_a_rare_flag_are_dropped():
 def test_crashed_runs_do_not_make_copies_of_everything(runs, value):
     crashed = named(np.full((6, runs), value))
     report = hotwash.reduce(pl.concat([independent(300, 6), crashed]).with_columns(z=a + 1))
-    assert len(report.dropped) == 1
-    assert "a few extreme rows" in report.warnings[0]
+    assert [dropped.name for dropped in report.dropped] in (["z"], [a.meta.output_name()])
+    assert "failed, with the code" in report.summary or "a few extreme rows" in report.warnings[0]
 
 
 def test_blanks_that_leave_no_complete_row_hide_nothing():

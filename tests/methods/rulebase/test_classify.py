@@ -27,7 +27,7 @@ def test_the_demos_rules_are_found():
 def test_roles_replicates_and_where_are_respected(testbed_runs, method):
     options = {"method": method, "where": "status = 'ok'", "ignore": ["losses", "cost"]}
     report = classify(testbed_runs, target="verdict", **options)
-    assert report.scope.inputs == ["range_km", "jamming", "decoys", "delay_s"]
+    assert report.scope.inputs == ["range_km", "jamming", "decoys"]
     assert (report.scope.scenarios, sum(rule.support for rule in report.rules)) == (40, 192)
     assert report.accuracy > 0.75 > report.majority_accuracy
     assert ClassifyReport.model_validate_json(report.model_dump_json()) == report

@@ -126,7 +126,7 @@ def test_a_sampled_table_gets_its_cuts_from_every_row(monkeypatch):
 def test_replicates_do_not_count_as_more_evidence():
     x = uniform(200, 6).repeat(10, axis=0)
     table = pl.DataFrame(x[:, 1:]).with_columns(y=x[:, 0] + x[:, 1] > 1)
-    alone = RuleClassifier().fit(table.with_columns(scenario=np.arange(2000)), "y")
+    alone = RuleClassifier().fit(table.with_columns(case=np.arange(2000)), "y", scenario="case")
     grouped = RuleClassifier().fit(table.with_columns(scenario=np.arange(2000) // 10), "y")
     assert len(grouped.rules_) <= 4 < len(alone.rules_)
     assert RuleClassifier().fit(table, "y").rules_ == grouped.rules_

@@ -12,7 +12,7 @@ A, B, C = pl.col("x0"), pl.col("x1"), pl.col("x2")
 
 
 def sources(runs):
-    params = ScreenParams(targets=["y"])
+    params = ScreenParams(targets=["y"], factor="*")
     study = study_of(select(Table(runs), params), params)
     found = ties(study, study.layout.leading)
     return {study.names[f]: [study.names[other] for other in its] for f, its in found.items()}
@@ -39,8 +39,8 @@ def test_independent_factors_have_no_ties_however_few_the_runs(runs_of, rows):
     assert not sources(runs.with_columns(pl.col(r"^x\d$").round(), x10=pl.col("x10").pow(-2)))
 
 
-def test_the_report_says_when_a_computed_column_takes_its_sources_place(runs_of):
+def test_the_report_says_when_a_computed_factor_takes_its_sources_place(runs_of):
     runs = runs_of(80, 6, y=lambda x: x[0] + x[1]).with_columns(total=A + B)
-    report = hotwash.screen(runs, "y", folds=2)
+    report = hotwash.screen(runs, "y", folds=2, factor=["x*", "total"])
     assert report.selected == ["total"]
     assert any("'total' is selected" in line and "by 'x0'" in line for line in report.warnings)

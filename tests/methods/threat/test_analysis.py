@@ -79,7 +79,7 @@ def test_column_order_changes_nothing(demo):
 def test_roles_blanks_words_and_where_work(testbed_runs, method):
     options = {"target": "losses", "ignore": ["cost", "verdict"], "where": "status = 'ok'"}
     report = analyse("train", testbed_runs, options | {"method": method}).report
-    assert report.scope.inputs == ["range_km", "jamming", "decoys", "delay_s"]
+    assert report.scope.inputs == ["range_km", "jamming", "decoys"]
     assert (report.scope.rows, report.scope.scenarios) == (192, 40)
     assert {effect.name for effect in report.effects[:2]} == {"range_km", "jamming"}
     assert report.error.r2 > 0.9
@@ -92,7 +92,9 @@ def test_noise_and_a_leaked_target_are_called_out():
     assert "no better than its mean" in report.warnings[0]
     assert "depends most" not in report.summary
     leaky = noise.with_columns(b=2 * pl.col("y"))
-    assert "a copy of 'b'" in analyse("train", leaky, {"target": "y"}).report.warnings[0]
+    assert analyse("train", leaky, {"target": "y"}).report.scope.inputs == ["a"]
+    nearly = leaky.with_columns(pl.col("b") + pl.Series([0.06, -0.06] * 12))
+    assert "a copy of 'b'" in analyse("train", nearly, {"target": "y"}).report.warnings[0]
 
 
 def test_a_constant_target_on_five_rows_gives_that_constant():

@@ -22,6 +22,7 @@ from hotwash.schemas.screening import (
 )
 from hotwash.tables.selected_columns import CONSTANT
 from hotwash.tables.selection import Selection
+from hotwash.tables.structure.vocabulary import PROGRAMS_OWN, STEP_COUNT, is_named
 
 METHODS = {"default": default.fit, "paper": paper.fit}
 _PLOTTED_RUNS = 300
@@ -44,7 +45,7 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
     factors = _factors(study, choices, targets)
     error = _mean_error([target.error for target in targets[: len(params.targets)]])
     scope = selection.scope
-    never_varied = sorted(out.name for out in scope.columns_left_out if out.reason == CONSTANT)
+    never_varied = _never_varied(selection)
     report = ScreenReport(
         summary=_summary(factors, error, study),
         method=params.method,
@@ -68,6 +69,14 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
         {response.target: response.word for response in study.responses if response.word},
     )
     return Result(report, model)
+
+
+def _never_varied(selection: Selection) -> list[str]:
+    """The settings that were held fixed, without the constants that a program always writes."""
+    names = [
+        column.name for column in selection.scope.columns_left_out if column.reason == CONSTANT
+    ]
+    return sorted(name for name in names if not is_named(name, STEP_COUNT, PROGRAMS_OWN))
 
 
 def _target_report(
@@ -151,6 +160,8 @@ def _summary(factors: list[Factor], error: Errors, study: Study) -> str:
         f"Selected {len(selected)} of {counted(len(factors), 'factor')}: {listed(selected)}."
         if selected
         else f"None of the {len(factors)} factors has an effect that these runs can show."
+        if len(factors) > 1
+        else f"The only factor, {factors[0].name!r}, has no effect that these runs can show."
     )
     if causes:
         found += f" Whether a run fails depends on {listed(causes)}."

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import FloatArray
-from hotwash.tables.structure.margins import Column
+from hotwash.tables.structure.levels import Column
 
 # A function shows on this many rows as well as on more.
 MOST_ROWS = 2000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hotwash.schemas.arrays import FloatArray, IntArray
-from hotwash.tables.structure.margins import Column
+from hotwash.tables.structure.levels import Column
 
 # A category's commonest levels get a term each.
 MOST_WORDS = 12
@@ -31,15 +31,15 @@ class Dependence:
     """Whether some column predicts it alone, and not only in a product with another."""
 
 
-def terms_of(column: Column) -> FloatArray:
-    """Of shape (runs, terms): a number's rank, its square and its cube, or a category's levels."""
+def terms_of(column: Column, rows: IntArray) -> FloatArray:
+    """Of shape (rows, terms): a number's rank, its square and its cube, or a category's levels."""
     if column.values is None:
         commonest = np.argsort(-column.counts, kind="stable")[: min(MOST_WORDS, column.levels)]
         return _standardised(
-            column.codes[:, None] == commonest[: 1 if column.levels == 2 else None]
+            column.codes[rows, None] == commonest[: 1 if column.levels == 2 else None]
         )
-    ranks = _standardised((np.cumsum(column.counts) - column.counts / 2)[column.codes, None])
-    powers = [ranks, ranks**2, ranks**3][: column.levels - 1]
+    ranks = _standardised(column.ranks[rows, None])
+    powers = [ranks, ranks**2, ranks**3][: max(1, column.levels - 1)]
     return _standardised(np.hstack(powers))
 
 

@@ -59,6 +59,15 @@ def find_codes(frame: pl.DataFrame, names: list[str]) -> dict[str, float]:
     for extremes in together.values():
         if any(extreme.speaks_for_itself for extreme in extremes) or _agree(extremes):
             codes |= {extreme.name: extreme.value for extreme in extremes}
+    # A result that is worked out from a code is as far off, in the same runs.
+    failures = {
+        rows
+        for (_, rows), extremes in together.items()
+        if extremes[0].name in codes and codes[extremes[0].name] == extremes[0].value
+    }
+    for (_, rows), extremes in together.items():
+        if rows in failures:
+            codes = {each.name: each.value for each in extremes if each.distance > 1} | codes
     return codes
 
 
@@ -97,7 +106,7 @@ def _extremes(frame: pl.DataFrame, names: list[str]) -> list[_Extreme]:
     for ends in (numbers.min(), numbers.max()):
         for name, value in ends.row(0, named=True).items():
             # A zero is a result, however far from the rest. A code is short enough to be typed.
-            if value and (float(f"{value:.4g}") == value or _CODE.fullmatch(f"{value:.10g}")):
+            if value and (float(f"{value:.6g}") == value or _CODE.fullmatch(f"{value:.10g}")):
                 found += _judged(numbers[name], value)
     return found
 

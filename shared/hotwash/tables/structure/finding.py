@@ -13,12 +13,12 @@ from hotwash.schemas.columns import Role
 from hotwash.tables.replicates import constant_within, counted_groups, group_codes, replicate_groups
 from hotwash.tables.roles import recognised_role
 from hotwash.tables.structure import vocabulary as words
-from hotwash.tables.structure.experiment import Bookkeeping, Experiment, find_experiment
+from hotwash.tables.structure.experiment import Experiment, find_experiment
 from hotwash.tables.structure.failures import find_codes, without_codes
 from hotwash.tables.structure.groups import blocks, joined
 from hotwash.tables.structure.runs import Runs, find_runs
-from hotwash.tables.structure.settings import AT_A_DIVIDER, Hints
 from hotwash.tables.structure.vocabulary import is_named, named
+from hotwash.tables.structure.weighing import Hints
 from hotwash.tables.table import Table
 
 # The ids with which NetLogo, Mesa and Dakota begin a row, and those that follow EMA's settings.
@@ -37,6 +37,12 @@ DAKOTA_RESULT = re.compile(r"(response_fn|obj_fn|least_sq_term|nln_(in)?eq_con)(
 # What it counts for, in nats, that a column has a result's name, or holds still through a run.
 NAMED_RESULT = -15.0
 STEADY = 1.5
+# The same for a split of settings from results at a place where ids or the step stand.
+AT_A_DIVIDER = 4.0
+# A column that names this many tracks shows that the rows are sightings, and no experiment's runs.
+FEWEST_TRACKS = 10
+# With nothing else to show an experiment, a log needs this many columns that hold still in a run.
+FEWEST_IN_A_LOG = 3
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,13 @@ def find_structure(
     ]
     codes = find_codes(frame, [name for name in measured if roles.get(name) != "factor"])
     experiment = None
-    if not (runs and runs.tracked) or "factor" in declared.values():
+    tracks = [
+        name for name in named(frame.columns, words.TRACK) if roles.get(name) in ("id", "entity")
+    ]
+    tracked = (runs and runs.tracked) or any(
+        frame[name].n_unique() >= FEWEST_TRACKS for name in tracks
+    )
+    if not tracked or "factor" in declared.values():
         experiment = _experiment(without_codes(frame, codes), measured, roles, runs, targets)
     if experiment:
         found: dict[str, Role] = dict.fromkeys(measured, "outcome")
@@ -210,11 +222,16 @@ def _experiment(
         declared=[name for name in candidates if roles.get(name) == "factor"],
         evidence=evidence,
         scenario=replicate_groups(per_run, scenario),
+        has_results=len(candidates) < len(measured),
+        seeded="seed" in roles.values(),
+        simulated=_is_simulated(frame.columns, runs),
         known_layout=_is_known_layout(frame.columns),
         dividers=_dividers(frame.columns, candidates, roles),
     )
-    books = Bookkeeping("seed" in roles.values(), _is_simulated(frame.columns, runs))
-    return find_experiment(per_run.select(candidates), hints, books)
+    found = find_experiment(per_run.select(candidates), hints)
+    # A track has a few attributes that stay as they are, such as its size.
+    is_track = runs and found and not found.certain and len(found.settings) < FEWEST_IN_A_LOG
+    return None if is_track else found
 
 
 def _plan_numbers(frame: pl.DataFrame, settings: list[str], spoken_for: set[str]) -> list[str]:
@@ -238,6 +255,8 @@ def _dividers(
     for name, following in zip(columns, [*columns[1:], ""], strict=True):
         if name == NETLOGO_STEP and columns[0] == "[run number]":
             dividers[place] = NETLOGO_DIVIDER
+        elif roles.get(name) == "step" and 0 < place < len(candidates):
+            dividers[place] = AT_A_DIVIDER
         elif name == "model" or (roles.get(name) == "scenario" and following == "policy"):
             dividers[place + (following == "policy" and following in candidates)] = AT_A_DIVIDER
         place += name in candidates

@@ -8,7 +8,7 @@ import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.replicates import group_codes, replicate_groups
-from hotwash.tables.structure.margins import Column
+from hotwash.tables.structure.levels import Column
 
 # A setting has at least this many values if two runs that share one share a draw.
 FEWEST_DRAWS = 10
@@ -78,7 +78,8 @@ def _is_redrawn(column: pl.Series) -> bool:
     if not column.dtype.is_float() or not FEWEST_DRAWS <= values <= 0.6 * len(column):
         return False
     levels = Column.of(column)
-    return not levels.is_typed and levels.counts.max() <= LARGEST_GROUP * len(column) / 2
+    is_drawn = levels.repeats_regularly and not levels.is_typed
+    return is_drawn and levels.counts.max() <= LARGEST_GROUP * len(column) / 2
 
 
 def _beyond_chance(neighbours: list[tuple[IntArray, IntArray]], paired: list[IntArray]) -> bool:
@@ -141,7 +142,7 @@ def _near_copies(frame: pl.DataFrame) -> IntArray | None:
     earliest = within.min(axis=1)
     near = earliest[earliest]
     rest = [name for name in frame.columns if not frame.schema[name].is_float()]
-    keys = frame.select(rest).rename(lambda name: f"_{name}").with_columns(near=near)
+    keys = pl.DataFrame({"near": near} | {f"_{name}": frame[name] for name in rest})
     return replicate_groups(keys, keys.columns)
 
 

@@ -6,130 +6,27 @@ now and then a result looks like a setting however many runs there are.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.polynomial import legendre
 
 from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.tables.structure.levels import MOST_TYPED, Column
 
-# The most that a sampling plan's regularity, typed levels and plain uniformity count for.
+# The most that a sampling plan's regularity counts for, and that plain uniformity does.
 MAX_REGULAR = 12.0
-TYPED = 7.0
 MAX_UNIFORM = 7.0
+# A function of a factorial's settings is as even as they are, but its levels are odd numbers.
+MAX_AT_ODD_LEVELS = 3.5
+# What it counts for that the levels look chosen.
+TYPED = 7.0
 # Settings are seldom skewed, piled up at one value, or blank. Some are normal, as many results are.
 IRREGULAR = -2.5
 SKEWED = -1.2
 UNREMARKABLE = -0.5
-BLANK = -3.0
-# People type no more levels than this, with no more significant digits.
-MOST_LEVELS = 25
-TYPED_DIGITS = 4
-# Values that fill this share of their grid repeat by chance, as counts do.
-CROWDED = 0.2
-LONGEST_GRID = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    name: str
-    codes: IntArray
-    """Each run's level, in order of value. A blank is the last level."""
-    counts: IntArray
-    values: FloatArray | None
-    """A number's levels, without the blank. None for a category."""
-
-    @classmethod
-    def of(cls, column: pl.Series) -> "Column":
-        if not column.dtype.is_numeric():
-            ranks = column.cast(pl.String).rank("dense").fill_null(len(column) + 1).to_numpy()
-            _, codes, counts = np.unique(ranks, return_inverse=True, return_counts=True)
-            return cls(column.name, codes, counts, None)
-        numbers = column.cast(pl.Float64).to_numpy()
-        values, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-        return cls(column.name, codes, counts, values[~np.isnan(values)])
-
-    @property
-    def levels(self) -> int:
-        return len(self.counts)
-
-    @property
-    def has_blanks(self) -> bool:
-        return self.values is not None and len(self.values) < self.levels
-
-    @cached_property
-    def first_rows(self) -> IntArray:
-        rows = np.empty(self.levels, dtype=np.int64)
-        rows[self.codes[::-1]] = np.arange(len(self.codes))[::-1]
-        return rows
-
-    @cached_property
-    def grid(self) -> IntArray | None:
-        """Each level's place on an even grid that the levels crowd, if they do."""
-        if self.values is None or len(self.values) < 2:
-            return None
-        gaps = np.diff(self.values / 2)
-        places = (self.values / 2 - self.values[0] / 2) / gaps.min()
-        # A long tail leaves most of the grid empty, and its middle crowded all the same.
-        has_crowded_part = len(gaps) > MOST_LEVELS and np.mean(gaps < 1.5 * gaps.min()) > CROWDED
-        is_crowded = places[-1] * CROWDED <= len(places) or has_crowded_part
-        if (
-            not is_crowded
-            or places[-1] > LONGEST_GRID
-            or np.abs(places - places.round()).max() > 0.05
-        ):
-            return None
-        return places.round().astype(np.int64)
-
-    @property
-    def is_continuous(self) -> bool:
-        """Whether two runs share a value only if one draw served both."""
-        return self.values is not None and self.grid is None and self.levels >= 10
-
-    @cached_property
-    def is_typed(self) -> bool:
-        """Whether it has a few levels that a person or a grid would choose."""
-        values = self.values
-        if values is None or not 2 <= len(values) <= min(MOST_LEVELS, len(self.codes) / 2.5):
-            return False
-        gaps = np.diff(values)
-        whole = bool((values == values.round()).all())
-        if whole and gaps.max() == 1:
-            return _is_sweep(self.counts)
-        if len(values) > 2 and np.allclose(gaps, gaps[0], rtol=0.01):
-            # A share of a few trials is evenly spaced too, but some of its levels are rare.
-            return len(values) <= 4 or self.is_even
-        if len(values) in (4, 5) and not self.has_blanks:
-            # The corners and the centre of a central composite design, beside its axial points.
-            low, centre, high = np.sort(np.argsort(self.counts)[-3:])
-            is_centred = np.isclose(
-                values[centre] - values[low], values[high] - values[centre], rtol=0.01, atol=0
-            )
-            if is_centred and np.isclose(self.counts[low], self.counts[high], rtol=0.2):
-                return True
-        if whole:
-            return bool((values % 5 == 0).sum() >= len(values) - 1 and gaps.max() >= 5)
-        short = all(
-            value in (float(f"{value:.{TYPED_DIGITS}g}"), round(value, 2))
-            for value in values.tolist()
-        )
-        return short and self.counts.min() >= len(self.codes) / (8 * len(values)) + 1
-
-    @property
-    def is_even(self) -> bool:
-        """Whether its levels were run about equally often, or swept from a baseline."""
-        counts = self.counts
-        mirrored = len(counts) > 2 and np.allclose(counts, counts[::-1], rtol=0.1)
-        return bool(counts.min() >= 0.3 * counts.mean() or mirrored or _is_sweep(counts))
-
-    def determines(self, other: "Column", tolerance: float = 0.0) -> bool:
-        """Whether runs that share a level also share `other`'s, but for a share of chance's."""
-        differing = np.count_nonzero(other.codes != other.codes[self.first_rows][self.codes])
-        if not tolerance or not differing:
-            return not differing
-        unequal = 1 - ((other.counts / len(other.codes)) ** 2).sum()
-        return bool(differing <= tolerance * unequal * (len(self.codes) - self.levels))
+BLANK = -2.0
+# Counts that all share a factor show replicates once chance would need this many nats of luck.
+IN_MULTIPLES = 8.0
 
 
 @dataclass(frozen=True)
@@ -141,36 +38,48 @@ class Margin:
     """The part of that which comes from values spread more evenly than draws would be."""
 
 
-def margin(column: Column, draws: IntArray) -> Margin:
-    """`draws` has one row for each time that the column's value may have been drawn."""
-    counts = np.bincount(column.codes[draws], minlength=column.levels)
+def margin(column: Column, draws: IntArray | None = None) -> Margin:
+    """`draws` has one row for each time that the value was drawn, if that is not every row."""
     if column.is_continuous:
-        assert column.values is not None
-        # A plan runs its draws equally often, or in two patterns, as Saltelli's does.
-        patterns = np.sort(np.bincount(column.counts))[-2:].sum()
-        planned = _stratified(column.values) if patterns >= 0.75 * column.levels else 0.0
-        shape = _continuous_shape(column.values)
-        if column.counts.max() > max(0.1 * len(column.codes), 4 * np.median(column.counts)):
-            planned, shape = 0.0, IRREGULAR
+        dealt, shape = _of_continuous(column)
     else:
-        if column.grid is not None and column.levels > MOST_LEVELS:
-            counts = np.bincount(column.grid, counts[: len(column.grid)])
-        planned = min(
-            _balanced(counts),
-            MAX_REGULAR if column.grid is not None or column.values is None else MAX_UNIFORM / 2,
-        )
-        shape = _discrete_shape(column, counts)
-    dealt = planned
-    if column.is_typed:
-        planned = min(MAX_REGULAR, TYPED + dealt)
+        dealt, shape = _of_levels(column, draws)
+    planned = min(MAX_REGULAR, dealt + TYPED * column.is_typed)
     evidence = max(planned, shape) if planned > 1 else shape
     return Margin(evidence + BLANK * column.has_blanks, planned, dealt)
 
 
-def _is_sweep(counts: IntArray) -> bool:
-    """Whether one level is a baseline, and every other was run equally often."""
-    *others, baseline = np.sort(counts)
-    return len(others) > 1 and baseline >= 2 * others[-1] and others[0] >= 0.7 * others[-1]
+def multiple(counts: IntArray) -> int:
+    """The number of replicates, where every level occurs a multiple of it. Otherwise 1."""
+    factor = int(np.gcd.reduce(counts))
+    is_telling = (len(counts) - 1) * math.log(factor) > IN_MULTIPLES
+    return factor if is_telling and counts.min() < counts.max() else 1
+
+
+def _of_continuous(column: Column) -> tuple[float, float]:
+    assert column.values is not None
+    counts = column.counts[: len(column.values)]
+    if counts.max() > max(0.1 * column.runs, 4 * np.median(counts)):
+        return 0.0, IRREGULAR
+    dealt = _stratified(column.values) if column.repeats_regularly else 0.0
+    return dealt, _continuous_shape(column.values)
+
+
+def _of_levels(column: Column, draws: IntArray | None) -> tuple[float, float]:
+    if draws is None:
+        counts = column.counts // multiple(column.counts)
+    else:
+        counts = np.bincount(column.codes[draws], minlength=column.levels)
+    if column.grid is None:
+        most = MAX_REGULAR if column.values is None else MAX_AT_ODD_LEVELS
+        return min(most, _balanced(counts)), _equal_chances(counts, UNREMARKABLE)
+    on_grid = np.bincount(column.grid, counts[: len(column.grid)])
+    dealt = _balanced(on_grid if column.levels > MOST_TYPED else counts)
+    if column.levels > 5:
+        places = (np.arange(len(on_grid)) + 0.5) / len(on_grid)
+        return dealt, max(IRREGULAR, _uniform(places, on_grid))
+    counts_rare_events = column.levels > 2 and counts.min() < 0.2 * counts.mean()
+    return dealt, _equal_chances(counts, IRREGULAR if counts_rare_events else UNREMARKABLE)
 
 
 def _too_even(ratio: float, freedom: float) -> float:
@@ -180,7 +89,7 @@ def _too_even(ratio: float, freedom: float) -> float:
     return min(MAX_REGULAR, freedom / 2 * (ratio - 1 - math.log(max(ratio, 1e-6))))
 
 
-def _balanced(counts: IntArray) -> float:
+def _balanced(counts: IntArray | FloatArray) -> float:
     """Evidence that the levels were dealt out evenly, and not drawn."""
     mean = counts.mean()
     # Counts are whole numbers, so they can't be told to be more even than this.
@@ -225,23 +134,15 @@ def _continuous_shape(values: FloatArray) -> float:
     return max(fits)
 
 
-def _discrete_shape(column: Column, counts: IntArray) -> float:
-    if column.values is not None and len(counts) > 5:
-        on_grid = column.grid is not None and len(counts) == column.grid[-1] + 1
-        if column.grid is not None and not on_grid:
-            counts = np.bincount(column.grid, counts[: len(column.grid)])
-        if column.grid is not None:
-            places = (np.arange(len(counts)) + 0.5) / len(counts)
-            return max(IRREGULAR, _uniform(places, counts))
-    # Equal chances, against chances that are themselves drawn evenly.
-    total, levels = counts.sum(), len(counts)
+def _equal_chances(counts: IntArray, least: float) -> float:
+    """Equal chances, against chances that are themselves drawn evenly."""
+    total = int(counts.sum())
+    levels = len(counts)
     any_chances = math.lgamma(levels) - math.lgamma(total + levels)
     any_chances += sum(math.lgamma(count + 1) for count in counts.tolist())
     evidence = -total * math.log(levels) - any_chances
-    is_count = column.grid is not None and levels > 2 and counts.min() < 0.2 * counts.mean()
-    return float(
-        np.clip(evidence, IRREGULAR if is_count else UNREMARKABLE, min(levels / 2, MAX_UNIFORM / 2))
-    )
+    # Many a yes-or-no result comes out near half and half, so few levels count for little.
+    return float(np.clip(evidence, least, min(levels, MAX_UNIFORM) / 2))
 
 
 def _unit(values: FloatArray) -> FloatArray:

@@ -44,7 +44,7 @@ class Runs:
     @property
     def tracked(self) -> bool:
         """Whether the rows are sightings of tracks, whose attributes are no experiment's."""
-        return bool(named([*self.ids, *self.entities], words.TRACK))
+        return bool(named(self.ids, words.TRACK, words.ENTITY) or named(self.entities, words.TRACK))
 
 
 def find_runs(

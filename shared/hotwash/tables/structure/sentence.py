@@ -10,6 +10,7 @@ from hotwash.schemas.arrays import IntArray
 from hotwash.tables.replicates import constant_within
 from hotwash.tables.structure.failures import failed_rows
 from hotwash.tables.structure.finding import Structure
+from hotwash.tables.structure.vocabulary import TRACK, named
 
 # The sentence names this many columns of a kind, and counts them if they are more.
 MOST_NAMES = 4
@@ -44,7 +45,7 @@ def sentence(structure: Structure, reading: Reading) -> str:
 def _noun(structure: Structure) -> str:
     runs = structure.runs
     if runs and runs.tracked and not runs.entities:
-        return "track"
+        return "track" if named(runs.ids, TRACK) else "agent"
     return "run" if runs or structure.experiment or structure.named("scenario", "seed") else "row"
 
 
@@ -107,6 +108,8 @@ def _columns(structure: Structure, reading: Reading) -> list[str]:
         ]
         whole = len(taken) == len(settings) and len(from_results) == len(results)
         read = "all are read" if whole else f"it reads {' and '.join(kinds)}"
+        if not taken and len(from_results) == len(results):
+            read = "it reads the results"
         return [f"{clauses[0]} and {counted(len(results), 'result')}, of which {read}"]
     if len(taken) < len(settings):
         clauses[0] += f", of which it reads {len(taken)}"
@@ -115,6 +118,7 @@ def _columns(structure: Structure, reading: Reading) -> list[str]:
 
 
 def _results(names: list[str], structure: Structure, reading: Reading) -> str:
+    names = sorted(names)
     other = any(structure.roles.get(name) == "outcome" for name in reading.targets)
     if len(names) > MOST_NAMES:
         return counted(len(names), "other result" if other else "result")

@@ -1,4 +1,4 @@
-"""The names that simulators give to their bookkeeping columns. A name is never the only evidence."""
+"""The names that simulators give to their ids and clocks. A name is never the only evidence."""
 
 import re
 from collections.abc import Iterable
@@ -16,6 +16,8 @@ ITERATION = re.compile(rf"(iteration|iter|repeat){_NUMBERED}")
 TRACK = re.compile(rf"(track|contact|threat|target){_NUMBERED}|(航迹|目标)(编号|批号)|批号")
 ENTITY = re.compile(rf"(agent|entity|unit|vehicle|platform|object|turtle|node){_NUMBERED}|who")
 PLAN = re.compile(rf"(policy|plan|strategy|alternative|coa){_NUMBERED}")
+PROGRAMS_OWN = re.compile(r"interface|model|policy")
+"""Dakota and EMA Workbench write these even where they never vary."""
 
 STEP_COUNT = re.compile(r"step|ticks?")
 """In a table of one row for each run, this is the step at which the run ended."""
