@@ -55,7 +55,8 @@ def _unusable(rows: Rows, column: pl.Series, structure: Structure, needs: Needs)
         return (
             _BOOKKEEPING[role] if name in structure.declared else f"looks like {_BOOKKEEPING[role]}"
         )
-    may_take_step = (needs.learns and not rows.summary) or name in needs.named_inputs
+    reads_steps = (needs.learns or needs.learn_from == "all") and not rows.summary
+    may_take_step = reads_steps or name in needs.named_inputs
     if role == "step" and not may_take_step:
         return "the time step"
     if rows.table.plain:
@@ -91,7 +92,7 @@ def _wanted_role(
         return "factor"
     if needs.inputs == "outcomes":
         found = experiment is not None and experiment.certain and len(results) >= needs.min_inputs
-        return "outcome" if declared or found else None
+        return "outcome" if declared or (found and needs.learn_from != "all") else None
     if needs.learn_from == "auto":
         of_results = needs.learns and all(roles.get(name) == "outcome" for name in needs.targets)
         return "factor" if of_results and not judged and len(results) < len(usable) else None

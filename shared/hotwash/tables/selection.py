@@ -43,6 +43,10 @@ class Selection:
     """The rows that pass the filter, as the user gave them."""
     failed: dict[str, BoolArray]
     """For each target that has a failure code, the rows in which it has been made blank."""
+    kept: IntArray
+    """The places in the whole table of the rows of `source`."""
+    summary: str | None
+    """How each run's rows became one, in words. None if they did not."""
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -86,7 +90,7 @@ def select(
     selection = _selection(rows, structure, reasons, params, needs)
 
     step = structure.runs.step if structure.runs else None
-    is_optional = step not in needs.named_inputs and not table.all_inputs
+    is_optional = needs.learns and step not in needs.named_inputs and not table.all_inputs
     on_trial = step in selection.inputs and is_optional and len(selection.inputs) > 1
     if step and on_trial and step_helps and not step_helps(selection, step):
         reasons[step] = "the time step, which does not help on other runs"
@@ -131,7 +135,18 @@ def _selection(
         scope.last_scenario = structure.highest_number("scenario")
     assert table.positions is not None
     positions = table.positions.to_numpy()
-    return Selection(table, positions, inputs, groups, scope, structure, rows.source, rows.failed)
+    return Selection(
+        table,
+        positions,
+        inputs,
+        groups,
+        scope,
+        structure,
+        rows.source,
+        rows.failed,
+        rows.kept,
+        rows.summary,
+    )
 
 
 def _groups(
