@@ -43,7 +43,7 @@ def reasons_to_leave_out(rows: Rows, structure: Structure, needs: Needs) -> dict
     if wanted:
         reasons |= {name: _of_another_role(name, wanted, structure, needs) for name in usable}
     if wanted == "factor":
-        _ask_if_in_doubt(structure, reasons)
+        _ask_if_in_doubt(structure, needs, usable)
     if needs.inputs != "outcomes" and not judged:
         _leave_out_copies(table, structure, needs, reasons)
     return reasons
@@ -117,13 +117,13 @@ def _of_another_role(name: str, wanted: Role, structure: Structure, needs: Needs
     return None
 
 
-def _ask_if_in_doubt(structure: Structure, reasons: dict[str, str | None]) -> None:
+def _ask_if_in_doubt(structure: Structure, needs: Needs, usable: list[str]) -> None:
     doubtful = structure.experiment.doubtful if structure.experiment else []
-    if taken := [name for name in doubtful if reasons.get(name, "a target") is None]:
+    if taken := [name for name in doubtful if name in usable and name not in needs.named_inputs]:
         raise InvalidInput(
             f"It is unclear whether the experiment set {listed(taken)} or the runs produced "
-            f"{'it' if len(taken) == 1 else 'them'}, and the answer depends on that. Name each "
-            "result with --outcome, or all of the settings with --factor."
+            f"{'it' if len(taken) == 1 else 'them'}, and the answer depends on that. Name all of "
+            "the settings with --factor, or all of the results with --outcome."
         )
 
 

@@ -15,7 +15,9 @@ def focus_runs(formula, factors=12, replicates=12):
 
 def test_changes_from_a_baseline_are_tested_directly():
     runs = focus_runs(3 * pl.col("x1") - 4 * pl.col("x5"))
-    report = hotwash.screen(runs.select(pl.exclude("y"), twin=5 * pl.col("x5"), fixed=1, y="y"), "y")
+    report = hotwash.screen(
+        runs.select(pl.exclude("y"), twin=5 * pl.col("x5"), fixed=1, y="y"), "y"
+    )
     assert report.one_at_a_time
     assert set(report.selected) == {"x1", "x5", "twin"}
     assert (report.moved_together, report.never_varied) == ([["twin", "x5"]], ["fixed"])

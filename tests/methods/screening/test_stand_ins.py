@@ -38,5 +38,5 @@ def test_a_real_factor_is_kept_over_its_near_twin_when_both_have_blanks():
 def test_every_near_twin_of_a_selected_factor_is_named(runs_of):
     runs = runs_of(200, 10, noise=0.01, y=lambda x: x[:5].sum(axis=0))
     runs = runs.with_columns(pl.col(f"x{n + 5}") * 0.2 + pl.col(f"x{n}") for n in range(5))
-    warnings = " ".join(hotwash.screen(runs, "y", folds=2).warnings)
+    warnings = " ".join(hotwash.screen(runs, "y", folds=2, factor="x*").warnings)
     assert all(f"'x{n}'" in warnings for n in range(10))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from hotwash.schemas.arrays import FloatArray
+from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.structure.levels import Column
 
 # A function shows on this many rows as well as on more.
@@ -15,7 +15,9 @@ FEWEST_ROWS = 12
 # A target with fewer values is a set of classes, and only their other names are a copy of it.
 FEWEST_VALUES = 10
 # A cause leaves a gap between its groups' targets. A cut leaves no more than this many usual gaps.
-WIDEST_CUT = 20
+WIDEST_CUT = 6
+# A value that fewer of the target's values share lies in one stretch of them by chance.
+SHORTEST_STRETCH = 6
 
 
 def copies_of(frame: pl.DataFrame, target: str, names: Sequence[str]) -> list[str]:
@@ -80,15 +82,9 @@ def _follows(column: pl.Series, target: pl.Series) -> bool:
     return _is_cut(bands["target"].to_numpy(), changes)
 
 
-def _is_cut(targets: FloatArray, changes: np.ndarray) -> bool:
+def _is_cut(targets: FloatArray, changes: IntArray) -> bool:
     """Whether a few-valued column changes in the midst of the target's values."""
+    if np.diff([-1, *changes, len(targets) - 1]).min() < SHORTEST_STRETCH:
+        return False
     gaps = np.diff(targets)
-    near = 10
-    for at in changes.tolist():
-        below, above = gaps[max(0, at - near) : at], gaps[at + 1 : at + 1 + near]
-        if (
-            min(len(below), len(above)) < 3
-            or gaps[at] > WIDEST_CUT / 4 * min(below.mean(), above.mean()) * 2
-        ):
-            return False
-    return True
+    return bool(gaps[changes].max() <= WIDEST_CUT * np.median(gaps))

@@ -7,6 +7,7 @@ import polars as pl
 
 from hotwash.tables.replicates import replicate_groups
 from hotwash.tables.structure import vocabulary as words
+from hotwash.tables.structure.doubts import doubtful_columns
 from hotwash.tables.structure.levels import Column
 from hotwash.tables.structure.margins import IRREGULAR, margin
 from hotwash.tables.structure.replication import (
@@ -18,7 +19,7 @@ from hotwash.tables.structure.replication import (
 )
 from hotwash.tables.structure.splitting import Split, best_split
 from hotwash.tables.structure.vocabulary import is_named
-from hotwash.tables.structure.weighing import ANCHOR, WIDE, Hints, Weighing
+from hotwash.tables.structure.weighing import ANCHOR, PLANNED_ALONE, Hints, Weighing
 
 # Columns are weighed on a sample of this many cells, and of no fewer runs than this.
 MOST_CELLS = 150_000
@@ -28,13 +29,10 @@ PROBED_COLUMNS = 60
 FAIR_SHARE = 0.1
 # Fewer runs than this show no design.
 FEWEST_RUNS = 8
-# The evidence, in nats, with which one column or several show that somebody planned them.
-PLANNED_ALONE = 4.0
+# The evidence, in nats, with which several columns show that somebody planned them.
 PLANNED_TOGETHER = 10.0
 # With more results than this for each, a few columns are independent and uniform by chance.
 MOST_RESULTS_PER_DRAW = 4
-# A column with this rank correlation with a target would be selected, be it a setting or not.
-GOES_WITH_THE_TARGET = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ class Experiment:
     certain: bool
     """False where the settings are merely independent draws, as observed columns may be."""
     doubtful: list[str]
-    """Settings that may as well be results, and that go with a target, so that it matters."""
+    """Columns that may be of either kind, and that go with a target, so that it matters."""
 
 
 def find_experiment(frame: pl.DataFrame, hints: Hints) -> Experiment | None:
@@ -64,7 +62,7 @@ def find_experiment(frame: pl.DataFrame, hints: Hints) -> Experiment | None:
         return None
     if known or _is_planned(weighing, settings) or _is_replicated(frame, weighing, settings):
         return Experiment(
-            settings, True, [] if split.side_by_side else _doubtful(weighing, settings)
+            settings, True, [] if split.side_by_side else doubtful_columns(weighing, settings)
         )
     return Experiment(settings, False, []) if _is_sampled(weighing, split, settings) else None
 
@@ -77,7 +75,7 @@ def _sample(frame: pl.DataFrame, hints: Hints) -> tuple[pl.DataFrame, Hints]:
     rng = np.random.default_rng(0)
     scenario = hints.scenario
     if scenario is not None and scenario.max() * wanted / len(frame) > 100:
-        rows = np.flatnonzero(rng.random(scenario.max() + 1)[scenario] < wanted / len(frame))
+        rows = np.flatnonzero(rng.random(int(scenario.max()) + 1)[scenario] < wanted / len(frame))
     else:
         rows = np.sort(rng.choice(len(frame), wanted, replace=False))
     return frame[rows], replace(hints, scenario=None if scenario is None else scenario[rows])
@@ -107,6 +105,10 @@ def _is_planned(weighing: Weighing, settings: list[str]) -> bool:
     columns = [weighing.columns[name] for name in settings if not is_named(name, words.CALENDAR)]
     swept = [column for column in columns if column.is_typed and column.levels > 2]
     if len(swept) >= max(2, 0.6 * len(settings)):
+        return True
+    # One-hot flags change one at a time too, but have no seed beside them.
+    changes = sum((column.changed for column in columns), np.zeros(1))
+    if weighing.hints.seeded and len(columns) >= FEWEST_SHARED and changes.max() == 1:
         return True
     spread = [column.name for column in columns if column.is_continuous or column.is_even]
     planned = [weighing.margins[name].planned for name in spread]
@@ -163,22 +165,3 @@ def _is_sampled(weighing: Weighing, split: Split, settings: list[str]) -> bool:
     of_categories = [on for on in causes.values() if on and on.isdisjoint(drawn)]
     of_draws = [on for on in causes.values() if not on.isdisjoint(drawn)]
     return len(of_draws) > len(of_categories) or not of_categories
-
-
-def _doubtful(weighing: Weighing, settings: list[str]) -> list[str]:
-    targets = [name for name in weighing.hints.targets if name in weighing.columns]
-    if weighing.hints.declared or len(settings) > WIDE or not targets:
-        return []
-    responses = weighing.leading_terms(targets)
-
-    def is_doubtful(name: str) -> bool:
-        column, terms = weighing.columns[name], weighing.terms(name)
-        if weighing.margins[name].planned >= PLANNED_ALONE or is_named(name, words.PLAN):
-            return False
-        if np.abs(terms.T @ responses).max() < GOES_WITH_THE_TARGET * len(terms):
-            return False
-        found = weighing.dependence(name, frozenset(settings) - {name})
-        is_lever = any(column.pairs_off_with(weighing.columns[other]) for other in found.on)
-        return found.evidence > 1 and found.direct and not is_lever
-
-    return [name for name in settings if name not in targets and is_doubtful(name)]

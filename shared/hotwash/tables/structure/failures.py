@@ -46,28 +46,32 @@ class _Extreme:
         repeats = self.rows.sum() > 1
         if self.is_usual_code:
             stands_out = self.impossible or self.distance > 1
-            return stands_out and (repeats or abs(self.value) > 98)
+            return stands_out and bool(repeats or abs(self.value) > 98)
         return bool(repeats and self.distance > FAR_IN_ONE_COLUMN)
 
 
 def find_codes(frame: pl.DataFrame, names: list[str]) -> dict[str, float]:
     """The failure code of each of these columns that has one."""
+    numbers = frame.select(name for name in names if frame.schema[name].is_numeric())
+    # A zero is a result, however far from the rest.
+    ends = [(end.name, end.item()) for end in (*numbers.min(), *numbers.max()) if end.item()]
     together = defaultdict(list)
-    for extreme in _extremes(frame, names):
-        together[extreme.value, extreme.rows.tobytes()].append(extreme)
-    codes = {}
-    for extremes in together.values():
-        if any(extreme.speaks_for_itself for extreme in extremes) or _agree(extremes):
-            codes |= {extreme.name: extreme.value for extreme in extremes}
+    for name, value in ends:
+        if _could_be_typed(value) and (extreme := _judged(numbers[name], value)):
+            together[value, extreme.rows.tobytes()].append(extreme)
+    found = [
+        extreme
+        for extremes in together.values()
+        if any(extreme.speaks_for_itself for extreme in extremes) or _agree(extremes)
+        for extreme in extremes
+    ]
+    codes = {extreme.name: extreme.value for extreme in found}
     # A result that is worked out from a code is as far off, in the same runs.
-    failures = {
-        rows
-        for (_, rows), extremes in together.items()
-        if extremes[0].name in codes and codes[extremes[0].name] == extremes[0].value
-    }
-    for (_, rows), extremes in together.items():
-        if rows in failures:
-            codes = {each.name: each.value for each in extremes if each.distance > 1} | codes
+    failures = {extreme.rows.tobytes() for extreme in found}
+    for name, value in ends if found else []:
+        extreme = None if name in codes else _judged(numbers[name], value)
+        if extreme and extreme.distance > 1 and extreme.rows.tobytes() in failures:
+            codes[name] = value
     return codes
 
 
@@ -95,36 +99,27 @@ def _agree(extremes: list[_Extreme]) -> bool:
             or (extreme.is_usual_code and (extreme.value < 0 or extreme.distance > 0.1))
         )
     ]
-    return len(odd) > 1 and (odd[0].is_usual_code or odd[0].rows.sum() > 1)
+    return len(odd) > 1 and bool(odd[0].is_usual_code or odd[0].rows.sum() > 1)
 
 
-def _extremes(frame: pl.DataFrame, names: list[str]) -> list[_Extreme]:
-    numbers = frame.select(name for name in names if frame.schema[name].is_numeric())
-    if not numbers.width:
-        return []
-    found = []
-    for ends in (numbers.min(), numbers.max()):
-        for name, value in ends.row(0, named=True).items():
-            # A zero is a result, however far from the rest. A code is short enough to be typed.
-            if value and (float(f"{value:.6g}") == value or _CODE.fullmatch(f"{value:.10g}")):
-                found += _judged(numbers[name], value)
-    return found
+def _could_be_typed(value: float) -> bool:
+    return float(f"{value:.4g}") == value or bool(_CODE.fullmatch(f"{value:.10g}"))
 
 
-def _judged(column: pl.Series, value: float) -> list[_Extreme]:
+def _judged(column: pl.Series, value: float) -> _Extreme | None:
     values = column.cast(pl.Float64).to_numpy()
     rows = values == value
     rest = values[~rows & ~np.isnan(values)]
     if not len(rest):
-        return []
+        return None
     least, most = rest.min(), rest.max()
     gap = least - value if value < least else value - most
     distance = gap / (most - least) if most > least else 0.0
     lone_negative = value < 0 <= least
     if not lone_negative and distance < 0.1:
-        return []
+        return None
     # Whole numbers may run on below 0, and then each is rarer than the one before.
     is_tail = column.dtype.is_integer() and gap == 1 and rows.sum() <= (rest == least).sum()
     sample = rest[:: len(rest) // 1000 + 1]
     varied = len(np.unique(sample)) >= FEWEST_MEASUREMENTS
-    return [_Extreme(column.name, value, rows, distance, varied, lone_negative and not is_tail)]
+    return _Extreme(column.name, value, rows, distance, varied, lone_negative and not is_tail)

@@ -1,6 +1,5 @@
 """A table's structure: its runs, the role of each column, and the rows that belong together."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +11,7 @@ from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import Role
 from hotwash.tables.replicates import constant_within, counted_groups, group_codes, replicate_groups
 from hotwash.tables.roles import recognised_role
+from hotwash.tables.structure import programs
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.experiment import Experiment, find_experiment
 from hotwash.tables.structure.failures import find_codes, without_codes
@@ -21,24 +21,8 @@ from hotwash.tables.structure.vocabulary import is_named, named
 from hotwash.tables.structure.weighing import Hints
 from hotwash.tables.table import Table
 
-# The ids with which NetLogo, Mesa and Dakota begin a row, and those that follow EMA's settings.
-PROGRAMS_IDS = [
-    ["[run number]"],
-    ["RunId", "iteration"],
-    ["%eval_id"],
-    ["eval_id", "interface"],
-    ["scenario", "policy", "model"],
-]
-# NetLogo writes every setting before this column, and every result after it.
-NETLOGO_STEP = "[step]"
-NETLOGO_DIVIDER = 20.0
-# What Dakota calls its results unless they are given names.
-DAKOTA_RESULT = re.compile(r"(response_fn|obj_fn|least_sq_term|nln_(in)?eq_con)(_\d+)?")
-# What it counts for, in nats, that a column has a result's name, or holds still through a run.
-NAMED_RESULT = -15.0
+# What it counts for, in nats, that a column holds still through a run.
 STEADY = 1.5
-# The same for a split of settings from results at a place where ids or the step stand.
-AT_A_DIVIDER = 4.0
 # A column that names this many tracks shows that the rows are sightings, and no experiment's runs.
 FEWEST_TRACKS = 10
 # With nothing else to show an experiment, a log needs this many columns that hold still in a run.
@@ -93,7 +77,7 @@ class Structure:
 
     def _scenarios(self) -> IntArray | None:
         scenarios = replicate_groups(self.frame, self.named("scenario"))
-        if scenarios is not None and "scenario" in self.declared.values():
+        if "scenario" in self.declared.values():
             return scenarios
         if (found := joined(scenarios, self.blocks)) is not None:
             return found
@@ -126,9 +110,7 @@ def find_structure(
     roles = _recognised(frame, declared, spoken_for)
     free = [name for name in frame.columns if name not in spoken_for]
     # The step stays one when it is named, as in asking what makes runs last long.
-    steps = named(set(inputs) - set(declared), words.STEP) + named(
-        set(targets) - set(declared), words.STEP_COUNT
-    )
+    steps = {*named(inputs, words.STEP), *named(targets, words.STEP_COUNT)} - set(declared)
     runs = find_runs(frame, declared, roles, free + sorted(steps))
     roles |= _roles_of_runs(frame, runs, free, roles)
     roles |= declared
@@ -142,17 +124,12 @@ def find_structure(
     ]
     codes = find_codes(frame, [name for name in measured if roles.get(name) != "factor"])
     experiment = None
-    tracks = [
-        name for name in named(frame.columns, words.TRACK) if roles.get(name) in ("id", "entity")
-    ]
-    tracked = (runs and runs.tracked) or any(
-        frame[name].n_unique() >= FEWEST_TRACKS for name in tracks
-    )
-    if not tracked or "factor" in declared.values():
+    if "factor" in declared.values() or not _holds_tracks(frame, roles, runs):
         experiment = _experiment(without_codes(frame, codes), measured, roles, runs, targets)
     if experiment:
         found: dict[str, Role] = dict.fromkeys(measured, "outcome")
-        roles = found | dict.fromkeys(experiment.settings, "factor") | roles
+        found.update(dict.fromkeys(experiment.settings, "factor"))
+        roles = found | roles
         roles |= dict.fromkeys(_plan_numbers(frame, experiment.settings, spoken_for), "id")
         codes = {name: code for name, code in codes.items() if roles[name] != "factor"}
     return Structure(frame, declared, roles, runs, experiment, codes)
@@ -165,13 +142,19 @@ def never_varies(column: pl.Series) -> bool:
     return all(part.min() == part.max() for part in (column.head(100), column))
 
 
+def _holds_tracks(frame: pl.DataFrame, roles: dict[str, Role], runs: Runs | None) -> bool:
+    ids = [name for name in named(frame.columns, words.TRACK) if roles.get(name) == "id"]
+    return bool(runs and runs.tracked) or any(frame[n].n_unique() >= FEWEST_TRACKS for n in ids)
+
+
 def _recognised(
     frame: pl.DataFrame, declared: dict[str, Role], spoken_for: Collection[str]
 ) -> dict[str, Role]:
     roles: dict[str, Role] = {}
     for column in frame:
         if column.name not in spoken_for and column.count() and (role := recognised_role(column)):
-            roles[column.name] = "id" if role == "scenario" in declared.values() else role
+            is_overruled = role == "scenario" and "scenario" in declared.values()
+            roles[column.name] = "id" if is_overruled else role
     return roles
 
 
@@ -194,8 +177,8 @@ def _roles_of_runs(
 def _numbers_replicates(column: pl.Series) -> bool:
     if not column.dtype.is_integer() or column.min() not in (0, 1):
         return False
-    counts = column.unique_counts().to_numpy()
-    return bool(len(counts) == column.max() - column.min() + 1 and counts.min() > counts.max() / 2)  # type: ignore[operator]
+    values, counts = np.unique(column.to_numpy(), return_counts=True)
+    return bool((np.diff(values) == 1).all() and counts.min() > counts.max() / 2)
 
 
 def _experiment(
@@ -205,11 +188,10 @@ def _experiment(
     runs: Runs | None,
     targets: Sequence[str],
 ) -> Experiment | None:
-    candidates = [name for name in measured if roles.get(name) != "outcome"]
-    evidence = dict.fromkeys(named(candidates, words.STEP_COUNT, DAKOTA_RESULT), NAMED_RESULT)
-    if _is_simulated(frame.columns, None):
-        # Mesa writes the step at which a run ended before the settings.
-        candidates = [name for name in candidates if name not in ("Step", NETLOGO_STEP)]
+    columns = frame.columns
+    results = [name for name in programs.known_results(columns) if roles.get(name) != "factor"]
+    candidates = [n for n in measured if roles.get(n) != "outcome" and n not in results]
+    evidence = programs.evidence_of_names(candidates)
     per_run = frame
     if runs:
         steady = constant_within(frame, candidates, runs.of_row)
@@ -224,9 +206,9 @@ def _experiment(
         scenario=replicate_groups(per_run, scenario),
         has_results=len(candidates) < len(measured),
         seeded="seed" in roles.values(),
-        simulated=_is_simulated(frame.columns, runs),
-        known_layout=_is_known_layout(frame.columns),
-        dividers=_dividers(frame.columns, candidates, roles),
+        simulated=programs.has_known_ids(columns) or bool(runs and named(runs.ids, words.RUN)),
+        known_layout=programs.is_known_layout(columns),
+        dividers=programs.dividers(columns, candidates, roles),
     )
     found = find_experiment(per_run.select(candidates), hints)
     # A track has a few attributes that stay as they are, such as its size.
@@ -244,34 +226,3 @@ def _plan_numbers(frame: pl.DataFrame, settings: list[str], spoken_for: set[str]
             if levers and frame.n_unique(levers) == frame[name].n_unique():
                 numbers.append(name)
     return numbers
-
-
-def _dividers(
-    columns: list[str], candidates: list[str], roles: dict[str, Role]
-) -> dict[int, float]:
-    """The places among the candidates at which a program ends its settings."""
-    dividers = {}
-    place = 0
-    for name, following in zip(columns, [*columns[1:], ""], strict=True):
-        if name == NETLOGO_STEP and columns[0] == "[run number]":
-            dividers[place] = NETLOGO_DIVIDER
-        elif roles.get(name) == "step" and 0 < place < len(candidates):
-            dividers[place] = AT_A_DIVIDER
-        elif name == "model" or (roles.get(name) == "scenario" and following == "policy"):
-            dividers[place + (following == "policy" and following in candidates)] = AT_A_DIVIDER
-        place += name in candidates
-    return dividers
-
-
-def _is_known_layout(columns: list[str]) -> bool:
-    """Whether a known program's ids stand where it puts them, after at most a saved index."""
-    *leading, following = PROGRAMS_IDS
-    first = any(columns[at : at + len(ids)] == ids for ids in leading for at in (0, 1))
-    return first or any(columns[at : at + 3] == following for at in range(1, len(columns)))
-
-
-def _is_simulated(columns: list[str], runs: Runs | None) -> bool:
-    """Whether the ids are a known program's, or those of logged runs."""
-    if any(set(ids) <= set(columns) for ids in PROGRAMS_IDS):
-        return True
-    return bool(runs and any(is_named(name, words.RUN) for name in runs.ids))

@@ -8,10 +8,8 @@ import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.replicates import group_codes, replicate_groups
-from hotwash.tables.structure.levels import Column
+from hotwash.tables.structure.levels import FEWEST_DRAWS, Column
 
-# A setting has at least this many values if two runs that share one share a draw.
-FEWEST_DRAWS = 10
 # A group of more than this share of the rows means that links have run together by chance.
 LARGEST_GROUP = 0.3
 # Near copies are looked for around this many rows, among this many cells.
@@ -79,10 +77,10 @@ def _is_redrawn(column: pl.Series) -> bool:
         return False
     levels = Column.of(column)
     is_drawn = levels.repeats_regularly and not levels.is_typed
-    return is_drawn and levels.counts.max() <= LARGEST_GROUP * len(column) / 2
+    return is_drawn and bool(levels.counts.max() <= LARGEST_GROUP * len(column) / 2)
 
 
-def _beyond_chance(neighbours: list[tuple[IntArray, IntArray]], paired: list[IntArray]) -> bool:
+def _beyond_chance(neighbours: list[tuple[IntArray, IntArray]], paired: Sequence[IntArray]) -> bool:
     def tie(codes: IntArray) -> float:
         counts = np.unique(codes, return_counts=True)[1]
         return float((counts * (counts - 1)).sum() / len(codes) ** 2)

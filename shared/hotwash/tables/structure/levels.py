@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from hotwash.schemas.arrays import FloatArray, IntArray
+from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
 # People type no more levels than this, with no more significant digits or decimal places.
 MOST_TYPED = 25
@@ -60,6 +60,11 @@ class Column:
     def ranks(self) -> FloatArray:
         """Each run's rank, with ties at their middle."""
         return (np.cumsum(self.counts) - self.counts / 2)[self.codes]
+
+    @cached_property
+    def changed(self) -> BoolArray:
+        """The runs in which it is not at its commonest level."""
+        return self.codes != self.counts.argmax()
 
     @cached_property
     def first_rows(self) -> IntArray:

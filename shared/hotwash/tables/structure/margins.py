@@ -94,7 +94,7 @@ def _balanced(counts: IntArray | FloatArray) -> float:
     mean = counts.mean()
     # Counts are whole numbers, so they can't be told to be more even than this.
     variance = max(counts.var(), 0.05)
-    return _too_even(variance / mean, len(counts) - 1)
+    return _too_even(float(variance / mean), len(counts) - 1)
 
 
 def _stratified(values: FloatArray) -> float:

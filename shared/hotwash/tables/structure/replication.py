@@ -69,7 +69,8 @@ def noise_among(settings: list[str], frame: pl.DataFrame, weighing: Weighing) ->
         scenarios = points.max() + 1
         is_plain = evidence < 0 or (scenarios >= FEWEST_SCENARIOS and (seeded or evidence < ANCHOR))
         # A setting that is changed alone parts only the baseline's runs.
-        if is_plain and finer.max() + 1 >= 1.25 * scenarios:
+        parted = np.bincount(points[np.unique(finer, return_index=True)[1]]) > 1
+        if is_plain and parted.sum() >= max(2, scenarios / 5):
             noise.append(name)
     return noise
 
@@ -96,7 +97,7 @@ def _is_crossed(column: Column, scenario: Column) -> bool:
     cells = column.levels * scenario.levels
     if cells * REGULAR > column.runs:
         return False
-    table = np.bincount(scenario.codes * column.levels + column.codes, minlength=cells)
-    table = table.reshape(scenario.levels, column.levels)
+    counts = np.bincount(scenario.codes * column.levels + column.codes, minlength=cells)
+    table = counts.reshape(scenario.levels, column.levels)
     usual = np.median(table, axis=0)
     return bool(usual.min() > 0 and (table == usual).mean() >= REGULAR)

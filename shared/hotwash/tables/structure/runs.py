@@ -204,7 +204,7 @@ def _may_be_step(column: pl.Series, is_time: bool, has_id: bool) -> bool:
     if is_time and has_id:
         return steps > 1
     if is_time:
-        starts_early = column.dtype.is_temporal() or column.min() <= 1  # type: ignore[operator]
+        starts_early = column.dtype.is_temporal() or (column <= 1).any()
         return steps >= (FEWEST_STEPS if starts_early else 2 * FEWEST_UNNAMED_STEPS)
     return steps >= (FEWEST_STEPS if column.min() == 0 else FEWEST_UNNAMED_STEPS)
 
@@ -243,8 +243,8 @@ def _is_id_like(column: pl.Series) -> bool:
         return True
     if not column.dtype.is_integer():
         return False
-    span = column.max() - column.min() + 1  # type: ignore[operator]
-    return bool(column.n_unique() >= DENSE * span)
+    values = column.drop_nulls().unique().cast(pl.Float64).to_numpy()
+    return bool(len(values) and len(values) >= DENSE * (np.ptp(values) + 1))
 
 
 def _unnamed_id(
@@ -288,7 +288,7 @@ def _number_runs(
     # Events may share a moment, but in a log most rows move the time on.
     moments = rows.n_unique(["key", "lap", "entity", "time"])
     starts = rows.group_by("key", "lap").agg(time.first())["time"]
-    start_together = (starts == starts.mode().min()).mean() >= DENSE  # type: ignore[operator]
+    start_together = starts.unique_counts().to_numpy().max() >= DENSE * len(starts)
     never_restart = rows["lap"].max() == 0 and bool(key)
     return of_row if never_restart or (start_together and moments >= DENSE * len(rows)) else None
 

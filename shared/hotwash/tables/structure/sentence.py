@@ -136,10 +136,10 @@ def _failures(structure: Structure, reading: Reading) -> str:
     codes = structure.codes
     of_targets = {name: codes[name] for name in reading.targets if name in codes}
     codes = of_targets or codes
-    failed = reading.rows[failed_rows(structure.frame, codes)[reading.rows]] if codes else []
+    failed = reading.rows[failed_rows(structure.frame, codes)[reading.rows]]
     if not len(failed):
         return ""
-    count = _count(structure.runs.of_row if structure.runs else None, np.asarray(failed))
+    count = _count(structure.runs.of_row if structure.runs else None, failed)
     values = " or ".join(f"{code:.10g}" for code in sorted(set(codes.values())))
     if of_targets or len(codes) > 1:
         return f"{counted(count, _noun(structure))} failed, with the code {values}"

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.dependence import Dependence, dependence, design_effect, terms_of
 from hotwash.tables.structure.levels import Column
@@ -39,6 +39,8 @@ SAME_IN_OTHER_UNITS = 0.5
 OF_ONE_SETTING = -4.0
 # With this much evidence of its own, a column looks like a setting before any other is known.
 ANCHOR = 2.0
+# With this much evidence of a plan, a column was plainly set.
+PLANNED_ALONE = 4.0
 # Rounding makes a few of a scenario's draws look like one: this share of what chance would.
 MERGED_BY_ROUNDING = 0.1
 # Dependence is tested on this many runs, where it is as plain as on more.
@@ -115,7 +117,8 @@ class Weighing:
             on_several = True
         if crossings and not found.on:
             own += min(MAX_CROSSED, CROSSED * (crossings - 1))
-        if not crossings and not column.is_typed and self._is_factorial(settings):
+        is_odd_one = not crossings and not column.is_typed and column.levels <= MANY_LEVELS
+        if is_odd_one and self._is_factorial(settings):
             own -= MAX_CROSSED
         against = min(found.evidence, MAX_ON_SEVERAL if on_several else MAX_ON_ONE)
         return PRIOR + self.hinted[name] + own - against
@@ -187,9 +190,8 @@ class Weighing:
         if column.is_even and not found.direct and (column.levels == 2 or found.explained < 0.5):
             return True
         # Where one setting is changed at a time, each is at its baseline while another is not.
-        changed = _changed(column)
-        alone = not any((changed & _changed(self.columns[name])).any() for name in found.on)
-        return alone and changed.mean() < 0.4
+        alone = not any((column.changed & self.columns[name].changed).any() for name in found.on)
+        return alone and bool(column.changed.mean() < 0.4)
 
     def _correlation(self, names: Collection[str]) -> float:
         """The mean size of their rank correlations."""
@@ -200,7 +202,7 @@ class Weighing:
     def _crossings(self, name: str, settings: Sequence[str]) -> int:
         """With how many of the settings a column is exactly uncorrelated, as in a factorial."""
         own = self.terms(name)[:, 0]
-        return sum(abs(own @ self.terms(other)[:, 0]) < 1e-6 for other in settings[:WIDE])
+        return sum(abs(float(own @ self.terms(other)[:, 0])) < 1e-6 for other in settings[:WIDE])
 
     def _is_factorial(self, settings: Sequence[str]) -> bool:
         first = settings[:4]
@@ -261,13 +263,9 @@ def _keys(columns: list[Column], scenario: IntArray | None) -> list[Column]:
     return named + [by_levels[levels] for levels in sorted(by_levels)][:8]
 
 
-def _changed(column: Column) -> BoolArray:
-    """The runs in which a column is not at its commonest level."""
-    return column.codes != column.counts.argmax()
-
-
 def _is_linear(column: Column, other: Column) -> bool:
     if column.values is None or other.values is None or column.has_blanks or other.has_blanks:
         return False
-    pair = [each.values[each.codes] / np.abs(each.values).max() for each in (column, other)]  # type: ignore[index, arg-type]
-    return bool(abs(np.corrcoef(pair)[0, 1]) > 0.99999)
+    first = column.values[column.codes] / np.abs(column.values).max()
+    second = other.values[other.codes] / np.abs(other.values).max()
+    return bool(abs(np.corrcoef(first, second)[0, 1]) > 0.99999)
