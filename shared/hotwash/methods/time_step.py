@@ -37,17 +37,23 @@ def step_helps(selection: Selection, step: str) -> bool:
     is_word = np.array([feature.type != "number" for feature in selection.features])
     responses = _responses(Column.of(selection.frame[selection.scope.targets[0]][rows]))
 
-    def errors(kept: IntArray) -> FloatArray:
+    def errors(inputs: FloatArray) -> FloatArray:
         """Each group's sum of squared held-out errors."""
-        bins = Bins.of(matrix[:, kept], np.flatnonzero(is_word[kept]).tolist())
+        bins = Bins.of(inputs, np.flatnonzero(is_word).tolist())
         squares = sum((values - _held_out(bins, values, folds)) ** 2 for values in responses)
         return np.bincount(groups, squares)
 
-    everything = np.arange(len(selection.inputs))
-    without = errors(np.delete(everything, selection.inputs.index(step)))
-    gains = without - errors(everything)
-    margin = STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains))
-    return bool(gains.mean() > max(margin, LEAST_GAIN * without.mean()))
+    with_step = errors(matrix)
+    column = selection.inputs.index(step)
+    # Any further column keeps trees from learning runs by heart, so a shuffled step must lose too.
+    for stand_in in (np.random.default_rng(0).permutation(matrix[:, column]), 0.0):
+        matrix[:, column] = stand_in
+        without = errors(matrix)
+        gains = without - with_step
+        margin = STANDARD_ERRORS * gains.std(ddof=1) / np.sqrt(len(gains))
+        if gains.mean() <= max(margin, LEAST_GAIN * without.mean()):
+            return False
+    return True
 
 
 def _responses(target: Column) -> list[FloatArray]:

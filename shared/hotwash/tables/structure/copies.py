@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
-from hotwash.tables.structure.levels import Column
+from hotwash.tables.structure.levels import Column, as_numbers
 
 # A function shows on this many rows as well as on more.
 MOST_ROWS = 2000
@@ -52,7 +52,7 @@ def _renames(column: pl.Series, target: pl.Series) -> bool:
 def _places(column: pl.Series) -> FloatArray:
     """A number's values, and a category's levels in order of appearance."""
     if column.dtype.is_numeric():
-        return column.cast(pl.Float64).to_numpy()
+        return as_numbers(column)
     levels = Column.of(column)
     return levels.first_rows[levels.codes].astype(np.float64)
 
@@ -64,7 +64,7 @@ def _turns(column: pl.Series) -> int:
 
 def _follows(column: pl.Series, target: pl.Series) -> bool:
     """Both are in the target's order."""
-    pairs = pl.DataFrame({"value": _places(column), "target": target.cast(pl.Float64)})
+    pairs = pl.DataFrame({"value": _places(column), "target": as_numbers(target)})
     pairs = pairs.filter(column.is_not_null())
     if len(pairs) < max(FEWEST_ROWS, len(column) / 2):
         return False

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import BoolArray
+from hotwash.tables.structure.levels import as_numbers
 
 # Rows of nines, the limits of integers, and the huge powers of ten that stand for infinity.
 _CODE = re.compile(
@@ -109,10 +110,11 @@ def _could_be_typed(value: float) -> bool:
 def _judged(column: pl.Series, value: float) -> _Extreme | None:
     values = column.cast(pl.Float64).to_numpy()
     rows = values == value
-    rest = values[~rows & ~np.isnan(values)]
+    rest = as_numbers(column)[~rows & ~np.isnan(values)]
     if not len(rest):
         return None
-    least, most = rest.min(), rest.max()
+    least = float(rest.min())
+    most = float(rest.max())
     gap = least - value if value < least else value - most
     distance = gap / (most - least) if most > least else 0.0
     lone_negative = value < 0 <= least

@@ -8,7 +8,7 @@ import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.replicates import group_codes, replicate_groups
-from hotwash.tables.structure.levels import FEWEST_DRAWS, Column
+from hotwash.tables.structure.levels import FEWEST_DRAWS, LARGEST, Column
 
 # A group of more than this share of the rows means that links have run together by chance.
 LARGEST_GROUP = 0.3
@@ -120,15 +120,21 @@ def _is_finely_measured(frame: pl.DataFrame) -> bool:
 
 
 def _near_copies(frame: pl.DataFrame) -> IntArray | None:
-    measured = [column.name for column in frame if column.dtype.is_float()][:MOST_COPIES]
+    measured = [
+        column.name for column in frame if column.dtype.is_float() and column.head(100).count()
+    ][:MOST_COPIES]
     if len(measured) < 2 or len(frame) <= 2 * FEWEST_DRAWS:
         return None
-    head = frame.head(MOST_CELLS // len(measured)).select(measured).to_numpy()
+    head = (
+        frame.head(MOST_CELLS // len(measured)).select(measured).to_numpy().clip(-LARGEST, LARGEST)
+    )
     low, middle, high = np.nanquantile(head[:: len(head) // 1000 + 1], [0.05, 0.5, 0.95], axis=0)
     spread = np.where(high > low, high - low, np.inf)
 
     def scaled(values: FloatArray) -> FloatArray:
-        return np.nan_to_num((values - middle) / spread).clip(-1e3, 1e3)
+        # An outlier's size would drown the small distances in rounding.
+        within = (values.clip(-LARGEST, LARGEST) - middle).clip(-1e3 * spread, 1e3 * spread)
+        return np.nan_to_num(within / spread)
 
     radius = _copy_radius(scaled(head))
     if radius is None:

@@ -23,6 +23,8 @@ LONGEST_GRID = 100_000
 FEWEST_DRAWS = 10
 # Printing a level to a few digits moves it by up to this share of a gap.
 ROUNDING = 0.01
+# The square of a larger number would be near overflowing.
+LARGEST = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +42,9 @@ class Column:
             ranks = column.cast(pl.String).rank("dense").fill_null(len(column) + 1).to_numpy()
             _, codes, counts = np.unique(ranks, return_inverse=True, return_counts=True)
             return cls(column.name, codes, counts, None)
-        numbers = column.cast(pl.Float64).to_numpy()
-        values, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+        values, codes, counts = np.unique(
+            as_numbers(column), return_inverse=True, return_counts=True
+        )
         return cls(column.name, codes, counts, values[~np.isnan(values)])
 
     @property
@@ -77,8 +80,7 @@ class Column:
         """Each value's place on an even grid that the values crowd, if they do."""
         if self.values is None or len(self.values) < 2:
             return None
-        # Halving first keeps the range of very large numbers finite.
-        offsets = self.values / 2 - self.values[0] / 2
+        offsets = self.values - self.values[0]
         unit = np.diff(offsets).min()
         if offsets[-1] / LONGEST_GRID >= unit:
             return None
@@ -99,7 +101,7 @@ class Column:
         """Whether it has a few levels that a person or a grid would choose."""
         values = self.values
         most = min(MOST_TYPED, self.runs / FEWEST_RUNS_PER_LEVEL)
-        if values is None or not 2 <= len(values) <= most or np.abs(values).max() > 1e300:
+        if values is None or not 2 <= len(values) <= most:
             return False
         gaps = np.diff(values)
         whole = bool((values == values.round()).all())
@@ -154,6 +156,11 @@ class Column:
         below, above = np.diff(self.values[[low, centre, high]])
         is_centred = np.isclose(below, above, rtol=ROUNDING, atol=0)
         return bool(is_centred and np.isclose(self.counts[low], self.counts[high], rtol=0.2))
+
+
+def as_numbers(column: pl.Series) -> FloatArray:
+    """With NaN for a blank, and so that no difference or square overflows."""
+    return column.cast(pl.Float64).to_numpy().clip(-LARGEST, LARGEST)
 
 
 def _is_short(value: float) -> bool:

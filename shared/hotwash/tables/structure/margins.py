@@ -45,6 +45,8 @@ def margin(column: Column, draws: IntArray | None = None) -> Margin:
     else:
         dealt, shape = _of_levels(column, draws)
     planned = min(MAX_REGULAR, dealt + TYPED * column.is_typed)
+    if column.levels <= MOST_TYPED and column.is_sweep:
+        shape = max(shape, 0.0)
     evidence = max(planned, shape) if planned > 1 else shape
     return Margin(evidence + BLANK * column.has_blanks, planned, dealt)
 
@@ -146,9 +148,7 @@ def _equal_chances(counts: IntArray, least: float) -> float:
 
 
 def _unit(values: FloatArray) -> FloatArray:
-    # Halving first keeps the range of very large numbers finite.
-    halves = values / 2
-    return (halves - halves[0]) / (halves[-1] - halves[0])
+    return (values - values[0]) / (values[-1] - values[0])
 
 
 def _bell_shape(values: FloatArray) -> float:

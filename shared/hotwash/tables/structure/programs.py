@@ -14,11 +14,11 @@ MESA_STEP = "Step"
 # What Dakota calls its results unless they are given names.
 DAKOTA_RESULT = re.compile(r"(response_fn|obj_fn|least_sq_term|nln_(in)?eq_con)(_\d+)?")
 
-# In nats: what a result's name counts for, and a split of settings from results where ids stand.
+# In nats: what a result's name counts for, and a split of settings from results at the step.
 NAMED_RESULT = -15.0
 AT_A_DIVIDER = 4.0
-# NetLogo writes every setting before its step, and every result after it.
-AT_NETLOGOS_STEP = 20.0
+# NetLogo writes every setting before its step and every result after it, as EMA does with its ids.
+AT_THE_PROGRAMS_OWN = 20.0
 
 
 def has_known_ids(columns: list[str]) -> bool:
@@ -45,10 +45,11 @@ def dividers(columns: list[str], candidates: list[str], roles: dict[str, Role]) 
     among = set(candidates)
     place = 0
     for at, name in enumerate(columns):
-        is_step_between = roles.get(name) == "step" and 0 < place < len(candidates)
-        if name == NETLOGO_STEP and columns[0] == "[run number]":
-            found[place] = AT_NETLOGOS_STEP
-        elif is_step_between or columns[max(0, at - 2) : at + 1] == EMA_IDS:
+        is_netlogos = name == NETLOGO_STEP and columns[0] == "[run number]"
+        is_emas = columns[max(0, at - 2) : at + 1] == EMA_IDS and place > 1
+        if is_netlogos or is_emas:
+            found[place] = AT_THE_PROGRAMS_OWN
+        elif roles.get(name) == "step" and 0 < place < len(candidates):
             found[place] = AT_A_DIVIDER
         place += name in among
     return found

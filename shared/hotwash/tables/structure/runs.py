@@ -10,6 +10,7 @@ from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import Role
 from hotwash.tables.replicates import constant_within, group_codes
 from hotwash.tables.structure import vocabulary as words
+from hotwash.tables.structure.levels import as_numbers
 from hotwash.tables.structure.vocabulary import is_named, named
 
 # A counter with no telling name needs this many steps, since a swept setting counts up too.
@@ -190,7 +191,7 @@ def _counts_from_start(column: pl.Series) -> bool:
     """Whether it goes up in even steps from 0 or 1, and no later value is the commoner."""
     if not column.dtype.is_numeric() or column.has_nulls() or column.min() not in (0, 1):
         return False
-    values, counts = np.unique(column.to_numpy(), return_counts=True)
+    values, counts = np.unique(as_numbers(column), return_counts=True)
     if len(values) < FEWEST_STEPS or counts[0] < 2:
         return False
     gaps = np.diff(values)

@@ -14,8 +14,9 @@ import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.tables.structure import vocabulary as words
+from hotwash.tables.structure.copies import copies_of
 from hotwash.tables.structure.dependence import Dependence, dependence, design_effect, terms_of
-from hotwash.tables.structure.levels import Column
+from hotwash.tables.structure.levels import FEWEST_DRAWS, Column
 from hotwash.tables.structure.margins import MAX_UNIFORM, Margin, margin
 from hotwash.tables.structure.vocabulary import is_named
 
@@ -37,6 +38,8 @@ MANY_LEVELS = 12
 LEVER = 2.5
 SAME_IN_OTHER_UNITS = 0.5
 OF_ONE_SETTING = -4.0
+# What it counts for that a column is a measurement cut into a few bands.
+CUT = -8.0
 # With this much evidence of its own, a column looks like a setting before any other is known.
 ANCHOR = 2.0
 # With this much evidence of a plan, a column was plainly set.
@@ -91,6 +94,7 @@ class Weighing:
             or (self.margins[name].evidence >= ANCHOR and name not in hints.targets)
         ]
         self._doubt_the_unplanned()
+        self._doubt_the_cuts(frame)
 
     def evidence(self, name: str, settings: Sequence[str]) -> float:
         if name in self.hints.declared:
@@ -157,6 +161,18 @@ class Weighing:
                 nearly_even = column.counts.min() > 0.8 * column.counts.max()
                 self.hinted[name] += UNPLANNED / 2 if nearly_even else UNPLANNED
 
+    def _doubt_the_cuts(self, frame: pl.DataFrame) -> None:
+        """A flag or a band that is cut from a measurement follows from it, and did not cause it."""
+        if len(self.names) > WIDE:
+            return
+        measured = [n for n, column in self.columns.items() if column.is_continuous]
+        for name, column in self.columns.items():
+            if measured and column.levels < FEWEST_DRAWS and not column.is_typed:
+                closeness = np.abs(self.terms(name).T @ self.leading_terms(measured)).max(axis=0)
+                nearest = measured[closeness.argmax()]
+                if closeness.max() > len(self._rows) / 2 and copies_of(frame, nearest, [name]):
+                    self.hinted[name] += CUT
+
     def _tied(self, column: Column, setting: Column) -> float | None:
         """The evidence for a column that changes just when a setting does, and has none its own."""
         if column.levels > setting.levels:
@@ -180,7 +196,9 @@ class Weighing:
         if _is_linear(column, setting):
             return SAME_IN_OTHER_UNITS
         is_chosen = setting.is_typed or setting.grid is not None or setting.values is None
-        return OF_ONE_SETTING / 2 if is_chosen else LEVER / 2
+        # Levers that were drawn apart come in different orders, and a result mostly in the same.
+        in_order = setting.values is None or self._correlation([column.name, setting.name]) > 0.95
+        return OF_ONE_SETTING / 2 if is_chosen and in_order else LEVER / 2
 
     def _is_built_into_the_design(self, column: Column, found: Dependence) -> bool:
         """Whether a dependence is of a kind that designs have among their settings."""
@@ -219,7 +237,17 @@ class Weighing:
         if not column.is_continuous:
             anchors = [terms for other, terms in predictors.items() if other in self.anchors]
             inflation = design_effect(anchors[:WIDE]) * (draws.max() + 1) / len(draws)
-            return dependence(response, predictors, draws, max(1.0, inflation))
+            found = dependence(response, predictors, draws, max(1.0, inflation))
+            # Levels that all occur a multiple of some number of times were drawn that much less.
+            served = np.gcd.reduce(column.counts) * (draws.max() + 1) / len(draws)
+            if (
+                found.on
+                and found.explained < 0.9
+                and np.ptp(column.counts)
+                and served > max(2, inflation)
+            ):
+                return dependence(response, predictors, draws, served)
+            return found
 
         # With no noise, a result of a few crossed settings has too few values to show it.
         stepped = {n: terms for n, terms in predictors.items() if not self.columns[n].is_continuous}
