@@ -1,7 +1,9 @@
 """The rule learners that Hotwash is compared with, behind one interface."""
 
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -41,6 +43,8 @@ def cart(inputs: pl.DataFrame, classes: np.ndarray) -> Fitted:
 
 def figs(inputs: pl.DataFrame, classes: np.ndarray) -> Fitted:
     """imodels' FIGS with its default of 12 splits. Each leaf of each tree is a rule."""
+    # On import, this module passes `penalty`, which scikit-learn 1.10 lacks. FIGS does not use it.
+    sys.modules.setdefault("imodels.util.automl", Mock())
     from imodels import FIGSClassifier
 
     def depths(node: object, depth: int) -> list[int]:
