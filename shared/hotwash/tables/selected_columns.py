@@ -38,6 +38,7 @@ def reasons_to_leave_out(rows: Rows, structure: Structure, needs: Needs) -> dict
         return reasons
 
     judged = needs.target_type == "class" and any(_is_judgement(table, n) for n in needs.targets)
+    judged |= needs.learns and any(name.startswith(COLUMN_PREFIX) for name in needs.targets)
     usable = [name for name, reason in reasons.items() if reason is None]
     wanted = _wanted_role(structure, needs, usable, judged)
     if wanted:
@@ -92,6 +93,8 @@ def _wanted_role(
         return "factor"
     if needs.inputs == "outcomes":
         found = experiment is not None and experiment.certain and len(results) >= needs.min_inputs
+        # A few words, such as won and lost, would make nearly all runs look the same.
+        found = found and any(structure.frame[name].dtype.is_numeric() for name in results)
         return "outcome" if declared or (found and needs.learn_from != "all") else None
     if needs.learn_from == "auto":
         of_results = needs.learns and all(roles.get(name) == "outcome" for name in needs.targets)
@@ -122,8 +125,8 @@ def _ask_if_in_doubt(structure: Structure, needs: Needs, usable: list[str]) -> N
     if taken := [name for name in doubtful if name in usable and name not in needs.named_inputs]:
         raise InvalidInput(
             f"It is unclear whether the experiment set {listed(taken)} or the runs produced "
-            f"{'it' if len(taken) == 1 else 'them'}, and the answer depends on that. Name all of "
-            "the settings with --factor, or all of the results with --outcome."
+            f"{'it' if len(taken) == 1 else 'them'}, and the answer depends on that. Name a "
+            "result with --outcome, or all of the settings with --factor."
         )
 
 

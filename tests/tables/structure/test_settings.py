@@ -173,7 +173,7 @@ def test_a_flag_that_causes_the_target_is_no_copy_of_it(share):
 def test_twins_in_no_order_stop_to_ask_and_the_named_option_settles_it(clinic):
     runs = clinic().with_columns(fees=3 * pl.col("arrivals"))
     runs = runs.select("beds", "queue", "fees", "nurses", "wait", "arrivals", "walkouts", "parking")
-    with pytest.raises(InvalidInput, match=r"'fees' and 'arrivals'.*--factor.*--outcome"):
+    with pytest.raises(InvalidInput, match=r"'fees' and 'arrivals'.*--outcome.*--factor"):
         inputs(runs, ScreenParams(targets="wait"))
     assert inputs(runs, ScreenParams(targets="wait", outcome="fees")) == SETTINGS
 

@@ -167,7 +167,8 @@ class Weighing:
             return
         measured = [n for n, column in self.columns.items() if column.is_continuous]
         for name, column in self.columns.items():
-            if measured and column.levels < FEWEST_DRAWS and not column.is_typed:
+            is_coarse = column.levels < FEWEST_DRAWS and not column.is_typed
+            if measured and is_coarse and not self._crossings(name, self.anchors):
                 closeness = np.abs(self.terms(name).T @ self.leading_terms(measured)).max(axis=0)
                 nearest = measured[closeness.argmax()]
                 if closeness.max() > len(self._rows) / 2 and copies_of(frame, nearest, [name]):
