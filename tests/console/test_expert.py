@@ -1,12 +1,14 @@
 import re
 import uuid
 
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 from hotwash.demo import air_defence
 from tests.servers import eventually
+from tests.step_logs import outbreaks
 
 
 @pytest.fixture(scope="module")
@@ -171,3 +173,25 @@ def test_an_analyst_opens_audits_rules_on_and_finishes_a_campaign(visit, admin, 
     analyst.press("Delete campaign")
     expect(page.get_by_role("status")).to_have_text("The campaign is deleted.")
     assert "评审" not in [campaign.name for campaign in admin.campaigns()]
+
+
+def test_an_expert_sees_how_a_runs_results_moved_over_time(visit, admin):
+    log = outbreaks(units=2)
+    admin.push("outbreaks", log)
+    admin.create_campaign("outbreaks", "outbreaks")
+    expert = visit("expert")
+    row, ahead = start_labeling(expert, "outbreaks")
+    charts = expert.card("Over time")
+    expect(charts.get_by_role("figure")).to_have_count(2)
+    expect(expert.card("Outcomes")).to_contain_text("as the mean over 'unit'")
+
+    for shown in (row, ahead):
+        run = log.filter(trial=log["trial"][shown])
+        ill = run.group_by("tick").agg(pl.col("ill").mean()).sort("tick")["ill"]
+        peak = f"highest {ill.max():.5g} at {ill.arg_max()}."
+        chart = charts.get_by_role("img", name=re.compile(f"^ill over tick: from 5 at 0.*{peak}"))
+        drawn = re.findall(r"[ML][\d.]+,([\d.]+)", chart.locator(".own").get_attribute("d"))
+        assert np.corrcoef(np.array(drawn, dtype=float), ill)[0, 1] < -0.999
+        assert chart.locator(".others").bounding_box()["width"] > 200
+        expert.page.keyboard.press("1")
+    assert [entry[0] for entry in record(admin, "outbreaks", 2)] == [row, ahead]

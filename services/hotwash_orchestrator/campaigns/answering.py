@@ -65,8 +65,9 @@ def undo(desk: Desk, number: int | None, caller: Caller, key: str | None = None)
                 entry = _to_undo(standing, number, caller)
                 values = {"row": entry.row, "undoes": entry.number, "idempotency_key": key or None}
                 stored = record.append(kind="undo", expert=caller.name, **values)
-                others = {row for holder, row in record.holds() if holder != caller.name}
-                if entry.expert == caller.name and entry.row not in others:
+                run_row = standing.pool.index.run_row
+                others = {run_row(row) for holder, row in record.holds() if holder != caller.name}
+                if entry.expert == caller.name and run_row(entry.row) not in others:
                     record.hold(caller.name, entry.row)
         return AnswerReceipt(**vars(stored), **vars(desk.progress()))
 
@@ -90,9 +91,9 @@ def history(db: Database, name: str, caller: Caller, limit: int, offset: int) ->
 
 
 def require_run(desk: Desk, row: int) -> None:
-    if row not in desk.loaded.pool.dataset:
+    if row not in desk.loaded.pool.index:
         desk.refresh(at_once=True)
-    if row not in desk.loaded.pool.dataset:
+    if row not in desk.loaded.pool.index:
         raise InvalidInput(f"The dataset has no run at row {row}, or it has been withdrawn.")
 
 
@@ -103,10 +104,11 @@ def _reserve(desk: Desk, expert: str, besides: Sequence[int]) -> int | None:
         with desk.writing() as (record, standing):
             if record.state(None) != "open":
                 return None
-            holds = record.holds()
-            held = {row for _, row in holds}
+            # A run that has gained steps goes by another row than it was reserved under.
+            holds, run_row = record.holds(), standing.pool.index.run_row
+            held, shown = {run_row(row) for _, row in holds}, set(map(run_row, besides))
             own = [row for holder, row in holds if holder == expert and row in standing.pool]
-            row = next((row for row in own if row not in besides), None)
+            row = next((run_row(row) for row in own if run_row(row) not in shown), None)
             if row is None:
                 waiting = (row for row in standing.waiting_for(expert) if row not in held)
                 row = next(waiting, None)
@@ -115,9 +117,8 @@ def _reserve(desk: Desk, expert: str, besides: Sequence[int]) -> int | None:
                     return None
                 row = next((row for row in chosen if not taken[standing.pool.position(row)]), None)
             if row is not None:
-                record.hold(
-                    expert, row, keep=[other for other in own if other in besides and other != row]
-                )
+                keep = [other for other in own if run_row(other) in shown - {row}]
+                record.hold(expert, row, keep)
                 return row
         chosen = standing.pool.labeler(standing.ledger).ask(1 + tries, [*held, *standing.unsure])
     raise Unavailable("Other experts took every run that was chosen for you; ask again.")
@@ -125,6 +126,10 @@ def _reserve(desk: Desk, expert: str, besides: Sequence[int]) -> int | None:
 
 def _release(record: Record, standing: Standing, expert: str, row: int) -> float | None:
     """Free a run, and say how long the expert had it. One fetched ahead waits its turn first."""
+    index = standing.pool.index
+    if index.merged:
+        own = (held for holder, held in record.holds() if holder == expert)
+        row = next((held for held in own if index.run_row(held) == index.run_row(row)), row)
     times = record.release(expert, row)
     if times is None:
         return None

@@ -110,9 +110,13 @@ class Desk:
         return self._settled[1]
 
     def _catch_up(self, record: Record) -> Standing:
+        pool, earlier = self.loaded.pool, self._standing and self._standing.pool
+        if earlier is not pool and (pool.index.merged or (earlier and earlier.index.merged)):
+            # New steps move a run's row, and new rows may show which belong together.
+            self._ledger = pool.ledger(self._ledger.entries)
         news = record.answers_after(len(self._ledger))
         self._ledger.extend(news)
-        standing = Standing(record.settings, self.loaded.pool, self._ledger, record.audits())
+        standing = Standing(record.settings, pool, self._ledger, pool.samples(record.audits()))
         if news or self._standing is None or standing != self._standing:
             self._standing = standing
         return self._standing
@@ -131,7 +135,7 @@ class Desk:
         try:
             new = self._load(snapshot)
             # A labeler's first round is its slowest.
-            new.pool.labeler(Ledger(self._ledger.entries.copy())).ask()
+            new.pool.labeler(new.pool.ledger(self._ledger.entries.copy())).ask()
             with self.lock:
                 if self._loaded is old:
                     self._loaded = new

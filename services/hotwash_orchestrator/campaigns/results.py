@@ -7,13 +7,15 @@ import numpy as np
 import polars as pl
 
 from hotwash.errors import Conflict
-from hotwash.jobs.campaign_inputs import result_beside
+from hotwash.jobs.campaign_inputs import result_of
+from hotwash.methods.labeling.run_index import rows_of
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.campaigns import Answer, NewCampaign
-from hotwash.schemas.labeling import Share
+from hotwash.schemas.labeling import LABEL_COLUMNS, PoolParams, Share
 from hotwash.store import campaigns, datasets
 from hotwash.store.database import Database
 from hotwash.tables.outputs import beside
+from hotwash.tables.roles import given_roles
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 from hotwash.tables.where import matches
@@ -33,8 +35,7 @@ def shares(db: Database, name: str, by: Sequence[str]) -> list[Share]:
     settings, table, labels = _labeled(db, name)
     for column in by:
         table.column(column)
-    roles = {k: v for k, v in settings.pool_params().items() if k in SelectionParams.model_fields}
-    selection = select(table, SelectionParams(**roles | {"where": None}))
+    selection = select(table, SelectionParams())
     given = np.column_stack([labels["label"] == label for label in settings.labels])
     confidence = labels["confidence"].to_numpy()[:, None]
     # Any other label may hold all of the remaining doubt, so with many the intervals err wide.
@@ -53,16 +54,18 @@ def record_table(db: Database, name: str) -> pl.DataFrame:
 
 
 def _labeled(db: Database, name: str) -> tuple[NewCampaign, Table, pl.DataFrame]:
+    """The settings, the labeled runs with the campaign's roles, and their `LABEL_COLUMNS`."""
     with campaigns.reading(db, name) as record:
         settings, job = record.settings, record.result()
     if job is None:
         raise Conflict(f"Campaign {name!r} has no result yet; finish it first.")
     table = datasets.load(db, datasets.snapshot(db, settings.dataset))
-    labels = result_beside(db, table, job.id)
-    has_label = labels["label"].is_not_null()
-    labels = labels.filter(has_label)
-    return (
-        settings,
-        replace(table, frame=table.frame.filter(has_label), positions=labels["row"]),
-        labels,
-    )
+    result = result_of(db, table, job.id)
+    labels = result.select(LABEL_COLUMNS)
+    roles = given_roles(table, PoolParams(**settings.pool_params()))
+    if result.columns == LABEL_COLUMNS:
+        frame = table.frame[np.searchsorted(rows_of(table), labels["row"].to_numpy())]
+        return settings, replace(table, frame=frame, roles=roles, positions=labels["row"]), labels
+    # Each run had several rows, and the job's table holds the summary that it labeled.
+    roles |= {name: "ignore" for name, role in roles.items() if role == "step"}
+    return settings, Table(result.drop(LABEL_COLUMNS), roles=roles, positions=labels["row"]), labels

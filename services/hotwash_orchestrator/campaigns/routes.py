@@ -136,7 +136,7 @@ def cancel_audit(name: str, desks: OpenDesks, analyst: Analyst) -> Campaign:
 
 @router.get("/{name}/second-look")
 def second_look(name: str, desks: OpenDesks, _: Analyst) -> list[SecondLook]:
-    """Conflicts, labels that the model strongly doubts, and runs that left experts unsure."""
+    """Conflicts, doubted labels, runs that went on after their label, and those left unsure."""
     return service.second_look(desks.open(name))
 
 

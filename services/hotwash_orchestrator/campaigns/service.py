@@ -38,6 +38,7 @@ def create(desks: Desks, new: NewCampaign, by: str, key: str | None = None) -> D
         ignore += [name for name in filled_with(table, new.label_column) if name not in given]
     settings = validated(NewCampaign, new.model_dump() | {"labels": labels, "ignore": ignore})
     loaded = Loaded.of(snapshot, table, settings, start_model)
+    settings = settings.model_copy(update={"per_run": loaded.pool.index.per_run})
     campaigns.add(desks.db, settings, by, key, start_model)
     desks.warm_up()
     return desks.open(new.name, loaded)
@@ -85,7 +86,7 @@ def second_look(desk: Desk) -> list[SecondLook]:
 def ask_again(desk: Desk, rows: Sequence[int], by: str) -> None:
     """Send each run, like any other, to one expert who has not yet answered it."""
     with desk.writing() as (record, standing):
-        for row in dict.fromkeys(rows):
+        for row in dict.fromkeys(map(standing.pool.index.run_row, rows)):
             if row not in standing.pool:
                 raise InvalidInput(f"Row {row} is not in the campaign's pool.")
             if not standing.ledger.case(row).asked_again:

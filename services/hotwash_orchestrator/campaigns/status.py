@@ -22,7 +22,7 @@ QUICK_CELLS = 200_000
 
 def status(desk: Desk, caller: Caller) -> Campaign:
     with desk.lock:
-        frame = desk.loaded.pool.dataset.table.frame
+        frame = desk.loaded.pool.index.table.frame
         if caller.may_act_as("analyst") and frame.height * frame.width <= QUICK_CELLS:
             desk.refresh(at_once=True)
         desk.progress()
@@ -101,7 +101,7 @@ def _advice(
         return Advice(step="wait", text="A job is labeling the remaining runs.")
     if progress.state != "finished":
         return advise(standing, lambda: desk.settled(standing))
-    if result and _outdated(result):
+    if result and _outdated(result, standing):
         return Advice(
             step="finish", text="Finish the campaign again to bring its result up to date."
         )
@@ -113,13 +113,18 @@ def _advice(
 
 
 def _warnings(record: Record, standing: Standing, result: CampaignResult | None) -> list[str]:
-    warnings = _outdated(result) if result else []
+    warnings = _outdated(result, standing) if result else []
     if record.job_state in ("failed", "cancelled"):
         ending = record.job_error or "It was cancelled."
         warnings.append(f"Job {record.job_id} did not finish the campaign. {ending}")
     if strangers := standing.pool.strangers:
         warnings.append(
             f"The label column holds {listed(strangers)}; those runs count as unlabeled."
+        )
+    if standing.continued:
+        warnings.append(
+            f"Steps were added to {counted(len(standing.continued), 'run')} after experts judged "
+            "them. The labels still count; review them if the later steps may matter."
         )
     if standing.lost:
         warnings.append(
@@ -129,11 +134,12 @@ def _warnings(record: Record, standing: Standing, result: CampaignResult | None)
     return warnings
 
 
-def _outdated(result: CampaignResult) -> list[str]:
+def _outdated(result: CampaignResult, standing: Standing) -> list[str]:
+    pushed = "pushed or continued" if standing.pool.index.merged else "pushed"
     answers, runs = result.answers_since, result.runs_since
     changes = {
         f"The result leaves out {counted(answers, 'later answer')}.": answers,
-        f"The result leaves out {counted(runs, 'run')} pushed later.": runs,
+        f"The result leaves out {counted(runs, 'run')} {pushed} later.": runs,
         "Runs that the result rests on have been withdrawn or replaced.": result.stale,
     }
     return [change for change, happened in changes.items() if happened]

@@ -15,6 +15,9 @@ from hotwash.methods.analysis import Result, silent
 from hotwash.methods.labeling.analysis import finish, label_runs
 from hotwash.methods.labeling.audit import audit
 from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.methods.labeling.layout import whole_runs
+from hotwash.methods.labeling.pool import checked_rows
+from hotwash.methods.labeling.run_index import RunIndex
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.analysis import Device
 from hotwash.schemas.arrays import Array
@@ -24,7 +27,10 @@ from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.outputs import beside
 from hotwash.tables.reading import TableSource, load_table
 from hotwash.tables.selection import select
+from hotwash.tables.structure.per_run import per_moment
 from hotwash.tables.table import Table
+
+_NO_POOL = "A loaded model has no pool; use Labeler(pool, start_from=model)."
 
 
 class Labeler:
@@ -32,7 +38,11 @@ class Labeler:
 
     `classes` are the only labels that it takes; naming them makes it search for one that it has
     not seen. `target` is a column that already holds some labels. `start_from` is an earlier
-    labeler or its file. The other options are the roles, `where` and `tri_training`.
+    labeler or its file. The other options are the roles, `where`, `per_run`, `learn_from` and
+    `tri_training`.
+
+    A run is named by its row. Where it has one for each step or entity, `ask` gives that of its
+    last step, and any of them will do in `tell`.
     """
 
     def __init__(
@@ -56,6 +66,7 @@ class Labeler:
         )
         self._columns, self._selection = table.frame.columns, select(table, params)
         self._pool: PoolLabeler | None = PoolLabeler(self._selection, params, classes, earlier)
+        self._run_index: RunIndex | None = RunIndex(table, self._selection, params)
         self._loaded: LabelingModel | None = None
         self._audits: list[Audit | None] = []
         if target is not None:
@@ -65,7 +76,7 @@ class Labeler:
     def from_model(cls, model: LabelingModel) -> Self:
         """A labeler without a pool, which can predict and can start another."""
         labeler = cls.__new__(cls)
-        labeler._pool, labeler._loaded = None, model
+        labeler._pool, labeler._run_index, labeler._loaded = None, None, model
         labeler._columns = sorted((feature.name for feature in model.features), key=_array_order)
         return labeler
 
@@ -81,26 +92,40 @@ class Labeler:
 
     def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
         """The rows to label next. There are fewer than `count` only when the pool runs out."""
-        return self._labeler.ask(_counted(count), exclude)
+        return self._labeler.ask(_counted(count), self._run_rows(exclude))
+
+    def values(self, row: int) -> dict[str, Any]:
+        """A run as the model reads it: the row itself, or the summary of its steps and entities."""
+        return self._index.values(self._known(row))
+
+    def steps(self, row: int) -> pl.DataFrame:
+        """A run over time: one row for each step, with the mean over any entities."""
+        row = self._known(row)
+        places, runs = self._index.places(row), self._index.merged
+        frame = self._index.table.frame[places]
+        return per_moment(frame, runs.among(places))[0].drop(runs.entities) if runs else frame
 
     def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
         """Record experts' labels. Telling a row again corrects it."""
-        self._labeler.tell(rows, labels)
+        self._labeler.tell(self._run_rows(rows), labels)
 
     def forget(self, rows: Iterable[int]) -> None:
         """Take labels back."""
-        self._labeler.forget(rows)
+        self._labeler.forget(self._run_rows(rows))
 
     def predict(self, runs: TableSource) -> Array:
-        """The model's label for each run."""
+        """The model's label for each row. The steps of one run all get that run's label."""
         return self.predict_with_confidence(runs)[0]
 
     def predict_with_confidence(self, runs: TableSource) -> tuple[Array, Array]:
-        """The model's label for each run, and the probability that it is right."""
+        """The model's label for each row, and the probability that it is right."""
         model = self.model
-        matrix = model_matrix(model, _as_table(runs, self._columns, reading_for(model)).frame)
+        table = _as_table(runs, self._columns, reading_for(model))
+        merged = whole_runs(table, model.layout)
+        matrix = model_matrix(model, (merged or table).frame)
         outputs = model.decide(label_runs(model, matrix, "cpu", silent))
-        return outputs["label"], outputs["confidence"]
+        of_row = merged.of_row if merged else slice(None)
+        return outputs["label"][of_row], outputs["confidence"][of_row]
 
     def doubts(self) -> list[Doubt]:
         """The labels that the model strongly doubts, for a second look."""
@@ -136,7 +161,7 @@ class Labeler:
         latest = next(filter(None, reversed(self._audits)), None)
         result = finish(labeler, selection, params, silent, latest)
         assert result.table is not None
-        return replace(result, table=beside(selection.frame, result.table))
+        return replace(result, table=beside(self._index.frame, result.table))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to a file that `hotwash.load`, the command line and the suite read."""
@@ -145,8 +170,23 @@ class Labeler:
     @property
     def _labeler(self) -> PoolLabeler:
         if self._pool is None:
-            raise InvalidInput("A loaded model has no pool; use Labeler(pool, start_from=model).")
+            raise InvalidInput(_NO_POOL)
         return self._pool
+
+    @property
+    def _index(self) -> RunIndex:
+        if self._run_index is None:
+            raise InvalidInput(_NO_POOL)
+        return self._run_index
+
+    def _run_rows(self, rows: Iterable[int]) -> list[int]:
+        return self._index.run_rows(checked_rows(rows)).tolist()
+
+    def _known(self, row: int) -> int:
+        [run_row] = self._run_rows([row])
+        if run_row not in self._index:
+            raise InvalidInput(f"The table has no row {row}.")
+        return run_row
 
 
 def _as_table(

@@ -84,7 +84,7 @@ def audit(
 
 @app.command()
 def review(name: str, as_json: AsJson = False) -> None:
-    """List conflicts, labels that the model doubts, and runs that left experts unsure."""
+    """List conflicts, doubted labels, runs that went on, and runs that left experts unsure."""
     with Client() as client:
         looks = client.second_look(name)
     _show_all(looks, [second_look_grid(looks)], as_json)

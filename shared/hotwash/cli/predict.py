@@ -11,6 +11,7 @@ from hotwash.api.files import read_model
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import check_outputs
 from hotwash.errors import InvalidInput, counted
+from hotwash.methods.labeling.layout import whole_runs
 from hotwash.models.model import Model
 from hotwash.reports.terminal import print_blocks, printable
 from hotwash.reports.views.evaluation import headline, view
@@ -55,14 +56,16 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Give the error and coverage of scores, or the accuracy and recall of labels."""
-    evaluation = predictions.evaluate(*_read(model, file, reading), target)
+    evaluation = predictions.evaluate(*_read(model, file, reading, target), target)
     if as_json:
         print(evaluation.model_dump_json(indent=2))
     else:
         print_blocks(view(evaluation), headline=headline(evaluation))
 
 
-def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Table]:
+def _read(
+    model: Path, file: Path, reading: dict[str, Any], target: str | None = None
+) -> tuple[Model, Table]:
     """Read both, and say on standard error what the answers can't show."""
     if str(model) == model.stem and not model.exists():
         raise InvalidInput(
@@ -71,7 +74,15 @@ def _read(model: Path, file: Path, reading: dict[str, Any]) -> tuple[Model, Tabl
         )
     fitted = read_model(model)
     table = load_table(file, predictions.reading_for(fitted, validated(ReadOptions, reading)))
-    notes = table.notes + [
+    notes = list(table.notes)
+    labels = [target] if target else fitted.targets
+    if runs := whole_runs(table, getattr(fitted, "layout", None), labels):
+        notes.append(
+            f"The model labels whole runs, so the {table.frame.height:,} rows are read as "
+            f"{counted(runs.frame.height, 'run')}, each taken {runs.how}."
+        )
+        table = runs.table
+    notes += [
         f"Column {name!r} is outside the training range in {counted(count, 'row')}."
         for name, count in predictions.outside_training(fitted, table.frame).items()
     ]

@@ -55,7 +55,7 @@ class CampaignCalls(Connection):
         return self._campaign("POST", campaign, "audits", "cancel")
 
     def second_look(self, campaign: str) -> list[SecondLook]:
-        """Conflicts, labels that the model strongly doubts, and runs that left experts unsure."""
+        """Conflicts, doubted labels, runs that went on after their label, and those left unsure."""
         return self._call(list[SecondLook], "GET", route("campaigns", campaign, "second-look"))
 
     def ask_again(self, campaign: str, rows: Sequence[int]) -> None:

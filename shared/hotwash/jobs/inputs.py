@@ -41,7 +41,9 @@ def pin_input(db: Database, dataset: str, params: AnalysisParams) -> JobInput:
     snapshot = datasets.snapshot(db, dataset)
     if isinstance(params, LabelParams) and (answers := pin_answers(db, dataset, params)):
         return JobInput(snapshot=snapshot, answers=answers)
-    absent = [name for name in params.needs().targets if name not in snapshot.columns]
+    needs = params.needs()
+    named = dict.fromkeys([*needs.targets, *needs.named_inputs])
+    absent = [name for name in named if name not in snapshot.columns]
     return JobInput(snapshot=snapshot, labels=pin_labels(db, dataset, absent))
 
 
@@ -53,5 +55,5 @@ def load_input(
     if job_input.answers is not None:
         return with_answers(db, table, job_input.answers, params)
     for labels in job_input.labels:
-        table = with_labels(db, table, labels)
+        table, params = with_labels(db, table, labels, params)
     return table, params, {}

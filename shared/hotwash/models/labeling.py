@@ -16,6 +16,7 @@ from hotwash.models.votes import VotingTrees
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import Feature
+from hotwash.schemas.labeling import RunLayout
 
 _CACHED_ENTRIES, _GPU_ENTRIES = 1 << 16, 1 << 26
 _FURTHEST, _DOUBT = 1e15, 0.01
@@ -157,6 +158,8 @@ class LabelingModel(Model):
     examples: FloatArray
     """The labeled runs, from which a later campaign can start."""
     example_codes: IntArray
+    layout: RunLayout | None = None
+    """None unless it learned from runs that had several rows each."""
 
     def probabilities(self, matrix: Any) -> Any:
         """Each row's probability of each class, on the device that `matrix` has."""
@@ -186,6 +189,8 @@ class LabelingModel(Model):
             "lifts": list(self.committee.lifts),
             "sharpness": self.sharpness,
         }
+        if self.layout is not None:
+            spec["layout"] = self.layout.model_dump()
         arrays: dict[str, Array] = {"warp": self.encoding.warp, "examples": self.examples}
         arrays["example_codes"] = self.example_codes
         for index, member in enumerate(members):
@@ -216,4 +221,7 @@ class LabelingModel(Model):
         fits = examples.shape == (len(codes), len(features)) and codes.ndim == 1
         require(fits and codes.min() >= 0 and codes.max() < len(classes), "its runs are damaged")
         committee = Committee(count, members, weights, lifts)
-        return cls(features, targets, classes, encoding, committee, sharpness, examples, codes)
+        layout = RunLayout.model_validate(spec["layout"]) if "layout" in spec else None
+        return cls(
+            features, targets, classes, encoding, committee, sharpness, examples, codes, layout
+        )

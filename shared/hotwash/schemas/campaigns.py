@@ -10,7 +10,7 @@ from hotwash.schemas.base import Label, Name, Schema
 from hotwash.schemas.columns import ColumnType, Role
 from hotwash.schemas.features import fold_word
 from hotwash.schemas.jobs import JobState
-from hotwash.schemas.labeling import Audit, PoolParams
+from hotwash.schemas.labeling import Audit, PoolParams, Series
 
 COLUMN_PREFIX = "campaign:"
 """An analysis names a campaign's finished labels as the column `campaign:NAME`."""
@@ -163,7 +163,12 @@ class Run(Schema):
     """A run as an expert sees it."""
 
     row: int
+    """Where a run has several rows, that of its last step so far. Any of them names the run."""
     values: dict[str, Any]
+    summary: str | None = None
+    """How a run's rows became its `values`, such as "at its last step"."""
+    series: list[Series] = Field(default_factory=list)
+    """Each result that changes over a run's steps."""
     columns: list[Spread]
     """Outcomes first, then factors, then the others, and ids last."""
     replay: str | None
@@ -182,6 +187,8 @@ class NextRun(Progress):
 
     row: int | None = None
     values: dict[str, Any] = Field(default_factory=dict)
+    summary: str | None = None
+    series: list[Series] = Field(default_factory=list)
     columns: list[Spread] = Field(default_factory=list)
     replay: str | None = None
     message: str | None = None
@@ -248,7 +255,7 @@ class CampaignResult(Schema):
     answers_since: int
     """Entries in the record that the job did not read."""
     runs_since: int
-    """Runs that have joined the pool after the last one that the job labeled."""
+    """Runs that have joined the pool, or gained steps, since the job read it."""
     stale: bool
     """Whether runs that it labeled have since been withdrawn or replaced."""
 
@@ -295,7 +302,8 @@ class SecondLook(Schema):
     """A run whose label an analyst should check."""
 
     row: int
-    reason: Literal["conflict", "doubt", "unsure"]
+    reason: Literal["conflict", "doubt", "continued", "unsure"]
+    """`continued` means that the run has steps after those on which it was judged."""
     label: Label | None
     """The label that counts for now."""
     answers: list[Answer]

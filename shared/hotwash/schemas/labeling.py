@@ -19,6 +19,8 @@ from hotwash.schemas.base import Label, Name, Schema
 
 LabelMethod = Literal["default", "paper", "al", "altt"]
 VERDICTS = ("satisfied", "unsatisfied")
+LABEL_COLUMNS = ["row", "label", "confidence", "source"]
+"""What labeling says of each run. A result's table ends in these."""
 
 
 class PoolParams(AnalysisParams):
@@ -28,9 +30,12 @@ class PoolParams(AnalysisParams):
     """The best method we know, the published one (PCALTT), or its baselines al and altt."""
     tri_training: bool = False
     """Let the default method learn from unlabeled runs too. It seldom helps."""
+    learn_from: Literal["auto", "all"] = "auto"
+    """auto reads only the results of a designed experiment, and all its settings too. Declared
+    outcomes are read alone either way."""
 
     def needs(self) -> Needs:
-        return Needs(inputs="outcomes", per_run=True, keep_codes=True)
+        return Needs(inputs="outcomes", learn_from=self.learn_from, per_run=True, keep_codes=True)
 
 
 class LabelParams(PoolParams, ModelParams):
@@ -50,6 +55,7 @@ class LabelParams(PoolParams, ModelParams):
             inputs="outcomes",
             targets=[self.target],
             target_type="class",
+            learn_from=self.learn_from,
             per_run=True,
             keep_blank_targets=True,
             groupings=self.by,
@@ -72,6 +78,40 @@ class SessionParams(Schema):
     audit: int | None = Field(None, ge=1, le=10_000)
     """End with an audit of this many random runs. Other audits take as many, or else 100 or as
     many as the target accuracy needs."""
+
+
+class RunLayout(Schema):
+    """How the table that a model learned from held its runs, and how each became one row."""
+
+    ids: list[str]
+    steady: list[str]
+    """The scenarios, seeds and settings, which tell runs apart where ids do not."""
+    step: str | None
+    entities: list[str]
+    per_run: list[str]
+
+
+class Band(Schema):
+    """Where a sample of all runs lies at some steps: its 5th, 50th and 95th percentiles."""
+
+    steps: list[float]
+    low: list[float]
+    median: list[float]
+    high: list[float]
+
+
+class Series(Schema):
+    """One result of one run over time, as the mean over any entities."""
+
+    name: str
+    step: str
+    """What `steps` counts."""
+    steps: list[float]
+    """Of a long run, only its ends and the steps of each stretch's lowest and highest value."""
+    values: list[float | None]
+    categories: list[str] | None = None
+    """For a result in words, those that the values 0, 1, 2 and so on stand for."""
+    band: Band | None = None
 
 
 class Rate(Schema):

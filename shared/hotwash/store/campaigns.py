@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hotwash.errors import Conflict, NotFound
+from hotwash.schemas.analysis import EVERY_ROW
 from hotwash.schemas.campaigns import (
     Answer,
     AuditSample,
@@ -40,6 +41,9 @@ _AUDITS = (
     .order_by(audits.c.number)
 )
 
+# Release 0.2.0 stored neither. Its experts judged single rows, and its model read the settings too.
+_AS_IN_FIRST_RELEASE = {"per_run": [EVERY_ROW], "learn_from": "all"}
+
 
 class Record:
     """One campaign's rows, within a transaction."""
@@ -47,7 +51,7 @@ class Record:
     def __init__(self, connection: sa.Connection, row: sa.Row[*tuple[Any, ...]]) -> None:
         self._connection, self._row = connection, row
         self.id: int = row.id
-        self.settings = NewCampaign.model_validate(row.settings)
+        self.settings = NewCampaign.model_validate(_AS_IN_FIRST_RELEASE | row.settings)
         self.job_id: str | None = row.job_id if row.job_state else None
         self.job_state: JobState | None = row.job_state
         self.job_error: str | None = row.job_error

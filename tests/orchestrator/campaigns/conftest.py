@@ -46,6 +46,11 @@ class Opened:
         assert response.status_code == 201, response.text
         return response.json()
 
+    def answer_with(self, row, label, who=None):
+        response = self.post("/labels", who, row=row, label=label)
+        assert response.status_code == 201, response.text
+        return response.json()
+
     def label(self, most, who=None):
         """Answer the next runs, and return their rows."""
         rows = []

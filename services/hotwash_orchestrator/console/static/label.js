@@ -3,6 +3,7 @@
 import { goTo } from "./actions.js";
 import { once, send } from "./api.js";
 import { element, groupsOf } from "./run.js";
+import { chartsOf } from "./series.js";
 
 const RETRY_MS = 2000;
 const IDLE_MS = 10000;
@@ -49,7 +50,7 @@ function show(run, waiting = "Loading…") {
   current = run;
   shownAt = performance.now();
   byId("run-title").textContent = run ? `Run ${run.row}` : waiting;
-  byId("run").replaceChildren(...(run ? groupsOf(run) : []));
+  byId("run").replaceChildren(...(run ? [...chartsOf(run), ...groupsOf(run)] : []));
   byId("replay").hidden = !run?.replay;
   if (run?.replay) byId("replay").href = run.replay;
   for (const button of document.querySelectorAll("[data-label], #unsure")) button.ariaDisabled = !run;

@@ -1,6 +1,6 @@
 // One run's values, grouped by role, each placed against the same column of all runs.
 
-const GROUPS = { outcome: "Outcomes", factor: "Factors", id: "Identity", scenario: "Identity", seed: "Identity" };
+const GROUPS = { outcome: "Outcomes", factor: "Factors", id: "Identity", scenario: "Identity", seed: "Identity", entity: "Identity", step: "Time" };
 const RARE = 0.05;
 const PART = 100;
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
@@ -18,7 +18,8 @@ export function groupsOf(run) {
     const placed = columns.some((column) => column.quantiles);
     const values = columns.map((column) => valueLine(column, run.values[column.name]));
     const parts = [...Map.groupBy(values, (_, place) => Math.floor(place / PART)).values()].map((part) => element("div", "values", ...part));
-    return element("section", `block ${placed ? "" : "brief"}`, element("h2", "", title), ...parts);
+    const heading = run.summary && ["Outcomes", "Values"].includes(title) ? `${title}, with the run taken ${run.summary}` : title;
+    return element("section", `block ${placed ? "" : "brief"}`, element("h2", "", heading), ...parts);
   });
 }
 
@@ -35,7 +36,7 @@ function valueLine(column, value) {
   return element("div", `value ${isRare ? "rare" : ""}`, name, shown, ...where);
 }
 
-function text(value, column) {
+export function text(value, column) {
   if (value === null) return "blank";
   const isMeasure = typeof value === "number" && column.quantiles;
   if (!isMeasure) return String(value);

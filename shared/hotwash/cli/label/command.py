@@ -13,7 +13,7 @@ from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated
-from hotwash.schemas.labeling import LabelParams, SessionParams
+from hotwash.schemas.labeling import LABEL_COLUMNS, LabelParams, SessionParams
 from hotwash.schemas.reading import ReadOptions
 from hotwash.schemas.registry import ANALYSES
 
@@ -81,7 +81,7 @@ def label(
 
 
 def _label_dataset(dataset: str, params: dict[str, Any], out: Path | None) -> Report:
-    """The job's table has only the labels, so the dataset's own columns are fetched beside it."""
+    """Where the job's table has only labels, the dataset's own columns are fetched beside it."""
     if out is None:
         return run_on_suite(ANALYSES["label"], dataset, params, None)
     import polars as pl
@@ -93,7 +93,11 @@ def _label_dataset(dataset: str, params: dict[str, Any], out: Path | None) -> Re
     with TemporaryDirectory() as folder, Client() as client:
         path, key = Path(folder) / "labels.parquet", "hotwash_row"
         report = run_on_suite(ANALYSES["label"], dataset, params, path)
-        labels, runs = pl.read_parquet(path), client.runs(dataset, row_column=key)
+        labels = pl.read_parquet(path)
+        if labels.columns != LABEL_COLUMNS:
+            write_table(labels, out)
+            return report
+        runs = client.runs(dataset, row_column=key)
     rows = labels.select(pl.col("row").cast(runs.schema[key]).alias(key))
     own = rows.join(runs, on=key, how="left", maintain_order="left").drop(key)
     write_table(beside(own, labels), out)

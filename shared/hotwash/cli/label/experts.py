@@ -10,6 +10,7 @@ from typing import Any
 from rich.console import Console
 
 from hotwash.cli.label.session import Question, Reply
+from hotwash.cli.label.sparkline import sparkline
 from hotwash.reports.blocks import Cell, Facts, Text
 from hotwash.reports.page import format_cell
 from hotwash.reports.terminal import printable, renderable
@@ -45,8 +46,9 @@ class Person:
     def reply(self, question: Question) -> Reply:
         facts: dict[str, Cell] = {n: self._shown(n, v) for n, v in question.values.items()}
         criteria = [Text("Criteria", self._criteria)] if self._criteria else []
-        run = Facts(f"{question.heading} (row {question.row})", facts)
-        self._console.print("", renderable([*criteria, run]), "")
+        taken = f", taken {question.summary}" if question.summary else ""
+        run = Facts(f"{question.heading} (row {question.row}){taken}", facts)
+        self._console.print("", renderable([*criteria, run, *_over_time(question)]), "")
         start = time.monotonic()
         while True:
             print(f"{printable(self._menu)}\n> ", end="", file=sys.stderr, flush=True)
@@ -87,6 +89,13 @@ class Oracle:
 
     def hear(self, news: str) -> None:
         pass
+
+
+def _over_time(question: Question) -> list[Facts]:
+    if not question.series or not (first := question.series[0]).steps:
+        return []
+    title = f"Over {first.step}: {first.steps[0]:.10g} to {first.steps[-1]:.10g}"
+    return [Facts(title, {series.name: sparkline(series) for series in question.series})]
 
 
 def _user() -> str:

@@ -17,7 +17,9 @@ from hotwash.methods.analysis import Result
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.analysis import finish
 from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.methods.labeling.run_index import RunIndex
 from hotwash.methods.labeling.shares import group_rows
+from hotwash.schemas.analysis import EVERY_ROW
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import fold_word
 from hotwash.schemas.labeling import VERDICTS, LabelParams, LabelReport, PoolParams, SessionParams
@@ -34,14 +36,17 @@ def label_file(
     answers: Path | None,
     start_from: Path | None,
 ) -> Result[LabelReport]:
+    journal = Journal(answers)
+    params = _as_begun(params, journal)
     selection = _select(table, params, session.oracle)
+    index = RunIndex(table, selection, params)
+    _check_same_questions(index, journal)
     # Whatever the end would refuse is refused before an expert spends time.
     group_rows(selection, params.by)
     if params.device == "cuda":
         choose_device(params.device)
     earlier: Any = read_model(start_from) if start_from else None
-    journal = Journal(answers)
-    columns = [selection.frame.get_column(n) for n in (params.target, session.oracle) if n]
+    columns = [index.last_known(n) for n in (params.target, session.oracle) if n]
     known = [label for column in columns for label in column.drop_nulls().unique().sort()]
     known += getattr(earlier, "classes", [])
     saved = [entry.label for entry in journal.entries if entry.label is not None]
@@ -50,7 +55,7 @@ def label_file(
     labeler = PoolLabeler(selection, params, classes, earlier)
     if params.target is not None:
         labeler.tell_column(columns[0])
-    sitting = Session(labeler, selection, journal, session)
+    sitting = Session(labeler, index, journal, session)
     if session.oracle is not None:
         truth = dict(zip(selection.rows.tolist(), columns[-1].to_list(), strict=True))
         sitting.run(Oracle(truth), replay=True)
@@ -66,7 +71,33 @@ def label_file(
     assert result.table is not None
     if session.oracle is not None:
         result.report.oracle_accuracy = _match(result.table, columns[-1])
-    return replace(result, table=beside(selection.frame, result.table))
+    return replace(result, table=beside(index.frame, result.table))
+
+
+def _as_begun(params: LabelParams, journal: Journal) -> LabelParams:
+    """Saved answers are read as they were given, unless the options say otherwise."""
+    begun: dict[str, Any] = {"per_run": params.per_run or journal.per_run}
+    if journal.read_settings and "learn_from" not in params.model_fields_set:
+        begun["learn_from"] = "all"
+    return params.model_copy(update=begun)
+
+
+def _check_same_questions(index: RunIndex, journal: Journal) -> None:
+    """An answer on one row is no verdict on its run, nor the other way round."""
+    if not journal.entries or index.selection.structure.runs is None:
+        return
+    by_row = journal.per_run == [EVERY_ROW]
+    about = f"The answers in {str(journal.path)!r} are about {'single rows' if by_row else 'runs'}"
+    if by_row == bool(index.merged):
+        raise InvalidInput(
+            f"{about}; drop --per-run, or start afresh with --answers and a new file."
+        )
+    if by_row:
+        print(
+            f"{about}, and so is this sitting. To judge whole runs, start afresh with --answers "
+            "and a new file.",
+            file=sys.stderr,
+        )
 
 
 def _select(table: Table, params: LabelParams, oracle: str | None) -> Selection:

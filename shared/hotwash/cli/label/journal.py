@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from hotwash.errors import InvalidInput
+from hotwash.schemas.analysis import EVERY_ROW
 from hotwash.schemas.base import Label, Schema
 
 
@@ -23,6 +24,10 @@ class Entry(Schema):
     seconds: float | None = None
     values: dict[str, Label | None] = Field(default_factory=dict)
     """The run as the expert saw it, so that a changed table can't take another run's label."""
+    cells: dict[str, Label | None] = Field(default_factory=dict)
+    """Where `values` sum up several rows, and so change as steps are added, the row's own."""
+    per_run: list[str] | None = None
+    """What was taken for a run. None is from release 0.2.0, which took each row for a run."""
     rows: list[int] = Field(default_factory=list)
     guesses: list[Label] = Field(default_factory=list)
     """An audit's sample, and the frozen model's label for each of its rows."""
@@ -35,6 +40,19 @@ class Journal:
         if path and not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InvalidInput(f"Can't save answers in {str(path)!r}; name a file with --answers.")
         self.path, self.entries = path, _read(path) if path and path.exists() else []
+
+    @property
+    def per_run(self) -> list[str]:
+        """How the latest sitting made one row of a run's steps."""
+        if not self.entries:
+            return []
+        latest = self.entries[-1].per_run
+        return [EVERY_ROW] if latest is None else latest
+
+    @property
+    def read_settings(self) -> bool:
+        """Whether release 0.2.0 began it, whose model read an experiment's settings too."""
+        return bool(self.entries) and self.entries[0].per_run is None
 
     def add(self, entry: Entry) -> None:
         """Return once the entry is on disk."""

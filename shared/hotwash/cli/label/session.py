@@ -10,9 +10,11 @@ from hotwash.cli.label.journal import Entry, Journal
 from hotwash.errors import InvalidInput
 from hotwash.methods.labeling.audit import usual_size
 from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.methods.labeling.run_index import RunIndex
+from hotwash.methods.labeling.series import RunSeries
 from hotwash.schemas.base import Label
-from hotwash.schemas.labeling import SessionParams
-from hotwash.tables.selection import Selection
+from hotwash.schemas.labeling import Series, SessionParams
+from hotwash.tables.selected_columns import CONSTANT
 
 _BETWEEN_CHECKS, _BETWEEN_AUDITS = 10, 50
 
@@ -22,6 +24,9 @@ class Question:
     row: int
     values: dict[str, Label | None]
     heading: str
+    summary: str | None
+    """How the run's rows became its values."""
+    series: list[Series]
 
 
 @dataclass(frozen=True)
@@ -42,18 +47,24 @@ class Expert(Protocol):
 
 class Session:
     def __init__(
-        self, labeler: PoolLabeler, selection: Selection, journal: Journal, params: SessionParams
+        self, labeler: PoolLabeler, index: RunIndex, journal: Journal, params: SessionParams
     ) -> None:
-        self._labeler, self._selection, self._journal = labeler, selection, journal
+        self._labeler, self._index, self._journal = labeler, index, journal
         self._params, self._given = params, labeler.answers
-        self.history = History(journal.entries)
+        self.history = History(map(self._by_run, journal.entries))
         self._again: list[int] = []
         """Rows to show before any new one: after an undo, or for a second look."""
         self._settled = False
-        context = [n for n, role in selection.roles.items() if role in ("id", "scenario", "factor")]
+        selection = index.selection
+        structure = selection.structure
+        context = structure.named("id", "scenario", "entity", "step") + structure.named("factor")
+        self._hidden = {*selection.scope.targets, *structure.named("ignore")}
         shown = dict.fromkeys(context + selection.inputs)
-        self._shown = [name for name in shown if name not in selection.scope.targets]
+        self._shown = [n for n in shown if n not in self._hidden and n in index.frame.columns]
         """What the expert sees: the run's ids and settings, then the model's inputs."""
+        # A result that ends alike in every run is no input, and may still have moved on the way.
+        ends_alike = [c.name for c in selection.scope.columns_left_out if c.reason == CONSTANT]
+        self._series = RunSeries(index, selection.inputs + ends_alike)
         for entry in journal.entries:
             self._check_unchanged(entry)
         self._teach(self._in_pool(self.history.labels))
@@ -122,7 +133,14 @@ class Session:
 
     def _answer(self, question: Question, reply: Reply, expert: Expert) -> None:
         auditing = bool(self._unaudited())
-        fields = {"label": reply.label, "note": reply.note, "seconds": reply.seconds}
+        fields: dict[str, Any] = {
+            "label": reply.label,
+            "note": reply.note,
+            "seconds": reply.seconds,
+        }
+        if self._index.merged:
+            cells = self._index.cells(question.row)
+            fields["cells"] = _plain(cells, [*self._shown, *self._index.merged.entities])
         self._record("answer", expert, row=question.row, values=question.values, **fields)
         self._again = [row for row in self._again if row != question.row]
         if auditing and not self._unaudited() and (found := self.history.latest_audit):
@@ -154,10 +172,18 @@ class Session:
         return True
 
     def _record(self, kind: Any, expert: Expert, **fields: Any) -> None:
-        entry = Entry(kind=kind, at=datetime.now(UTC), expert=expert.name, **fields)
+        per_run = self._index.per_run
+        entry = Entry(
+            kind=kind, at=datetime.now(UTC), expert=expert.name, per_run=per_run, **fields
+        )
         self._journal.add(entry)
         self.history.add(entry)
         self._teach(self._in_pool([entry.row]))
+
+    def _by_run(self, entry: Entry) -> Entry:
+        """The entry with the rows by which its runs go now, when steps may have been added."""
+        rows = self._index.run_rows(entry.rows).tolist()
+        return entry.model_copy(update={"row": self._index.run_row(entry.row), "rows": rows})
 
     def _teach(self, rows: list[int]) -> None:
         """Give the labeler these rows' labels as they now stand."""
@@ -178,20 +204,22 @@ class Session:
         return waiting if self._in_pool(waiting) == waiting else []
 
     def _question(self, row: int, heading: str) -> Question:
-        return Question(row, self._values(row), heading)
-
-    def _values(self, row: int) -> dict[str, Label | None]:
-        run = self._selection.frame.row(int(self._labeler.pool.positions([row])[0]), named=True)
-        return {n: run[n] if isinstance(run[n], Label | None) else str(run[n]) for n in self._shown}
+        values, series = self._index.values(row), self._series.of(row)
+        shown = dict.fromkeys([*self._shown, *(one.name for one in series)])
+        return Question(row, _plain(values, shown), heading, self._index.selection.summary, series)
 
     def _check_unchanged(self, entry: Entry) -> None:
-        if entry.kind != "answer" or not self._in_pool([entry.row]):
+        if entry.kind != "answer" or not self._in_pool([self._index.run_row(entry.row)]):
             return
-        now = self._values(entry.row)
-        shared = now.keys() & entry.values.keys()
-        if not shared or any(now[name] != entry.values[name] for name in shared):
+        then, cells = entry.cells or entry.values, self._index.cells(entry.row)
+        now = _plain(cells, cells.keys() & then.keys() - self._hidden)
+        if not now or any(now[name] != then[name] for name in now):
             raise InvalidInput(
                 f"Row {entry.row} is no longer the run that was labeled in "
                 f"{str(self._journal.path)!r}; restore the table, or start afresh with "
                 "--answers and a new file."
             )
+
+
+def _plain(run: dict[str, Any], names: Iterable[str]) -> dict[str, Label | None]:
+    return {n: run[n] if isinstance(run[n], Label | None) else str(run[n]) for n in names}

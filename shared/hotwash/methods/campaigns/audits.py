@@ -58,7 +58,8 @@ def _accuracy(
         [answer.expert for _, answer in pairs],
     )
     later = ledger.entries[sample.answers :]
-    since = len({entry.row for entry in later if entry.kind in ("label", "ruling", "undo")})
+    changes = (entry for entry in later if entry.kind in ("label", "ruling", "undo"))
+    since = len({ledger.run_row(entry.row) for entry in changes})
     rate = found.accuracy
     agreed = (
         "could not be judged" if rate.value is None else f"agreed with experts {rate.value:.1%}"
@@ -71,7 +72,8 @@ def _accuracy(
         "given since it was frozen, and have not themselves been audited."
     )
     if pushed := len(runs) - int(np.searchsorted(runs.rows, sample.last_row, side="right")):
-        statement += f" The audit does not cover the {pushed:,} runs pushed after it began."
+        how = "pushed or continued" if runs.index.merged else "pushed"
+        statement += f" The audit does not cover the {pushed:,} runs {how} after it began."
     return Accuracy(
         value=rate.value,
         low=rate.low,

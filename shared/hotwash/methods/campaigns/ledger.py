@@ -1,7 +1,7 @@
 """What a campaign's record of answers comes to, run by run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from hotwash.schemas.base import Label
@@ -38,9 +38,14 @@ class Case:
 
 
 class Ledger:
-    """Reads the record in order. The same entries always give the same ledger."""
+    """Reads the record in order. The same entries always give the same ledger.
 
-    def __init__(self, entries: Iterable[Answer] = ()) -> None:
+    Entries keep the rows that they were given on. All else goes by `run_row` of those, so that
+    answers on different steps of one run meet in one case.
+    """
+
+    def __init__(self, entries: Iterable[Answer] = (), run_row: Callable[[int], int] = int) -> None:
+        self.run_row = run_row
         self.entries: list[Answer] = []
         self.cases: dict[int, Case] = {}
         # Kept up entry by entry, so that a click doesn't read every case.
@@ -59,10 +64,10 @@ class Ledger:
                 standing = [other for other in before if other.number != entry.undoes]
             else:
                 standing = [*before, entry]
-            self._restate(entry.row, Case(standing))
+            self._restate(self.run_row(entry.row), Case(standing))
 
     def case(self, row: int) -> Case:
-        return self.cases.get(row) or Case([])
+        return self.cases.get(self.run_row(row)) or Case([])
 
     def first_number(self, row: int) -> int:
         """When a run was first answered, or 0 if it never was."""

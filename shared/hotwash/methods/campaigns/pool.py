@@ -9,10 +9,10 @@ import polars as pl
 
 from hotwash.methods.campaigns.labels import label_code
 from hotwash.methods.campaigns.ledger import Ledger
-from hotwash.methods.labeling.pool import places_in
+from hotwash.methods.labeling.run_index import RunIndex
 from hotwash.schemas.arrays import BoolArray, IntArray
 from hotwash.schemas.base import Label
-from hotwash.schemas.campaigns import NewCampaign
+from hotwash.schemas.campaigns import Answer, AuditSample, NewCampaign
 from hotwash.schemas.labeling import PoolParams
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
@@ -24,10 +24,16 @@ if TYPE_CHECKING:
 
 
 class Runs:
-    """A dataset's runs and their labels. A run has a `row` there, and a position here."""
+    """The runs that pass the campaign's filter, and their labels.
+
+    A run has a `row` in the dataset, or several, and a position here.
+    """
 
     def __init__(self, table: Table, settings: NewCampaign) -> None:
-        self.table, self.settings, self.rows = table, settings, rows_of(table)
+        self.settings, self.params = settings, PoolParams(**settings.pool_params())
+        self.selection = select(table, self.params)
+        self.index = RunIndex(table, self.selection, self.params)
+        self.table, self.rows = self.selection.table, self.selection.rows
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,8 +45,18 @@ class Runs:
         return int(self.positions([row])[0])
 
     def positions(self, rows: Iterable[int]) -> IntArray:
-        """Each row's position, or -1 for one that is not here."""
-        return places_in(self.rows, np.fromiter(rows, np.int64))
+        """The position of each row's run, or -1 for one that is not here."""
+        return self.index.positions(rows)
+
+    def ledger(self, entries: Iterable[Answer]) -> Ledger:
+        """The record, with each answer on the run that now holds its row."""
+        return Ledger(entries, self.index.run_row) if self.index.merged else Ledger(entries)
+
+    def samples(self, audits: list[AuditSample]) -> list[AuditSample]:
+        """The audits, with the rows by which their runs now go."""
+        if self.index.merged is None:
+            return audits
+        return [a.model_copy(update={"rows": self.index.run_rows(a.rows).tolist()}) for a in audits]
 
     def codes(self, ledger: Ledger) -> IntArray:
         """Each run's label, as its place among the campaign's labels. No label is -1."""
@@ -52,8 +68,10 @@ class Runs:
         return codes
 
     def label_column(self, ledger: Ledger, name: str) -> pl.Series:
-        codes = pl.Series(self.codes(ledger)).replace(-1, None)
-        return pl.Series(name, self.settings.labels).gather(codes)
+        """A column of the whole dataset, in which each run's label stands on its own `row`."""
+        codes = np.full(len(self.index.all_rows), -1, dtype=np.int8)
+        codes[np.searchsorted(self.index.all_rows, self.rows)] = self.codes(ledger)
+        return pl.Series(name, self.settings.labels).gather(pl.Series(codes).replace(-1, None))
 
     @cached_property
     def strangers(self) -> list[Label]:
@@ -66,7 +84,7 @@ class Runs:
         name = self.settings.label_column
         if name is None or name not in self.table.frame.columns:
             return [], np.full(len(self), -1)
-        return class_codes(self.table.column(name))
+        return class_codes(self.index.last_known(name))
 
     @cached_property
     def _given(self) -> IntArray:
@@ -76,17 +94,15 @@ class Runs:
 
 
 class CampaignPool(Runs):
-    """The runs that pass the campaign's filter, and the labeler that chooses among them."""
+    """The runs, and the labeler that chooses among them."""
 
     def __init__(
         self, table: Table, settings: NewCampaign, earlier: "LabelingModel | None"
     ) -> None:
         from hotwash.methods.labeling.labeler import PoolLabeler
 
-        params = PoolParams(**settings.pool_params())
-        self.dataset, self.selection = Runs(table, settings), select(table, params)
-        super().__init__(self.selection.table, settings)
-        self._labeler = PoolLabeler(self.selection, params, settings.labels, earlier)
+        super().__init__(table, settings)
+        self._labeler = PoolLabeler(self.selection, self.params, settings.labels, earlier)
         self._taught: IntArray = np.full(len(self), -1, dtype=np.int8)
 
     def labeler(self, ledger: Ledger) -> "PoolLabeler":
@@ -104,7 +120,3 @@ class CampaignPool(Runs):
         """Which runs are among these, or are identical to one of them. A -1 is passed over."""
         pool = self._labeler.pool
         return ~pool.unlike(positions[positions >= 0])[pool.kinds]
-
-
-def rows_of(table: Table) -> IntArray:
-    return np.arange(table.frame.height) if table.positions is None else table.positions.to_numpy()

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.methods.campaigns.pool import CampaignPool
+from hotwash.methods.labeling.series import RunSeries
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.campaigns import Run, Spread
 from hotwash.schemas.columns import Role
@@ -22,8 +23,8 @@ class Spreads:
     """A large pool's spreads come from a random sample of it. Its extremes are exact."""
 
     def __init__(self, pool: CampaignPool) -> None:
-        self._dataset, self._replay = pool.dataset, pool.settings.replay_column
-        frame, roles = pool.table.frame, pool.selection.roles
+        self._index, self._replay = pool.index, pool.settings.replay_column
+        frame, roles = pool.index.frame, pool.selection.roles
         shown = [name for name in frame.columns if roles.get(name) != "ignore"]
         size = min(frame.height, max(_FEWEST_RUNS, _MOST_CELLS // frame.width))
         sample = frame.select(shown).sample(size, seed=0)
@@ -32,16 +33,22 @@ class Spreads:
             for name in shown
         ]
         self._columns.sort(key=lambda column: _ORDER.index(column.spread.role))
+        self._series = RunSeries(pool.index, shown).with_bands()
 
     def run(self, row: int) -> Run:
-        values = self._dataset.table.frame.row(self._dataset.position(row), named=True)
+        index, values = self._index, self._index.values(row)
+        if self._replay in values and values[self._replay] is None:
+            links = index.table.frame[self._replay].gather(index.places(row)).drop_nulls()
+            values[self._replay] = links.last()
         link = str(values.get(self._replay or ""))
         shown = {column.spread.name: values[column.spread.name] for column in self._columns}
         if self._replay in values:
             shown[self._replay] = values[self._replay]
         return Run(
-            row=row,
+            row=index.run_row(row),
             values=shown,
+            summary=index.selection.summary,
+            series=self._series.of(row),
             columns=[column.place(shown[column.spread.name]) for column in self._columns],
             replay=link if self._replay and _WEB_ADDRESS.fullmatch(link) else None,
         )

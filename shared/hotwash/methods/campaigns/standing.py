@@ -60,6 +60,18 @@ class Standing:
         rows = sorted(self.answered - self.ledger.labels.keys(), key=self.ledger.first_number)
         return [row for row in rows if self.codes[self.pool.position(row)] < 0]
 
+    @cached_property
+    def continued(self) -> list[int]:
+        """The runs whose labels were all given before their last step. They keep those labels."""
+        if self.pool.index.merged is None:
+            return []
+        return [
+            row
+            for row, case in self.cases.items()
+            if case.label is not None
+            and not any(entry.row == row and entry.label is not None for entry in case.entries)
+        ]
+
     @property
     def conflicts(self) -> int:
         return sum(case.disputed for case in self.cases.values())
@@ -110,7 +122,7 @@ class Standing:
         """The runs that go out before any that the model would choose."""
         yield from self.audit_queue
         for row, case in self.cases.items():
-            if expert not in case.opinions and self._wants_another(row, case):
+            if expert not in case.opinions and self._wants_another(case):
                 yield row
 
     def has_room(self, held: Collection[int]) -> bool:
@@ -122,9 +134,10 @@ class Standing:
         """Which runs the model may not ask about."""
         return self.seen | self.pool.with_twins(self.pool.positions([*held, *self.audit_queue]))
 
-    def _wants_another(self, row: int, case: Case) -> bool:
+    def _wants_another(self, case: Case) -> bool:
         if case.asked_again or case.ruling or len(case.opinions) != 1:
             return case.asked_again
         # Multiples of this number spread evenly, and every orchestrator draws the same.
-        draw = (row + self.settings.seed + 1) * _GOLDEN_RATIO % 1
+        # The first answer's row stays the same when the run gains steps.
+        draw = (case.entries[0].row + self.settings.seed + 1) * _GOLDEN_RATIO % 1
         return case.label is None or draw < self.settings.overlap

@@ -45,7 +45,7 @@ def agreement(standing: Standing) -> Agreement | None:
 
 
 def second_looks(standing: Standing, doubts: Sequence[Doubt]) -> Iterator[SecondLook]:
-    """Conflicts, then doubts, then runs that left experts unsure.
+    """Conflicts, doubts, runs that went on after they were judged, and those left unsure.
 
     A ruling settles any of them, and two experts who agree settle a doubt.
     """
@@ -56,11 +56,14 @@ def second_looks(standing: Standing, doubts: Sequence[Doubt]) -> Iterator[Second
         fields = {"label": case.label, "answers": answers, "asked_again": case.asked_again}
         return SecondLook(row=row, reason=reason, **fields | more)
 
-    yield from (look(row, "conflict") for row, case in standing.cases.items() if case.disputed)
+    listed = {row for row, case in standing.cases.items() if case.disputed}
+    yield from (look(row, "conflict") for row in standing.cases if row in listed)
     for doubt in doubts:
         case = standing.ledger.case(doubt.row)
         if not case.ruling and len(case.sure) < 2:
+            listed.add(doubt.row)
             yield look(reason="doubt", **doubt.model_dump())
+    yield from (look(row, "continued") for row in standing.continued if row not in listed)
     yield from (look(row, "unsure") for row in standing.unsure)
 
 

@@ -1,6 +1,7 @@
 """The `label` analysis: every run of a partly labeled table gets a label."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,15 @@ from hotwash.errors import counted, listed
 from hotwash.methods.analysis import Progress, Result, stage
 from hotwash.methods.devices import choose_device
 from hotwash.methods.labeling.labeler import PoolLabeler
+from hotwash.methods.labeling.run_index import run_frame
 from hotwash.methods.labeling.shares import group_rows, label_shares
 from hotwash.methods.threads import on_cores, one_blas_thread
 from hotwash.models.labeling import LabelingModel
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
+from hotwash.schemas.campaigns import COLUMN_PREFIX
 from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
+from hotwash.tables.outputs import beside
 from hotwash.tables.selection import Selection
 
 _FEWEST_ROWS, _CPU_ROWS, _GPU_ROWS = 1 << 8, 1 << 13, 1 << 18
@@ -32,11 +36,20 @@ def label(
     earlier: LabelingModel | None = None,
     audit: Audit | None = None,
 ) -> Result[LabelReport]:
-    """`earlier` is the model that a campaign started from, and `audit` is its latest audit."""
+    """`earlier` is the model that a campaign started from, and `audit` is its latest audit.
+
+    Where a run had several rows, no row of the input holds the values that were labeled, so the
+    result's table begins with them.
+    """
     progress(0.0, "Reading the experts' labels")
     labeler = PoolLabeler(selection, params, earlier=earlier)
-    labeler.tell_column(selection.frame.get_column(selection.scope.targets[0]))
-    return finish(labeler, selection, params, progress, audit)
+    [target] = selection.scope.targets
+    labeler.tell_column(selection.frame.get_column(target))
+    result = finish(labeler, selection, params, progress, audit)
+    if not selection.summary or result.table is None:
+        return result
+    runs = run_frame(selection).drop([target] if target.startswith(COLUMN_PREFIX) else [])
+    return replace(result, table=beside(runs, result.table))
 
 
 def finish(

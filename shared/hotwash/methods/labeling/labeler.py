@@ -11,6 +11,7 @@ from hotwash.errors import InvalidInput, listed
 from hotwash.methods.labeling.calibration import fit_sharpness
 from hotwash.methods.labeling.default import Default
 from hotwash.methods.labeling.labels import checked_classes, checked_label, coded
+from hotwash.methods.labeling.layout import layout_of
 from hotwash.methods.labeling.paper import ActiveLearning, ActiveTriTraining, PreClustered
 from hotwash.methods.labeling.pool import Pool, at_most
 from hotwash.methods.labeling.seeding import earlier_examples
@@ -69,7 +70,10 @@ class PoolLabeler:
         self._strategy = STRATEGIES[params.method](
             self._encoding.owners, spread, params.seed, params.tri_training
         )
-        self._earlier_runs, self._earlier_labels = earlier_examples(earlier, self.pool.features)
+        self._layout = layout_of(selection, params)
+        self._earlier_runs, self._earlier_labels = earlier_examples(
+            earlier, self.pool.features, selection.frame.columns
+        )
         self._answers: dict[int, Label] = {}
         """Each labeled position's label, oldest first."""
         self._frozen: _Frozen | None = None
@@ -212,6 +216,7 @@ class PoolLabeler:
             sharpness=sharpness,
             examples=self._matrix(examples.ids),
             example_codes=examples.codes,
+            layout=self._layout,
         )
         return _Frozen(model, held_out)
 

@@ -35,9 +35,7 @@ class Pool:
 
     def positions(self, rows: Iterable[int], strict: bool = True) -> IntArray:
         """Each row's position. A row that is not in the pool is refused, or else skipped."""
-        wanted = np.asarray(list(rows) if isinstance(rows, Iterable) else rows)
-        if wanted.ndim != 1 or (wanted.size and wanted.dtype.kind not in "iu"):
-            raise InvalidInput("Rows are a list of whole numbers, such as those that ask gave.")
+        wanted = checked_rows(rows)
         places = places_in(self.rows, wanted)
         found = places >= 0
         if strict and not found.all():
@@ -49,6 +47,13 @@ class Pool:
         absent = np.ones(len(self.firsts), dtype=bool)
         absent[self.kinds[positions]] = False
         return absent
+
+
+def checked_rows(rows: Iterable[int]) -> IntArray:
+    wanted = np.asarray(list(rows) if isinstance(rows, Iterable) else rows)
+    if wanted.ndim != 1 or (wanted.size and wanted.dtype.kind not in "iu"):
+        raise InvalidInput("Rows are a list of whole numbers, such as those that ask gave.")
+    return wanted.astype(np.int64)
 
 
 def places_in(rows: IntArray, wanted: IntArray) -> IntArray:

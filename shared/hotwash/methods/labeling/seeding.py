@@ -1,6 +1,6 @@
 """An earlier model's labeled runs, as a start for a new pool."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,18 +13,28 @@ from hotwash.schemas.features import UNSEEN, Feature, fold_word
 
 
 def earlier_examples(
-    model: Model | None, features: Sequence[Feature]
+    model: Model | None, features: Sequence[Feature], columns: Collection[str]
 ) -> tuple[FloatArray, list[Label]]:
-    """The model's runs as a matrix of these features, blank where it lacks one, and labels."""
+    """The model's runs as a matrix of these features, blank where it lacks one, and labels.
+
+    `columns` are all that the new runs have. Those that are no features, such as settings that the
+    earlier model read, show that the runs are of the same kind.
+    """
     if model is None:
         return np.empty((0, len(features))), []
     if not isinstance(model, LabelingModel):
         raise InvalidInput(f"Labeling can start from a labeling model, not a {model.kind} model.")
     known = {(f.name, f.type): (f, model.examples[:, i]) for i, f in enumerate(model.features)}
     shared = [i for i, f in enumerate(features) if (f.name, f.type) in known]
-    if 2 * len(shared) <= len(known):
-        missing = sorted({name for name, _ in known} - {features[i].name for i in shared})
+    unread = set(columns) - {feature.name for feature in features}
+    missing = sorted({name for name, _ in known} - {features[i].name for i in shared} - unread)
+    if 2 * len(missing) >= len(known):
         raise InvalidInput(f"The earlier model reads {listed(missing)}, which these runs lack.")
+    if not shared:
+        raise InvalidInput(
+            f"The earlier model reads {listed([name for name, _ in known])}, and none of those is "
+            "an input here; name them with --outcome."
+        )
     matrix = np.full((len(model.examples), len(features)), np.nan)
     for index in shared:
         feature = features[index]
