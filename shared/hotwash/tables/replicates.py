@@ -10,6 +10,7 @@ from hotwash.schemas.arrays import IntArray
 _FEWEST_SCENARIOS = 8
 _MOST_LEVELS = 10
 _TELLING_COLUMNS = 32
+_HEAD = 1000
 
 
 def group_codes(frame: pl.DataFrame, by: Sequence[str]) -> IntArray:
@@ -18,6 +19,13 @@ def group_codes(frame: pl.DataFrame, by: Sequence[str]) -> IntArray:
     first = key.with_row_index("row").select(pl.col("row").first().over(key.columns))
     first_rows = first.to_series().to_numpy()
     return np.cumsum(first_rows == np.arange(frame.height))[first_rows] - 1
+
+
+def first_rows(groups: IntArray) -> IntArray:
+    """The first row of each group, in the order of their numbers."""
+    rows = np.empty(groups.max(initial=-1) + 1, dtype=np.int64)
+    rows[groups[::-1]] = np.arange(len(groups))[::-1]
+    return rows
 
 
 def replicate_groups(frame: pl.DataFrame, by: Sequence[str]) -> IntArray | None:
@@ -63,18 +71,13 @@ def _counts(column: pl.Series) -> IntArray | None:
     return counts if 2 * len(counts) <= len(column) else None
 
 
-def _peers(groups: IntArray) -> pl.Series:
-    """For each row, the row that stands for its group."""
-    chosen = np.empty(groups.max() + 1, dtype=np.uint32)
-    chosen[groups] = np.arange(len(groups))
-    return pl.Series(chosen[groups])
-
-
-def _differs(column: pl.Series, peers: pl.Series) -> bool:
-    return not column.equals(column.gather(peers))
-
-
 def constant_within(frame: pl.DataFrame, names: Sequence[str], groups: IntArray) -> list[str]:
     """The columns in which the rows of each group agree."""
-    peers = _peers(groups)
-    return [name for name in names if not _differs(frame.get_column(name), peers)]
+    peers = pl.Series(first_rows(groups)[groups], dtype=pl.UInt32)
+    # A column that changes nearly always does so in the first rows.
+    parts = (peers.head(_HEAD), peers)
+    return [
+        name
+        for name in names
+        if all(frame[name].head(len(part)).equals(frame[name].gather(part)) for part in parts)
+    ]

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput, counted
@@ -167,12 +168,11 @@ def _groups(
 
 
 def _among(groups: IntArray | None, places: IntArray) -> IntArray | None:
-    """Numbered from 0 in order of appearance. None if each row is alone, or all are one group."""
-    return (
-        None
-        if groups is None
-        else replicate_groups(pl.DataFrame({"group": groups[places]}), ["group"])
-    )
+    """Numbered from 0. None if each row is alone, or all are one group."""
+    if groups is None:
+        return None
+    numbers = np.cumsum(np.bincount(groups[places]) > 0)
+    return numbers[groups[places]] - 1 if 1 < numbers[-1] < len(places) else None
 
 
 def _check_inputs(

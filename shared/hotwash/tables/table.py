@@ -57,6 +57,8 @@ def column_type(column: pl.Series) -> ColumnType:
         return "number"
     if column.dtype.is_temporal():
         return "time"
+    if column.dtype == pl.Boolean:
+        return "category"
     words = column.n_unique() - column.has_nulls()
     return "text" if is_free_text(words, column.count()) else "category"
 

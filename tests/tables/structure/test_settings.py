@@ -3,7 +3,9 @@ import polars as pl
 import pytest
 
 import hotwash
+from benchmarks import shapes
 from benchmarks.exports import generate
+from benchmarks.shapes import SHAPES
 from benchmarks.structure import mistakes
 from hotwash.errors import InvalidInput
 from hotwash.schemas.reduction import ReduceParams
@@ -189,3 +191,16 @@ def test_nearly_all_generated_exports_are_read_right(tmp_path):
         else:
             wrong += [export.name] * any(mistakes(export, scope).values())
     assert len(wrong) <= 5, wrong
+
+
+@pytest.mark.parametrize("rows", [60, 20_000])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rounded_indicators_that_share_causes_are_no_experiment(shape, rows):
+    for seed in range(3 if rows < 100 else 1):
+        table = shapes.generate(SHAPES[shape], rows, seed).drop("level", "verdict")
+        assert inputs(table, TrainParams(target="score")) == set(table.drop("score").columns)
+
+
+def test_a_few_rows_that_repeat_whole_are_no_experiment():
+    rows = pl.DataFrame(np.random.default_rng(0).random((6, 3)).round(2))
+    assert "no designed experiment" in describe(Table(pl.concat([rows] * 3))).structure

@@ -51,7 +51,7 @@ def _renames(column: pl.Series, target: pl.Series) -> bool:
 
 def _places(column: pl.Series) -> FloatArray:
     """A number's values, and a category's levels in order of appearance."""
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return as_numbers(column)
     levels = Column.of(column)
     return levels.first_rows[levels.codes].astype(np.float64)

@@ -22,15 +22,19 @@ from hotwash.tables.structure.vocabulary import is_named
 from hotwash.tables.structure.weighing import ANCHOR, PLANNED_ALONE, Hints, Weighing
 
 # Columns are weighed on a sample of this many cells, and of no fewer runs than this.
-MOST_CELLS = 150_000
+MOST_CELLS = 100_000
 FEWEST_SAMPLED = 1000
 # A wider table is weighed only if a fair share of this many of its columns look like settings.
 PROBED_COLUMNS = 60
 FAIR_SHARE = 0.1
+# A study whose settings are normal or skewed is looked for among at most this many columns.
+MOST_OF_ANY_DISTRIBUTION = 25
 # Fewer runs than this show no design.
 FEWEST_RUNS = 8
 # The evidence, in nats, with which several columns show that somebody planned them.
 PLANNED_TOGETHER = 10.0
+# Most studies draw at least this share of their settings uniformly.
+UNIFORM_SHARE = 0.4
 # With more results than this for each, a few columns are independent and uniform by chance.
 MOST_RESULTS_PER_DRAW = 4
 
@@ -52,9 +56,14 @@ def find_experiment(frame: pl.DataFrame, hints: Hints) -> Experiment | None:
     known = bool(hints.declared) or hints.simulated
     if not known and hints.scenario is None and not _is_worth_weighing(sample):
         return None
+    if not known and sample.head(FEWEST_SAMPLED).n_unique() < FEWEST_RUNS:
+        return None
     weighing = Weighing(sample, hints)
     known |= weigh_scenarios(weighing)
-    split = best_split(weighing)
+    promising = known or _may_be_designed(weighing)
+    if not promising and frame.width > MOST_OF_ANY_DISTRIBUTION:
+        return None
+    split = best_split(weighing, any_order=promising)
     noise = noise_among(split.settings, frame, weighing)
     settings = [name for name in frame.columns if name in split.settings and name not in noise]
     settings += [name for name in hints.targets if _is_planned_target(weighing, name, settings)]
@@ -87,6 +96,17 @@ def _is_worth_weighing(frame: pl.DataFrame) -> bool:
     probed = frame.get_columns()[:: frame.width // PROBED_COLUMNS]
     evidence = [margin(Column.of(column)).evidence for column in probed]
     return bool(np.mean(np.array(evidence) > ANCHOR) >= FAIR_SHARE)
+
+
+def _may_be_designed(weighing: Weighing) -> bool:
+    """Whether enough columns are even or chosen. If not, only their order can show a design."""
+    margins = [weighing.margins[name] for name in weighing.names]
+    numbers = [column.values is not None for column in weighing.columns.values()]
+    even = sum(
+        m.evidence > 0.5 and (is_number or m.planned > 1.5)
+        for m, is_number in zip(margins, numbers, strict=True)
+    )
+    return even >= 2 or bool(weighing.keys) or weighing.hints.seeded
 
 
 def _is_planned_target(weighing: Weighing, name: str, settings: list[str]) -> bool:
@@ -155,7 +175,8 @@ def _is_sampled(weighing: Weighing, split: Split, settings: list[str]) -> bool:
         return False
 
     causes = {name: weighing.dependence(name, frozenset(settings)).on for name in results}
-    if len(uniform) < 2:
+    # In a short table, many a column passes for independent, and one or two for uniform.
+    if len(uniform) < max(2, UNIFORM_SHARE * len(drawn)):
         follow = all(len(on) > 1 and not on.isdisjoint(drawn) for on in causes.values())
         return len(drawn) >= 3 and split.side_by_side and follow
     # Of two columns that go together, either may be the cause. One that joins several is a result.

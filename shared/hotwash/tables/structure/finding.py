@@ -9,7 +9,13 @@ import polars as pl
 
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import Role
-from hotwash.tables.replicates import constant_within, counted_groups, group_codes, replicate_groups
+from hotwash.tables.replicates import (
+    constant_within,
+    counted_groups,
+    first_rows,
+    group_codes,
+    replicate_groups,
+)
 from hotwash.tables.roles import recognised_role
 from hotwash.tables.structure import programs
 from hotwash.tables.structure import vocabulary as words
@@ -63,11 +69,19 @@ class Structure:
     @cached_property
     def points(self) -> IntArray | None:
         """Each row's combination of settings, where some are run more than once."""
-        return replicate_groups(self.frame, self.named("factor")) if self.experiment else None
+        settings = self.named("factor") if self.experiment else []
+        if (
+            not settings
+            or not self.runs
+            or self.changing([name for name in settings if name in self.declared])
+        ):
+            return replicate_groups(self.frame, settings)
+        of_run = group_codes(self.frame[first_rows(self.runs.of_row)], settings)
+        return of_run[self.runs.of_row] if of_run.max() else None
 
     @cached_property
     def blocks(self) -> IntArray | None:
-        return blocks(self.frame, self.named("factor")) if self.experiment else None
+        return blocks(self.frame, self.named("factor"), self.points) if self.experiment else None
 
     @cached_property
     def groups(self) -> IntArray | None:
@@ -197,7 +211,7 @@ def _experiment(
         steady = constant_within(frame, candidates, runs.of_row)
         candidates = [n for n in candidates if n in steady or roles.get(n) == "factor"]
         evidence = dict.fromkeys(candidates, STEADY) | evidence
-        per_run = frame[np.unique(runs.of_row, return_index=True)[1]]
+        per_run = frame[first_rows(runs.of_row)]
     scenario = [name for name, role in roles.items() if role == "scenario"]
     hints = Hints(
         targets=targets,

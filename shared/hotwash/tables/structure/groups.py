@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import FloatArray, IntArray
-from hotwash.tables.replicates import group_codes, replicate_groups
+from hotwash.tables.replicates import first_rows, group_codes, replicate_groups
 from hotwash.tables.structure.levels import FEWEST_DRAWS, LARGEST, Column
 
 # A group of more than this share of the rows means that links have run together by chance.
@@ -22,10 +22,20 @@ NEARER = 10
 OFTEN = 0.1
 
 
-def blocks(frame: pl.DataFrame, settings: Sequence[str]) -> IntArray | None:
-    """Runs that share draws of the settings: a Saltelli block, or one scenario under each plan."""
-    points = group_codes(frame, settings)
-    distinct = frame.select(settings)[np.unique(points, return_index=True)[1]]
+def blocks(
+    frame: pl.DataFrame, settings: Sequence[str], points: IntArray | None
+) -> IntArray | None:
+    """Runs that share draws of the settings: a Saltelli block, or one scenario under each plan.
+
+    `points` numbers the combinations of the settings, unless each row has its own.
+    """
+    distinct = frame.select(name for name in settings if frame.schema[name].is_float())
+    if not distinct.width:
+        return None
+    if points is None:
+        points = np.arange(len(frame))
+    else:
+        distinct = distinct[first_rows(points)]
     drawn = [column.name for column in distinct if _is_redrawn(column)]
     if not drawn:
         return None
@@ -50,15 +60,15 @@ def repeats(frame: pl.DataFrame, inputs: Sequence[str]) -> IntArray | None:
     near = _near_copies(frame.select(inputs))
     if near is not None:
         return near
-    equal = replicate_groups(frame, inputs)
+    sample = frame.select(inputs).gather_every(len(frame) // 2000 + 1)
+    equal = replicate_groups(frame, inputs) if _is_finely_measured(sample) else None
     if equal is None:
         return None
     sizes = np.bincount(equal)
-    sample = frame.select(inputs).gather_every(len(frame) // 2000 + 1)
     chance = math.prod(_chance_of_a_tie(column) for column in sample)
     # Where new rows will repeat these too, a test on rows that it has seen is a fair one.
     is_rare = chance * len(frame) < OFTEN and sizes.max() <= LARGEST_GROUP * len(frame)
-    return equal if is_rare and _is_finely_measured(sample) else None
+    return equal if is_rare else None
 
 
 def joined(*groupings: IntArray | None) -> IntArray | None:
@@ -66,14 +76,20 @@ def joined(*groupings: IntArray | None) -> IntArray | None:
     given = [groups for groups in groupings if groups is not None]
     if len(given) < 2:
         return given[0] if given else None
+    coarse, *finer = given
+    if all((coarse[first_rows(groups)][groups] == coarse).all() for groups in finer):
+        return coarse
     both = _connected(given)
     return both if _is_grouping(both) else given[0]
 
 
 def _is_redrawn(column: pl.Series) -> bool:
     """Whether it has many values, each of which serves several points."""
-    values = column.n_unique()
-    if not column.dtype.is_float() or not FEWEST_DRAWS <= values <= 0.6 * len(column):
+    # Looking for a few values again spares counting all those of a long sample.
+    probes = column.gather_every(len(column) // 3 + 1)
+    if all((column == value).sum() < 2 for value in probes.drop_nulls()):
+        return False
+    if not FEWEST_DRAWS <= column.n_unique() <= 0.6 * len(column):
         return False
     levels = Column.of(column)
     is_drawn = levels.repeats_regularly and not levels.is_typed

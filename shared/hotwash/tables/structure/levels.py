@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.tables.replicates import first_rows
 
 # People type no more levels than this, with no more significant digits or decimal places.
 MOST_TYPED = 25
@@ -39,7 +40,8 @@ class Column:
     @classmethod
     def of(cls, column: pl.Series) -> Self:
         if not column.dtype.is_numeric():
-            ranks = column.cast(pl.String).rank("dense").fill_null(len(column) + 1).to_numpy()
+            words = column.cast(pl.UInt8 if column.dtype == pl.Boolean else pl.String)
+            ranks = words.rank("dense").fill_null(len(column) + 1).to_numpy()
             _, codes, counts = np.unique(ranks, return_inverse=True, return_counts=True)
             return cls(column.name, codes, counts, None)
         values, codes, counts = np.unique(
@@ -71,9 +73,7 @@ class Column:
 
     @cached_property
     def first_rows(self) -> IntArray:
-        rows = np.empty(self.levels, dtype=np.int64)
-        rows[self.codes[::-1]] = np.arange(self.runs)[::-1]
-        return rows
+        return first_rows(self.codes)
 
     @cached_property
     def grid(self) -> IntArray | None:

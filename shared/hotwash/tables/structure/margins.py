@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from hotwash.schemas.arrays import FloatArray, IntArray
-from hotwash.tables.structure.levels import MOST_TYPED, Column
+from hotwash.tables.structure.levels import FEWEST_DRAWS, MOST_TYPED, Column
 
 # The most that a sampling plan's regularity counts for, and that plain uniformity does.
 MAX_REGULAR = 12.0
@@ -25,6 +25,8 @@ IRREGULAR = -2.5
 SKEWED = -1.2
 UNREMARKABLE = -0.5
 BLANK = -2.0
+# A plan at least halves the variance of gaps or counts. Rounding alone lowers it a little.
+EVEN_ENOUGH = 0.55
 # Counts that all share a factor show replicates once chance would need this many nats of luck.
 IN_MULTIPLES = 8.0
 
@@ -63,7 +65,9 @@ def _of_continuous(column: Column) -> tuple[float, float]:
     counts = column.counts[: len(column.values)]
     if counts.max() > max(0.1 * column.runs, 4 * np.median(counts)):
         return 0.0, IRREGULAR
-    dealt = _stratified(column.values) if column.repeats_regularly else 0.0
+    # Where rounding merges draws that lie close, the rest look evenly spread.
+    is_merged = np.median(counts) == 1 and np.mean(counts > 1) > 0.1
+    dealt = _stratified(column.values) if column.repeats_regularly and not is_merged else 0.0
     return dealt, _continuous_shape(column.values)
 
 
@@ -79,14 +83,15 @@ def _of_levels(column: Column, draws: IntArray | None) -> tuple[float, float]:
     dealt = _balanced(on_grid if column.levels > MOST_TYPED else counts)
     if column.levels > 5:
         places = (np.arange(len(on_grid)) + 0.5) / len(on_grid)
-        return dealt, max(IRREGULAR, _uniform(places, on_grid))
+        least = SKEWED if column.levels < FEWEST_DRAWS and column.is_even else IRREGULAR
+        return dealt, max(least, _uniform(places, on_grid))
     counts_rare_events = column.levels > 2 and counts.min() < 0.2 * counts.mean()
     return dealt, _equal_chances(counts, IRREGULAR if counts_rare_events else UNREMARKABLE)
 
 
 def _too_even(ratio: float, freedom: float) -> float:
     """Chernoff's bound on a chi-square statistic's being this share of its mean, as evidence."""
-    if ratio >= 1:
+    if ratio >= EVEN_ENOUGH:
         return 0.0
     return min(MAX_REGULAR, freedom / 2 * (ratio - 1 - math.log(max(ratio, 1e-6))))
 

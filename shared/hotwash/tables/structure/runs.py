@@ -8,7 +8,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, listed
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import Role
-from hotwash.tables.replicates import constant_within, group_codes
+from hotwash.tables.replicates import constant_within, first_rows, group_codes
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.levels import as_numbers
 from hotwash.tables.structure.vocabulary import is_named, named
@@ -117,6 +117,10 @@ class _Search:
         if not declared and not _may_be_step(column, is_time, has_id):
             return None
         others = [name for name in self.others if name != step]
+        if is_time and self.ids and _is_unique(self.frame, [*self.ids, step, *self.entities]):
+            of_row = group_codes(self.frame, [*self.ids, *self.context])
+            runs = Runs(of_row, self.ids, step, self.entities)
+            return runs if _has_steps(column, of_row) else None
         steady = _steady(self.frame, step, others)
         ids = self.ids or _unnamed_id(self.frame, step, steady, self.entities)
         if not (is_time or is_named(step, words.CALENDAR)) and not self._is_log(ids, step, others):
@@ -296,5 +300,5 @@ def _number_runs(
 
 def _has_steps(column: pl.Series, of_row: IntArray) -> bool:
     runs = int(of_row.max()) + 1
-    moments = pl.DataFrame({"run": of_row, "time": column}).n_unique()
-    return runs > 1 and moments >= FEWEST_ROWS_PER_RUN * runs
+    later = (column != column.gather(first_rows(of_row)[of_row])).to_numpy()
+    return runs > 1 and int(np.count_nonzero(np.bincount(of_row, later))) >= runs / 2

@@ -34,9 +34,11 @@ class Split:
     side_by_side: bool = False
 
 
-def best_split(weighing: Weighing) -> Split:
+def best_split(weighing: Weighing, any_order: bool = True) -> Split:
     splits = [_in_table_order(weighing, False), _in_table_order(weighing, True)]
-    return max([*splits, _likeliest_first(weighing)], key=lambda split: split.evidence)
+    if any_order:
+        splits.append(_likeliest_first(weighing))
+    return max(splits, key=lambda split: split.evidence)
 
 
 def _in_table_order(weighing: Weighing, backwards: bool) -> Split:
@@ -73,11 +75,12 @@ def _likeliest_first(weighing: Weighing) -> Split:
 
 
 def _by_promise(weighing: Weighing) -> list[str]:
-    leading = weighing.leading_terms(weighing.names)
-    squares = (leading.T @ leading / len(leading)) ** 2
+    squares = weighing.correlations**2
     np.fill_diagonal(squares, 0)
     # Only correlations of three standard errors count. A result has the most of them.
-    crowding = np.minimum(MAX_CROWDING, 2 * (squares * (squares > 9 / len(leading))).sum(axis=0))
+    crowding = np.minimum(
+        MAX_CROWDING, 2 * (squares * (squares > 9 / weighing.tested_runs)).sum(axis=0)
+    )
     places = {}
     for name, crowded in zip(weighing.names, crowding, strict=True):
         column, margin = weighing.columns[name], weighing.margins[name]

@@ -7,7 +7,8 @@ the settings (`dependence`). It is in nats, and `python -m benchmarks.structure`
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,9 @@ PLANNED_ALONE = 4.0
 # Rounding makes a few of a scenario's draws look like one: this share of what chance would.
 MERGED_BY_ROUNDING = 0.1
 # Dependence is tested on this many runs, where it is as plain as on more.
-MOST_RUNS = 1500
+MOST_RUNS = 1000
+# A uniform column is tested only if some correlation is this many standard errors.
+WORTH_TESTING = 4.0
 # In a wider table, columns that are plainly uniform are not tested against each other.
 WIDE = 40
 
@@ -80,6 +83,7 @@ class Weighing:
         self.hints = hints
         self.columns = {column.name: Column.of(column) for column in frame}
         self.names = list(self.columns)
+        self._places = {name: place for place, name in enumerate(self.names)}
         self.keys = _keys(list(self.columns.values()), hints.scenario)
         self._draws = {name: self._draws_of(column) for name, column in self.columns.items()}
         self.margins = {name: self._margin(name) for name in self.names}
@@ -103,6 +107,10 @@ class Weighing:
         own = self.margins[name].evidence
         is_uniform = own >= MAX_UNIFORM - 1
         if len(self.names) > WIDE and is_uniform:
+            return PRIOR + self.hinted[name] + own
+        closeness = self._closeness(name, settings)
+        stands_alone = closeness.max(initial=0) < WORTH_TESTING / np.sqrt(len(self._rows))
+        if stands_alone and own > ANCHOR and column.levels > column.runs / 2:
             return PRIOR + self.hinted[name] + own
         for other in settings[-WIDE:]:
             if (tied := self._tied(column, self.columns[other])) is not None:
@@ -133,6 +141,16 @@ class Weighing:
         if column.is_continuous:
             return bool(np.median(column.counts) > 1)
         return column.is_typed and column.is_even
+
+    @cached_property
+    def correlations(self) -> FloatArray:
+        """The size of each two columns' rank correlation, in the order of `names`."""
+        leading = self.leading_terms(self.names)
+        return np.abs(leading.T @ leading) / len(leading)
+
+    @property
+    def tested_runs(self) -> int:
+        return len(self._rows)
 
     def leading_terms(self, names: Collection[str]) -> FloatArray:
         """One standardised column for each name."""
@@ -179,7 +197,7 @@ class Weighing:
         if column.levels > setting.levels:
             return None
         if setting.is_continuous or column.is_continuous or setting.levels > setting.runs / 2:
-            if self._correlation([column.name, setting.name]) < 0.9999:
+            if self.correlations[self._places[column.name], self._places[setting.name]] < 0.9999:
                 return None
             if column.is_typed:
                 return PRIOR
@@ -214,14 +232,15 @@ class Weighing:
 
     def _correlation(self, names: Collection[str]) -> float:
         """The mean size of their rank correlations."""
-        leading = self.leading_terms(names)
-        correlations = (leading.T @ leading / len(leading))[np.triu_indices(len(names), 1)]
-        return float(np.abs(correlations).mean())
+        places = [self._places[name] for name in names]
+        return float(np.mean([self.correlations[pair] for pair in combinations(places, 2)]))
+
+    def _closeness(self, name: str, others: Sequence[str]) -> FloatArray:
+        return self.correlations[self._places[name], [self._places[other] for other in others]]
 
     def _crossings(self, name: str, settings: Sequence[str]) -> int:
         """With how many of the settings a column is exactly uncorrelated, as in a factorial."""
-        own = self.terms(name)[:, 0]
-        return sum(abs(float(own @ self.terms(other)[:, 0])) < 1e-6 for other in settings[:WIDE])
+        return int((self._closeness(name, settings) < 1e-9).sum())
 
     def _is_factorial(self, settings: Sequence[str]) -> bool:
         first = settings[:4]
