@@ -88,12 +88,13 @@ def effective_size(flags: BoolArray, scenarios: IntArray | None) -> float:
     if scenarios is None:
         return float(len(flags))
     sizes = np.bincount(scenarios)
-    count, share = np.count_nonzero(sizes), flags.mean()
+    count = int(np.count_nonzero(sizes))
+    share = float(flags.mean())
     if count in (1, len(flags)):
         return float(len(flags))
     if share in (0.0, 1.0):
         return float(count)
     residuals = np.bincount(scenarios, flags) - share * sizes
-    variance = count / (count - 1) * (residuals @ residuals) / len(flags) ** 2
+    variance = count / (count - 1) * float(residuals @ residuals) / len(flags) ** 2
     size = share * (1 - share) / max(variance, share * (1 - share) / len(flags))
     return float(size * (ndtri(RISK / 2) / stdtrit(count - 1, RISK / 2)) ** 2)

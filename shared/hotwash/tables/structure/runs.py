@@ -118,9 +118,9 @@ class _Search:
             return None
         others = [name for name in self.others if name != step]
         if is_time and self.ids and _is_unique(self.frame, [*self.ids, step, *self.entities]):
-            of_row = group_codes(self.frame, [*self.ids, *self.context])
-            runs = Runs(of_row, self.ids, step, self.entities)
-            return runs if _has_steps(column, of_row) else None
+            numbers = group_codes(self.frame, [*self.ids, *self.context])
+            runs = Runs(numbers, self.ids, step, self.entities)
+            return runs if _has_steps(column, numbers) else None
         steady = _steady(self.frame, step, others)
         ids = self.ids or _unnamed_id(self.frame, step, steady, self.entities)
         if not (is_time or is_named(step, words.CALENDAR)) and not self._is_log(ids, step, others):
