@@ -51,7 +51,7 @@ def test_an_analyst_drops_a_file_corrects_its_reading_and_manages_its_runs(visit
     page.get_by_label("Unit of 距离.km").fill("km")
     analyst.press("Save changes")
     assert [(c.name, c.type, c.role, c.unit) for c in admin.dataset("first-trial").columns] == [
-        ("plan", "category", None, None),
+        ("plan", "category", "factor", None),
         ("距离.km", "number", "outcome", "km"),
         (MARKUP, "number", "factor", None),
     ]

@@ -141,10 +141,10 @@ def _near_copies(frame: pl.DataFrame) -> IntArray | None:
     ][:MOST_COPIES]
     if len(measured) < 2 or len(frame) <= 2 * FEWEST_DRAWS:
         return None
-    head = (
-        frame.head(MOST_CELLS // len(measured)).select(measured).to_numpy().clip(-LARGEST, LARGEST)
-    )
-    low, middle, high = np.nanquantile(head[:: len(head) // 1000 + 1], [0.05, 0.5, 0.95], axis=0)
+    head = frame.head(MOST_CELLS // len(measured)).select(measured).to_numpy()
+    # Each of these columns has a value in its first hundred rows.
+    first = head[:1000].clip(-LARGEST, LARGEST)
+    low, middle, high = np.nanquantile(first, [0.05, 0.5, 0.95], axis=0)
     spread = np.where(high > low, high - low, np.inf)
 
     def scaled(values: FloatArray) -> FloatArray:
