@@ -115,8 +115,10 @@ def _has_worker(db: Database, queue: str) -> bool:
 @lru_cache(maxsize=8)
 def _report_html(db: Database, job_id: str, kind: str) -> Markup:
     """A report never changes, and one of 100,000 rules takes half a second to read."""
-    blocks = report_blocks(analysis_of(kind), _report(db, job_id, kind))
-    return blocks_html(blocks, f"/jobs/{job_id}/tables/")
+    report = _report(db, job_id, kind)
+    blocks = report_blocks(analysis_of(kind), report)
+    summary = Markup('<p class="answer">{}</p>').format(report.summary)
+    return summary + blocks_html(blocks, f"/jobs/{job_id}/tables/")
 
 
 def _report(db: Database, job_id: str, kind: str) -> Report:

@@ -63,7 +63,7 @@ def _analyse(database_url: str, claim: Claim, progress: Progress) -> Outcome:
         fields = [feature.name for feature in result.model.features]
         model = NewVersion(to_bytes(result.model), result.model.kind, fields)
     report = result.report
-    return Outcome(report.summary, report.model_dump_json(), parquet.getvalue() or None, model)
+    return Outcome(report.answer, report.model_dump_json(), parquet.getvalue() or None, model)
 
 
 def _die_with_worker() -> None:

@@ -128,6 +128,8 @@ class Scope(Schema):
     where: str | None = None
     scenarios: int | None = None
     """The number of replicate groups, when rows have replicates."""
+    plans: int | None = None
+    """The number of plans, when each scenario is run under each."""
     last_run: int | None = None
     """The highest run number in the whole table, from which a further plan numbers on."""
     last_scenario: int | None = None
@@ -145,6 +147,11 @@ class Report(Schema):
     device: str = "cpu"
     scope: Scope
     warnings: list[str] = Field(default_factory=list)
+
+    @property
+    def answer(self) -> str:
+        """The summary without its opening sentence."""
+        return self.summary.removeprefix(self.scope.structure).lstrip()
 
     @model_validator(mode="after")
     def _open_with_the_structure(self) -> Self:

@@ -16,8 +16,9 @@ _WORDS_SHOWN = 12
 def describe(table: Table) -> Description:
     structure = find_structure(table, table.roles)
     roles = structure.roles
+    rows = np.arange(table.frame.height)
     return Description(
-        structure=sentence(structure, Reading(np.arange(table.frame.height))),
+        structure=sentence(structure, Reading(rows, structure.plans(rows))),
         rows=table.frame.height,
         columns=[_describe_column(table, column, roles.get(column.name)) for column in table.frame],
         columns_left_out=table.columns_left_out,

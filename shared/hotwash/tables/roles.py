@@ -10,6 +10,7 @@ from hotwash.errors import InvalidInput, UnknownColumn
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.columns import Role
 from hotwash.tables.names import snake_case
+from hotwash.tables.structure.vocabulary import SAVED_INDEX
 from hotwash.tables.table import Table
 
 _NUMBERED = r"(_?(id|no|nr|num|number|index|idx|name))?"
@@ -18,8 +19,9 @@ _SEED = re.compile(
     rf"(\w+_)?seed|rng|random_state|(rep|replicate|replication|repetition){_NUMBERED}|(随机)?种子"
 )
 _ID = re.compile(r"(\w+_)?(id|uuid|guid)|\w*(编号|序号)")
-_PANDAS_INDEX = r"index|unnamed_0|index_level_\d+"
-_ID_IF_UNIQUE = re.compile(rf"(run|row|trial|case|record|sample){_NUMBERED}|no|{_PANDAS_INDEX}|")
+_ID_IF_UNIQUE = re.compile(
+    rf"(run|row|trial|case|record|sample){_NUMBERED}|no|{SAVED_INDEX.pattern}|"
+)
 _ANY_ROLE = re.compile("|".join(p.pattern for p in (_SCENARIO, _SEED, _ID, _ID_IF_UNIQUE)))
 _MANY_IDS = 20
 _LONG_COUNT = 50
@@ -76,6 +78,13 @@ def recognised_role(column: pl.Series) -> Role | None:
         if _ID.fullmatch(name) and column.n_unique() >= min(len(column), _MANY_IDS):
             return "id"
         if _ID_IF_UNIQUE.fullmatch(name) and column.n_unique() > 0.9 * len(column):
+            return "id"
+        # Tables that were joined each bring their own index.
+        if (
+            SAVED_INDEX.fullmatch(name)
+            and column.dtype.is_integer()
+            and (column.diff() == 1).sum() > 0.9 * len(column)
+        ):
             return "id"
     return "id" if _counts_rows(column) else None
 

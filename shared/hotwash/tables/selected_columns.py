@@ -117,6 +117,8 @@ def _of_another_role(name: str, wanted: Role, structure: Structure, needs: Needs
         return f"not among the declared {needs.inputs}"
     if wanted == "outcome" and role == "factor":
         return "a setting, not a result"
+    if wanted == "outcome" and role is None and never_varies(structure.frame[name]):
+        return CONSTANT
     return None
 
 

@@ -112,8 +112,10 @@ def _selection(
     groups, are_repeats = _groups(rows, structure, inputs, needs)
     copies = [name for name, reason in reasons.items() if reason == COPY]
     left_out = [LeftOut(name=name, reason=reason) for name, reason in reasons.items() if reason]
+    plans = structure.plans(rows.kept)
     reading = Reading(
         rows=rows.kept,
+        plans=plans,
         summary=rows.summary,
         repeats=int(groups.max()) + 1 if groups is not None and are_repeats else None,
         targets=needs.targets,
@@ -127,6 +129,7 @@ def _selection(
         targets=needs.targets,
         where=params.where,
         scenarios=None if groups is None else int(groups.max()) + 1,
+        plans=plans if plans and plans > 1 else None,
         columns_left_out=table.columns_left_out + left_out,
         rows_left_out=table.rows_left_out,
         notes=list(table.notes),

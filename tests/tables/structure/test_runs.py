@@ -125,6 +125,24 @@ def test_the_error_claimed_for_tracks_holds_on_new_ones(reorder):
     assert result.report.error.mae == pytest.approx(miss, rel=0.3)
 
 
+@pytest.mark.parametrize("dropped", [[], ["time_s"], ["contact"], ["contact", "time_s"]])
+def test_tracks_keep_their_attributes_and_stay_together(reorder, dropped):
+    tracks = sightings(0).sort("contact", "time_s")
+    kind = pl.col("contact").str.slice(1).cast(pl.Int64) % 3
+    tracks = tracks.with_columns(kind=kind.replace_strict({0: "jet", 1: "drone", 2: "shell"}))
+    selection = select(Table(reorder(tracks.drop(dropped))), TrainParams(target="danger"))
+    assert set(selection.inputs) - {"time_s"} == {"gap", "bulk", "kind"}
+    assert selection.scope.scenarios == 40
+
+
+def test_neither_a_column_named_target_nor_a_quarter_numbers_runs():
+    rng = np.random.default_rng(0)
+    year, quarter = np.indices((30, 4)).reshape(2, -1)
+    table = pl.DataFrame(rng.normal(size=(120, 3)), [*"pqy"])
+    table = table.with_columns(year=1990 + year, quarter=quarter + 1, target=rng.poisson(40, 120))
+    assert screened(table, "y").scope.structure == "120 rows; 5 inputs."
+
+
 def test_a_declared_step_and_id_are_obeyed(herd):
     log = herd(days=3).rename({"trial": "a", "tick": "b"}).with_columns(pl.col("b") ** 2 + 7)
     assert len(screened(log, step="b", id="a").rows) == 40

@@ -99,6 +99,8 @@ def test_each_scenario_under_each_plan_keeps_the_plan(reorder, numbered):
     )
     report = hotwash.screen(reorder(runs), "flooded", folds=3)
     assert report.summary.startswith("150 runs of 25 scenarios under 6 plans")
+    trained = hotwash.analyse("train", runs, {"target": "flooded"}).report
+    assert trained.answer.startswith("On new scenarios under the same 6 plans")
     lever = {"dikes"} if numbered else {"dikes", "logo", "policy"}
     assert set(report.selected) == {"rain"} | lever
 
@@ -129,12 +131,16 @@ def observed(kind, rng, rows=400):
                 "bearing": rng.uniform(0, 360, rows),
             }
         )
+    if kind == "survey":
+        age = rng.choice([17.5, 22, 27, 32, 42], rows, p=[0.1, 0.35, 0.3, 0.15, 0.1])
+        years = np.array([0.5, 2.5, 6, 13])[np.digitize(age + rng.normal(0, 4, rows), [21, 26, 33])]
+        return pl.DataFrame({"age": age, "years": years, "happy": rng.binomial(4, 0.8, rows)})
     month, hour = np.indices((12, 24)).reshape(2, -1)
     warmth = np.sin(month / 4) + np.sin(hour / 8) + rng.normal(0, 0.3, 288)
     return pl.DataFrame({"month": month + 1, "hour": hour, "warmth": warmth})
 
 
-@pytest.mark.parametrize("kind", ["correlated", "sightings", "calendar"])
+@pytest.mark.parametrize("kind", ["correlated", "sightings", "survey", "calendar"])
 def test_an_observed_table_keeps_its_inputs(reorder, kind):
     rng = np.random.default_rng(0)
     table = observed(kind, rng)

@@ -73,10 +73,15 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
 
 def _never_varied(selection: Selection) -> list[str]:
     """The settings that were held fixed, without the constants that a program always writes."""
+    results = selection.structure.named("outcome")
     names = [
         column.name for column in selection.scope.columns_left_out if column.reason == CONSTANT
     ]
-    return sorted(name for name in names if not is_named(name, STEP_COUNT, PROGRAMS_OWN))
+    return sorted(
+        name
+        for name in names
+        if name not in results and not is_named(name, STEP_COUNT, PROGRAMS_OWN)
+    )
 
 
 def _target_report(

@@ -43,7 +43,7 @@ def train(selection: Selection, params: TrainParams, progress: Progress) -> Resu
             f"Within all {len(problem):,}, as the saved model is, the miss is {own.mae:.3g}."
         )
     report = TrainReport(
-        summary=_summary(params, errors, found),
+        summary=_summary(params, errors, found, scope.plans),
         method=params.method,
         scope=scope,
         warnings=_warnings(problem, errors[params.method]),
@@ -68,10 +68,14 @@ def _learn(problem: Problem, progress: Progress) -> tuple[Threat, Assembly, list
     return model, assembly, effects(model, problem)
 
 
-def _summary(params: TrainParams, errors: dict[str, ScoreError], found: list[Effect]) -> str:
+def _summary(
+    params: TrainParams, errors: dict[str, ScoreError], found: list[Effect], plans: int | None
+) -> str:
     error = errors[params.method]
+    # Folds hold out scenarios, and every one of them was run under every plan.
+    tested = f"new scenarios under the same {plans} plans" if plans else "rows it had not seen"
     summary = (
-        f"On rows it had not seen, the model missed {params.target!r} by {error.mae:.3g} on "
+        f"On {tested}, the model missed {params.target!r} by {error.mae:.3g} on "
         f"average (a random forest by {errors[FOREST].mae:.3g}), and its {params.coverage:.0%} "
         f"intervals held {error.coverage:.0%} of them."
     )

@@ -13,6 +13,7 @@ from hotwash.tables.structure.margins import IRREGULAR, margin
 from hotwash.tables.structure.replication import (
     FEWEST_SCENARIOS,
     FEWEST_SHARED,
+    holds_entities,
     noise_among,
     usual_size,
     weigh_scenarios,
@@ -69,6 +70,8 @@ def find_experiment(frame: pl.DataFrame, hints: Hints) -> Experiment | None:
     settings += [name for name in hints.targets if _is_planned_target(weighing, name, settings)]
     if not settings:
         return None
+    if not known and not hints.seeded and holds_entities(weighing, settings):
+        return None
     if known or _is_planned(weighing, settings) or _is_replicated(frame, weighing, settings):
         return Experiment(
             settings, True, [] if split.side_by_side else doubtful_columns(weighing, settings)
@@ -123,6 +126,11 @@ def _is_planned_target(weighing: Weighing, name: str, settings: list[str]) -> bo
 def _is_planned(weighing: Weighing, settings: list[str]) -> bool:
     """Whether the settings are spread as only a plan spreads them."""
     columns = [weighing.columns[name] for name in settings if not is_named(name, words.CALENDAR)]
+    columns = [column for column in columns if not column.is_count_of_groups]
+    # A survey's answers come in a few chosen levels too, but neither evenly spaced nor dealt out.
+    columns = [
+        c for c in columns if c.is_spaced or not c.is_typed or weighing.margins[c.name].dealt > 1.5
+    ]
     swept = [column for column in columns if column.is_typed and column.levels > 2]
     if len(swept) >= max(2, 0.6 * len(settings)):
         return True
@@ -159,6 +167,7 @@ def _is_sampled(weighing: Weighing, split: Split, settings: list[str]) -> bool:
         for name in settings
         if weighing.columns[name].values is not None
         and weighing.columns[name].levels > 4
+        and not weighing.columns[name].is_count_of_groups
         and not is_named(name, words.CALENDAR)
     ]
     uniform = [name for name in drawn if evidence[name] > 0.5]
@@ -179,6 +188,12 @@ def _is_sampled(weighing: Weighing, split: Split, settings: list[str]) -> bool:
     if len(uniform) < max(2, UNIFORM_SHARE * len(drawn)):
         follow = all(len(on) > 1 and not on.isdisjoint(drawn) for on in causes.values())
         return len(drawn) >= 3 and split.side_by_side and follow
+    if (
+        len(uniform) < 3
+        and len(others) > 1
+        and sum(evidence[n] for n in uniform) < PLANNED_TOGETHER
+    ):
+        return False
     # Of two columns that go together, either may be the cause. One that joins several is a result.
     if others and not split.side_by_side and all(len(causes[name]) < 2 for name in others):
         return False

@@ -21,7 +21,7 @@ from hotwash.tables.structure import programs
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.experiment import Experiment, find_experiment
 from hotwash.tables.structure.failures import find_codes, without_codes
-from hotwash.tables.structure.groups import blocks, joined
+from hotwash.tables.structure.groups import blocks, joined, stretches
 from hotwash.tables.structure.runs import Runs, find_runs
 from hotwash.tables.structure.vocabulary import is_named, named
 from hotwash.tables.structure.weighing import Hints
@@ -31,7 +31,7 @@ from hotwash.tables.table import Table
 STEADY = 1.5
 # A column that names this many tracks shows that the rows are sightings, and no experiment's runs.
 FEWEST_TRACKS = 10
-# With nothing else to show an experiment, a log needs this many columns that hold still in a run.
+# With nothing else to show an experiment, a log needs this many numbers that hold still in a run.
 FEWEST_IN_A_LOG = 3
 
 
@@ -65,6 +65,20 @@ class Structure:
             if isinstance(highest, int) and not is_named(name, words.PLAN):
                 return highest
         return None
+
+    def plans(self, rows: IntArray) -> int | None:
+        """How many plans these rows have, where each scenario is run under each."""
+        settings = self.named("factor")
+        if self.groups is None or not settings:
+            return None
+        shared = constant_within(self.frame, settings, self.groups)
+        levers = [name for name in settings if name not in shared]
+        if not levers:
+            return 1
+        plans = self.frame.select(levers)[rows].n_unique()
+        scenarios = np.count_nonzero(np.bincount(self.groups[rows]))
+        # Some runs may have been lost, or filtered out.
+        return plans if plans * scenarios <= 2 * len(rows) else None
 
     @cached_property
     def points(self) -> IntArray | None:
@@ -100,13 +114,16 @@ class Structure:
         if self.runs:
             return None
         for name in self.named("id", "entity"):
-            if is_named(name, words.PLAN) and self.experiment:
+            if is_named(name, words.PLAN, words.SAVED_INDEX):
                 continue
             groups = replicate_groups(self.frame, [name])
             if groups is not None:
                 return groups
         counted = (counted_groups(self.frame[seed]) for seed in self.named("seed"))
-        return next((groups for groups in counted if groups is not None), None)
+        found = next((groups for groups in counted if groups is not None), None)
+        if found is None and not self.experiment:
+            return stretches(self.frame, [n for n in self.frame.columns if n not in self.roles])
+        return found
 
 
 def find_structure(
@@ -226,7 +243,12 @@ def _experiment(
     )
     found = find_experiment(per_run.select(candidates), hints)
     # A track has a few attributes that stay as they are, such as its size.
-    is_track = runs and found and not found.certain and len(found.settings) < FEWEST_IN_A_LOG
+    is_track = (
+        runs
+        and found
+        and not found.certain
+        and sum(frame[n].dtype.is_numeric() for n in found.settings) < FEWEST_IN_A_LOG
+    )
     return None if is_track else found
 
 

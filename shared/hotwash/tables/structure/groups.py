@@ -12,6 +12,8 @@ from hotwash.tables.structure.levels import FEWEST_DRAWS, LARGEST, Column
 
 # A group of more than this share of the rows means that links have run together by chance.
 LARGEST_GROUP = 0.3
+# Stretches are a table's habit once this share of its rows repeat the value before.
+SHARED = 0.6
 # Near copies are looked for around this many rows, among this many cells.
 PROBES = 64
 MOST_CELLS = 200_000
@@ -53,6 +55,18 @@ def blocks(
     return found[points] if _is_grouping(found) else None
 
 
+def stretches(frame: pl.DataFrame, names: Sequence[str]) -> IntArray | None:
+    """Stretches of rows that share a measurement to its last digit, as a track's rows its size."""
+    for name in names:
+        head = frame[name].head(1000)
+        if head.dtype.is_float() and (head == head.shift()).sum() > SHARED * len(head):
+            column = Column.of(frame[name])
+            changes = np.diff(column.codes, prepend=column.codes[0]) != 0
+            if column.is_continuous and changes.sum() < (1 + OFTEN) * column.levels:
+                return np.cumsum(changes) if _is_grouping(column.codes) else None
+    return None
+
+
 def repeats(frame: pl.DataFrame, inputs: Sequence[str]) -> IntArray | None:
     """Rows whose inputs are equal or nearly so, where that is no accident of few possible rows."""
     if not inputs:
@@ -64,6 +78,13 @@ def repeats(frame: pl.DataFrame, inputs: Sequence[str]) -> IntArray | None:
     equal = replicate_groups(frame, inputs) if _is_finely_measured(sample) else None
     if equal is None:
         return None
+    # Rows with nothing in them, such as failed runs, repeat nothing.
+    blank = frame.select(pl.all_horizontal(pl.col(inputs).is_null())).to_series().to_numpy()
+    if blank.any():
+        apart = pl.DataFrame({"row": np.where(blank, -1 - np.arange(len(frame)), equal)})
+        equal = replicate_groups(apart, ["row"])
+        if equal is None:
+            return None
     sizes = np.bincount(equal)
     chance = math.prod(_chance_of_a_tie(column) for column in sample)
     # Where new rows will repeat these too, a test on rows that it has seen is a fair one.

@@ -119,6 +119,20 @@ class Column:
         return bool(none_rare) and all(map(_is_short, values.tolist()))
 
     @property
+    def is_spaced(self) -> bool:
+        """Whether its levels are evenly spaced, or those of a central composite design."""
+        evenly = self.grid is not None and self.grid[-1] == len(self.grid) - 1
+        return bool(evenly) or self._is_central_composite()
+
+    @property
+    def is_count_of_groups(self) -> bool:
+        """Whether it numbers the rows, or many stretches of them, from 0 or 1."""
+        is_long = self.levels > MOST_TYPED or self.levels == self.runs
+        if self.values is None or not is_long or self.has_blanks or self.values[0] not in (0, 1):
+            return False
+        return bool((np.diff(self.values) == 1).all() and (np.diff(self.codes) >= 0).all())
+
+    @property
     def is_even(self) -> bool:
         """Whether no level is rare, unless a design's symmetry or baseline makes it so."""
         counts = self.counts

@@ -80,7 +80,7 @@ def _of_levels(column: Column, draws: IntArray | None) -> tuple[float, float]:
         most = MAX_REGULAR if column.values is None else MAX_AT_ODD_LEVELS
         return min(most, _balanced(counts)), _equal_chances(counts, UNREMARKABLE)
     on_grid = np.bincount(column.grid, counts[: len(column.grid)])
-    dealt = _balanced(on_grid if column.levels > MOST_TYPED else counts)
+    dealt = _balanced(counts if column.levels <= min(MOST_TYPED, counts.sum() / 2) else on_grid)
     if column.levels > 5:
         places = (np.arange(len(on_grid)) + 0.5) / len(on_grid)
         least = SKEWED if column.levels < FEWEST_DRAWS and column.is_even else IRREGULAR

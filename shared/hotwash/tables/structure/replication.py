@@ -14,6 +14,8 @@ DIFFERS = -12.0
 AGREES = 1.5
 # A design is regular if this share of its runs have the usual number of replicates. Some get lost.
 REGULAR = 0.7
+# A share of a column's variance that is most of it.
+MOSTLY = 0.7
 # With no seed to show a design, fewer columns than this that repeat together may just be related.
 FEWEST_SHARED = 3
 # Among fewer scenarios than this, a column that is evenly spread may be one more setting.
@@ -28,7 +30,9 @@ def weigh_scenarios(weighing: Weighing) -> bool:
         shared = {name for name in columns if key.determines(columns[name], MERGED_BY_ROUNDING)}
         # A result with no noise repeats too, but then it fixes the target.
         is_setting = len(shared) >= FEWEST_SHARED and shared.isdisjoint(weighing.hints.targets)
-        if not is_named and not (is_setting and usual_size(key.counts) > 1):
+        if not is_named and not (
+            is_setting and (weighing.hints.seeded or usual_size(key.counts) > 1)
+        ):
             continue
         crossed = {name for name in columns.keys() - shared if _is_crossed(columns[name], key)}
         if not shared and not crossed:
@@ -73,6 +77,31 @@ def noise_among(settings: list[str], frame: pl.DataFrame, weighing: Weighing) ->
         if is_plain and parted.sum() >= max(2, scenarios / 5):
             noise.append(name)
     return noise
+
+
+def holds_entities(weighing: Weighing, settings: list[str]) -> bool:
+    """Whether rows that repeat the settings are sightings of one thing, and no replicates.
+
+    What a scenario's results have in common comes from its settings. A track's range is its own.
+    """
+    others = [n for n in weighing.names if n not in settings and n not in weighing.hints.targets]
+    for key in weighing.keys[:1]:
+        differing = [name for name in others if not key.determines(weighing.columns[name])]
+        own = [
+            name
+            for name in differing
+            if _share_between(weighing.columns[name], key) > MOSTLY
+            and weighing.dependence(name, frozenset(settings)).explained < 1 - MOSTLY
+        ]
+        return len(own) > len(differing) / 2
+    return False
+
+
+def _share_between(column: Column, groups: Column) -> float:
+    """The share of the variance of a column's ranks that is not within the groups."""
+    ranks = column.ranks
+    residuals = ranks - (np.bincount(groups.codes, ranks) / groups.counts)[groups.codes]
+    return float(1 - residuals @ residuals / (column.runs - groups.levels) / ranks.var())
 
 
 def usual_size(sizes: IntArray) -> int:

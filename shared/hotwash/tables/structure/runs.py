@@ -88,7 +88,7 @@ class _Search:
     def steps(self) -> list[str]:
         """The columns that may be the time step, the likeliest first."""
         head = self.frame.head(HEAD)
-        ordered = [name for name in self.others if _is_ordered(head[name])]
+        ordered = [n for n in self.others if _is_ordered(head[n]) and not is_named(n, words.PLAN)]
         by_name = named(ordered, words.STEP_COUNT) + named(ordered, words.STEP, words.CALENDAR)
         dated = [name for name in ordered if head[name].dtype.is_temporal()]
         counters = [name for name in ordered if _counts_from_start(head[name])]
@@ -121,7 +121,14 @@ class _Search:
             numbers = group_codes(self.frame, [*self.ids, *self.context])
             runs = Runs(numbers, self.ids, step, self.entities)
             return runs if _has_steps(column, numbers) else None
-        steady = _steady(self.frame, step, others)
+        if self.entities and not self.ids:
+            key = [*self.entities, *self.context]
+            are_tracks = named(self.entities, words.TRACK) or not self.context
+            if are_tracks and _is_unique(self.frame, [*key, step]):
+                runs = Runs(group_codes(self.frame, key), self.entities, step)
+                return runs if _has_steps(column, runs.of_row) else None
+        # The quarters of each year repeat as runs would.
+        steady = _steady(self.frame, step, [n for n in others if not is_named(n, words.CALENDAR)])
         ids = self.ids or _unnamed_id(self.frame, step, steady, self.entities)
         if not (is_time or is_named(step, words.CALENDAR)) and not self._is_log(ids, step, others):
             return None
@@ -130,11 +137,8 @@ class _Search:
         entities = self.entities
         if ids and not entities and not _is_unique(self.frame, [*key, step]):
             entities = _unnamed_entity(self.frame, key, step, steady)
-        if not ids and not (entities and _is_unique(self.frame, [*entities, step])):
+        if not ids:
             key += [name for name in steady if name not in entities]
-        if entities and not ids and _is_unique(self.frame, [*entities, step]):
-            ids, entities = entities, []
-            key = ids
         of_row = _number_runs(self.frame, key, step, entities)
         if of_row is None or not _has_steps(column, of_row):
             return None

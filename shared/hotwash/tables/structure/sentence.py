@@ -7,7 +7,6 @@ import numpy as np
 
 from hotwash.errors import counted, listed
 from hotwash.schemas.arrays import IntArray
-from hotwash.tables.replicates import constant_within
 from hotwash.tables.structure.failures import failed_rows
 from hotwash.tables.structure.finding import Structure
 from hotwash.tables.structure.vocabulary import TRACK, named
@@ -21,6 +20,7 @@ class Reading:
     """What an analysis made of the table."""
 
     rows: IntArray
+    plans: int | None = None
     summary: str | None = None
     """How each run's rows became one."""
     repeats: int | None = None
@@ -59,7 +59,7 @@ def _rows(structure: Structure, reading: Reading) -> str:
     text = counted(count, noun)
     groups = _count(structure.groups, rows)
     if groups < count:
-        text += _grouping(structure, groups, rows)
+        text += _grouping(structure, groups, reading.plans)
     elif reading.repeats:
         text += f", which are {reading.repeats:,} different ones and their repeats"
     if runs and count < len(rows):
@@ -71,19 +71,13 @@ def _rows(structure: Structure, reading: Reading) -> str:
     return text
 
 
-def _grouping(structure: Structure, count: int, rows: IntArray) -> str:
-    groups, settings = structure.groups, structure.named("factor")
-    assert groups is not None
-    if not settings and not structure.named("scenario", "seed"):
+def _grouping(structure: Structure, count: int, plans: int | None) -> str:
+    if not structure.named("factor", "scenario", "seed"):
         return f" in {counted(count, 'group')}"
-    shared = constant_within(structure.frame, settings, groups)
-    levers = [name for name in settings if name not in shared]
-    if not levers:
-        return f" of {counted(count, 'scenario')}"
-    plans = structure.frame.select(levers)[rows].n_unique()
-    if plans * count <= 2 * len(rows):
-        return f" of {counted(count, 'scenario')} under {counted(plans, 'plan')}"
-    return f" in {counted(count, 'block')}"
+    if plans is None and structure.named("factor"):
+        return f" in {counted(count, 'block')}"
+    under = f" under {counted(plans, 'plan')}" if plans and plans > 1 else ""
+    return f" of {counted(count, 'scenario')}{under}"
 
 
 def _columns(structure: Structure, reading: Reading) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from hotwash.tables.names import snake_case
 
-_NUMBERED = r"(_?(id|no|nr|num|number|index|idx|name))?"
+_NUMBER = r"_?(id|no|nr|num|number|index|idx|name)"
+_NUMBERED = rf"({_NUMBER})?"
 _UNIT = r"(_?(s|sec|secs|seconds|ms|min|mins|h|hr|hours|no|num|number|id|index|idx))?"
 
 RUN = re.compile(
@@ -13,9 +14,14 @@ RUN = re.compile(
     rf"(run|trial|episode|sim|simulation|experiment|exp|eval|realisation|realization){_NUMBERED}"
 )
 ITERATION = re.compile(rf"(iteration|iter|repeat){_NUMBERED}")
-TRACK = re.compile(rf"(track|contact|threat|target){_NUMBERED}|(航迹|目标)(编号|批号)|批号")
-ENTITY = re.compile(rf"(agent|entity|unit|vehicle|platform|object|turtle|node){_NUMBERED}|who")
+TRACK = re.compile(
+    rf"(track|contact){_NUMBERED}|(threat|target){_NUMBER}|(航迹|目标)(编号|批号)|批号"
+)
+ENTITY = re.compile(
+    rf"(agent|entity|turtle){_NUMBERED}|(unit|vehicle|platform|object|node){_NUMBER}|who"
+)
 PLAN = re.compile(rf"(policy|plan|strategy|alternative|coa){_NUMBERED}")
+SAVED_INDEX = re.compile(r"index|unnamed_0|index_level_\d+")
 PROGRAMS_OWN = re.compile(r"interface|model|policy")
 """Dakota and EMA Workbench write these even where they never vary."""
 
