@@ -15,10 +15,21 @@ _HEAD = 1000
 
 def group_codes(frame: pl.DataFrame, by: Sequence[str]) -> IntArray:
     """A number for each row, from 0 in order of appearance, equal where the columns are equal."""
+    if len(by) == 1 and (column := frame[by[0]]).dtype.is_integer() and column.is_sorted():
+        return column.rle_id().cast(pl.Int64).to_numpy(writable=True)
     key = pl.DataFrame({f"{at}": frame.get_column(name) for at, name in enumerate(by)})
     first = key.with_row_index("row").select(pl.col("row").first().over(key.columns))
     first_rows = first.to_series().to_numpy()
     return np.cumsum(first_rows == np.arange(frame.height))[first_rows] - 1
+
+
+def rises(frame: pl.DataFrame, by: Sequence[str]) -> bool:
+    """Whether the rows are in strictly rising order of these columns, as a log is written."""
+    later = pl.lit(False)
+    for name in reversed(by):
+        value = pl.col(name)
+        later = (value > value.shift()) | ((value == value.shift()) & later)
+    return bool(frame.select(later.slice(1).fill_null(False).all()).item())
 
 
 def first_rows(groups: IntArray) -> IntArray:

@@ -7,7 +7,7 @@ import polars as pl
 
 from hotwash.schemas.analysis import Summary
 from hotwash.schemas.arrays import IntArray
-from hotwash.tables.replicates import constant_within, group_codes
+from hotwash.tables.replicates import constant_within, group_codes, rises
 from hotwash.tables.structure.runs import Runs
 
 
@@ -20,6 +20,8 @@ def per_moment(
     """
     time = frame[runs.step] if runs.step else np.zeros(len(frame))
     moments = pl.DataFrame({"run": runs.of_row, "time": time}).with_row_index("row")
+    if rises(moments, ["run", "time"]):
+        return frame, np.arange(len(frame))
     last_rows = moments.group_by("run", "time").agg(pl.col("row").max()).sort("run", "time")
     rows = last_rows["row"].to_numpy().astype(np.int64)
     if len(rows) == len(frame):

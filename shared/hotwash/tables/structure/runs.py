@@ -8,7 +8,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, listed
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import Role
-from hotwash.tables.replicates import constant_within, first_rows, group_codes
+from hotwash.tables.replicates import constant_within, first_rows, group_codes, rises
 from hotwash.tables.structure import vocabulary as words
 from hotwash.tables.structure.levels import as_numbers
 from hotwash.tables.structure.vocabulary import is_named, named
@@ -63,7 +63,7 @@ def find_runs(
     ]
     if any(_is_unique(frame, [name]) for name in ids) and "step" not in declared.values():
         return None
-    ids = [name for name in ids if frame[name].n_unique() > 1]
+    ids = [name for name in ids if frame[name].min() != frame[name].max()]
     context = _with_role(roles, "scenario", "seed")
     others = [name for name in candidates if name not in (*ids, *entities)]
     search = _Search(frame, ids, entities, context, others)
@@ -192,7 +192,9 @@ def _is_label(column: pl.Series) -> bool:
 def _is_unique(frame: pl.DataFrame, key: list[str]) -> bool:
     key = list(dict.fromkeys(key))
     head = frame.head(HEAD)
-    return head.n_unique(key) == len(head) and frame.n_unique(key) == len(frame)
+    if head.n_unique(key) < len(head):
+        return False
+    return rises(frame, key) or frame.n_unique(key) == len(frame)
 
 
 def _counts_from_start(column: pl.Series) -> bool:
@@ -209,9 +211,9 @@ def _counts_from_start(column: pl.Series) -> bool:
 def _may_be_step(column: pl.Series, is_time: bool, has_id: bool) -> bool:
     if column.has_nulls():
         return False
-    steps = column.n_unique()
     if is_time and has_id:
-        return steps > 1
+        return column.min() != column.max()
+    steps = column.n_unique()
     if is_time:
         starts_early = column.dtype.is_temporal() or (column <= 1).any()
         return steps >= (FEWEST_STEPS if starts_early else 2 * FEWEST_UNNAMED_STEPS)
