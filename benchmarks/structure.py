@@ -116,9 +116,9 @@ def cost(options) -> None:
             "whole": partial(analyse, kind, Table(frame), params),
         }
         structure, whole = side_by_side(calls, options.rounds).values()
-        return [name, kind, structure, whole, f"{structure / (whole - structure):.0%}"]
+        return [name, kind, structure, whole, f"{structure / whole:.0%}"]
 
-    columns = ["Table", "Analysis", "Structure, s", "Whole, s", "Adds"]
+    columns = ["Table", "Analysis", "Structure, s", "Whole, s", "Share"]
     print_table(columns, (row(name, kind) for name in tables for kind in kinds))
 
 
