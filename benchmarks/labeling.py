@@ -31,10 +31,10 @@ from benchmarks.labeling_curves import (
     read_classes,
     split,
 )
+from hotwash.analyses.labeling.analysis import label_runs
+from hotwash.analyses.labeling.labeler import warm_up
 from hotwash.demo import air_defence
-from hotwash.methods.analysis import silent
-from hotwash.methods.labeling.analysis import label_runs
-from hotwash.methods.labeling.labeler import warm_up
+from hotwash.progress import silent
 from hotwash.tables.matrix import to_matrix
 
 MOST_LABELS = 300

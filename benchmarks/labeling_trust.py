@@ -14,7 +14,7 @@ import hotwash
 from benchmarks.harness import arguments, print_table
 from benchmarks.labeling import trial_options, trials
 from benchmarks.labeling_curves import BUDGET, STEP, Trial, make_labeler, play_round
-from hotwash.methods.labeling.audit import RISK, clopper_pearson, risk_of
+from hotwash.analyses.labeling.audit import RISK, clopper_pearson, risk_of
 
 USERS, AUDITS = 100_000, 20
 

@@ -21,15 +21,15 @@ import hotwash
 from benchmarks import screening_peers as peers
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.screening_functions import FUNCTIONS, NOISE
+from hotwash.analyses.screening.networks import Task, train
+from hotwash.analyses.screening.points import points_of
+from hotwash.analyses.screening.proposals import recipe_for
+from hotwash.analyses.screening.selection import find_factors
+from hotwash.analyses.screening.study import standardised, study_of
+from hotwash.analyses.screening.surrogate import SurrogateModel
+from hotwash.analyses.screening.validation import rrmse
 from hotwash.api.analyses import analyse
-from hotwash.api.surrogate import SurrogateModel
-from hotwash.methods.analysis import silent
-from hotwash.methods.screening.networks import Task, train
-from hotwash.methods.screening.points import points_of
-from hotwash.methods.screening.proposals import recipe_for
-from hotwash.methods.screening.selection import find_factors
-from hotwash.methods.screening.study import standardised, study_of
-from hotwash.methods.screening.validation import rrmse
+from hotwash.progress import silent
 from hotwash.schemas.screening import ScreenParams
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table

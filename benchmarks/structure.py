@@ -17,9 +17,9 @@ import polars as pl
 from benchmarks import shapes
 from benchmarks.exports import Export, generate
 from benchmarks.harness import arguments, print_table, side_by_side
+from hotwash.analyses.running import prepare
 from hotwash.api.analyses import analyse
 from hotwash.errors import InvalidInput
-from hotwash.methods.analysis import prepare
 from hotwash.schemas.analysis import Scope
 from hotwash.schemas.registry import analysis_of
 from hotwash.schemas.screening import ScreenParams

@@ -14,8 +14,8 @@ from numba.core import event
 from numba.core.dispatcher import Dispatcher
 
 import hotwash
+from hotwash.analyses.model_file import from_bytes, to_bytes
 from hotwash.api.predictions import model_matrix
-from hotwash.models.file import from_bytes, to_bytes
 
 TARGETS = {"train": "score", "screen": "score", "classify": "level", "label": "verdict"}
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from hotwash.jobs.broker import Broker
-from hotwash.jobs.chores import repeating
+from hotwash.jobs.periodic import repeating
 from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.settings import Settings
 from hotwash.serving.http import ERROR_RESPONSES, handle_errors, listen
@@ -15,7 +15,7 @@ from hotwash.serving.startup import wait_for_database
 from hotwash.store.database import Database
 from hotwash_orchestrator import backup, health, metrics
 from hotwash_orchestrator.campaigns import routes as campaigns
-from hotwash_orchestrator.campaigns.desks import Desks
+from hotwash_orchestrator.campaigns.cache import Desks
 from hotwash_orchestrator.console.rendering import (
     error_page,
     mount_static_files,

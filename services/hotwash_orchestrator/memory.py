@@ -4,11 +4,11 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hotwash.jobs.chores import repeating
 from hotwash.jobs.heap import Heap
+from hotwash.jobs.periodic import repeating
 from hotwash.store import datasets
 from hotwash.store.database import Database
-from hotwash_orchestrator.campaigns.desks import Desks
+from hotwash_orchestrator.campaigns.cache import Desks
 
 _KEPT_S = 1800.0
 _TABLES_KEPT_WHEN_LARGE_S = 15.0

@@ -113,7 +113,7 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
             host,
             port,
             workers=workers,
-            http="hotwash_scorer.express:Express",
+            http="hotwash_scorer.fast_route:Express",
             proxy_headers=False,
             # On a busy machine a worker can take longer than the usual 5 s just to start.
             timeout_worker_healthcheck=60,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hotwash.drafts import drafting
+from hotwash.atomic_write import drafting
 from hotwash.store.catalog import Listing
 
 log = logging.getLogger(__name__)

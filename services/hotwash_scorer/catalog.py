@@ -9,8 +9,8 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
+from hotwash.analyses.model_file import from_bytes
 from hotwash.errors import HotwashError, NotFound, Unavailable, listed
-from hotwash.models.file import from_bytes
 from hotwash.schemas.settings import Settings
 from hotwash.serving.startup import prepare_database
 from hotwash.store.catalog import Grant, Listing, read_file, read_listing, read_stamp

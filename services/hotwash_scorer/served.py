@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import orjson
 
+from hotwash.analyses.rulebase.model import RuleBase
 from hotwash.errors import InvalidInput
-from hotwash.models.model import Model
-from hotwash.models.rulebase import RuleBase
+from hotwash.learning.model import Model
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import Feature

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from hotwash.errors import HotwashError
 
 if TYPE_CHECKING:
+    from hotwash.analyses.labeling.api import Labeler
+    from hotwash.analyses.mining.api import frequent_itemsets, mine, reduce
+    from hotwash.analyses.rulebase.api import RuleClassifier
+    from hotwash.analyses.screening.api import design, screen
+    from hotwash.analyses.threat.api import ThreatModel
     from hotwash.api.analyses import analyse
     from hotwash.api.files import load, read_table
-    from hotwash.api.labeling import Labeler
-    from hotwash.api.mining import frequent_itemsets, mine, reduce
-    from hotwash.api.rulebase import RuleClassifier
-    from hotwash.api.screening import design, screen
-    from hotwash.api.threat import ThreatModel
     from hotwash.client import Client
 
 __all__ = [
@@ -36,17 +36,17 @@ __all__ = [
 
 _MODULES = {
     "Client": "client",
-    "Labeler": "api.labeling",
-    "RuleClassifier": "api.rulebase",
-    "ThreatModel": "api.threat",
+    "Labeler": "analyses.labeling.api",
+    "RuleClassifier": "analyses.rulebase.api",
+    "ThreatModel": "analyses.threat.api",
     "analyse": "api.analyses",
-    "design": "api.screening",
-    "frequent_itemsets": "api.mining",
+    "design": "analyses.screening.api",
+    "frequent_itemsets": "analyses.mining.api",
     "load": "api.files",
-    "mine": "api.mining",
+    "mine": "analyses.mining.api",
     "read_table": "api.files",
-    "reduce": "api.mining",
-    "screen": "api.screening",
+    "reduce": "analyses.mining.api",
+    "screen": "analyses.screening.api",
 }
 
 

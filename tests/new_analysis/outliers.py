@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from hotwash.methods.analysis import Result
+from hotwash.analyses.running import Result
 from hotwash.reports.blocks import Bars, Grid
 from hotwash.schemas.analysis import AnalysisParams, Needs, Report
 

@@ -1,7 +1,7 @@
 import pytest
 
 import hotwash
-from hotwash.models.file import to_bytes
+from hotwash.analyses.model_file import to_bytes
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import hotwash
-from hotwash.models.rulebase import RuleBase
+from hotwash.analyses.rulebase.model import RuleBase
 from hotwash.schemas.rulebase import RuleFile
 from hotwash.store.database import Database
 from hotwash.store.migrate import migrate

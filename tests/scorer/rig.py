@@ -9,12 +9,12 @@ import httpx
 import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
-from hotwash.models.file import to_bytes
+from hotwash.analyses.model_file import to_bytes
 from hotwash.schemas.settings import Settings
 from hotwash.schemas.tokens import NewToken
 from hotwash.store import models, tokens
 from hotwash_scorer.app import create_app
-from hotwash_scorer.express import Express
+from hotwash_scorer.fast_route import Express
 from tests.servers import eventually
 
 ADMIN_TOKEN = "the-first-admin-token"

@@ -6,9 +6,9 @@ import pytest
 import xgboost
 
 import hotwash
+from hotwash.analyses.labeling.labeler import PoolLabeler
 from hotwash.errors import InvalidInput, NotFound
-from hotwash.methods.labeling.labeler import PoolLabeler
-from hotwash.models.model import Model
+from hotwash.learning.model import Model
 from hotwash.schemas.features import Feature
 from hotwash.schemas.labeling import PoolParams
 from hotwash.schemas.scoring import Scores

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hotwash
+from hotwash.analyses.model_file import FORMAT_VERSION, KINDS, from_bytes
 from hotwash.errors import DamagedModel, InvalidInput
-from hotwash.models.file import FORMAT_VERSION, KINDS, from_bytes
 from hotwash.serving.readiness import is_ready
 from hotwash.store.backup import restore
 from hotwash.store.database import Database

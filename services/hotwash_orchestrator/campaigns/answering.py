@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hotwash.campaigns.advice import STOPS
+from hotwash.campaigns.labels import known_label
+from hotwash.campaigns.standing import Standing
 from hotwash.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
-from hotwash.methods.campaigns.advice import STOPS
-from hotwash.methods.campaigns.labels import known_label
-from hotwash.methods.campaigns.standing import Standing
 from hotwash.schemas.campaigns import Answer, AnswerReceipt, NewAnswer, NextRun, Run
 from hotwash.schemas.tokens import Caller
 from hotwash.store import campaigns
 from hotwash.store.campaigns import Record
 from hotwash.store.database import Database
-from hotwash_orchestrator.campaigns.desks import Desk
+from hotwash_orchestrator.campaigns.cache import Desk
 
 _MOST_TRIES = 12
 _ALL_OUT = "The remaining runs are with other experts; ask again in a while."

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from hotwash.analyses.labeling.run_index import rows_of
 from hotwash.errors import Conflict
 from hotwash.jobs.campaign_inputs import result_of
-from hotwash.methods.labeling.run_index import rows_of
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.campaigns import Answer, NewCampaign
 from hotwash.schemas.labeling import LABEL_COLUMNS, PoolParams, Share
@@ -30,7 +30,7 @@ def export(db: Database, name: str, where: str | None = None) -> pl.DataFrame:
 
 def shares(db: Database, name: str, by: Sequence[str]) -> list[Share]:
     """Each label's share of all runs, and then of each group of the `by` columns."""
-    from hotwash.methods.labeling.shares import group_rows, label_shares
+    from hotwash.analyses.labeling.shares import group_rows, label_shares
 
     settings, table, labels = _labeled(db, name)
     for column in by:

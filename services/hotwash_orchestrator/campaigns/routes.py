@@ -23,7 +23,7 @@ from hotwash.schemas.jobs import Job
 from hotwash.schemas.labeling import Share
 from hotwash.store import campaigns, jobs
 from hotwash_orchestrator.campaigns import answering, results, service
-from hotwash_orchestrator.campaigns.desks import Desks
+from hotwash_orchestrator.campaigns.cache import Desks
 from hotwash_orchestrator.campaigns.status import status
 from hotwash_orchestrator.datasets.media import TABLE_RESPONSES, table_response
 from hotwash_orchestrator.dependencies import Analyst, Db, Expert, IdempotencyKey, JobBroker

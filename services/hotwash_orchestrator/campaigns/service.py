@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
+from hotwash.analyses.labeling.audit import usual_size
+from hotwash.analyses.model_file import from_bytes
+from hotwash.campaigns.audits import draw
+from hotwash.campaigns.labels import starting_labels
+from hotwash.campaigns.work import second_looks
 from hotwash.errors import Conflict, InvalidInput, NotFound
 from hotwash.jobs.broker import Broker
 from hotwash.jobs.submit import submit
-from hotwash.methods.campaigns.audits import draw
-from hotwash.methods.campaigns.labels import starting_labels
-from hotwash.methods.campaigns.work import second_looks
-from hotwash.methods.labeling.audit import usual_size
-from hotwash.models.file import from_bytes
 from hotwash.schemas.base import Label, validated
 from hotwash.schemas.campaigns import Finish, NewCampaign, Rules, SecondLook
 from hotwash.schemas.jobs import UNFINISHED, NewJob
@@ -19,7 +19,7 @@ from hotwash.store.catalog import read_file
 from hotwash.store.database import Database
 from hotwash.tables.roles import given_roles
 from hotwash.tables.targets import filled_with
-from hotwash_orchestrator.campaigns.desks import Desk, Desks, Loaded
+from hotwash_orchestrator.campaigns.cache import Desk, Desks, Loaded
 
 _MOST_DOUBTS = 50
 

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from hotwash.campaigns import work
+from hotwash.campaigns.advice import STOPS, advise
+from hotwash.campaigns.standing import Standing
 from hotwash.errors import counted, listed
 from hotwash.jobs.inputs import JobInput
-from hotwash.methods.campaigns import work
-from hotwash.methods.campaigns.advice import STOPS, advise
-from hotwash.methods.campaigns.standing import Standing
 from hotwash.schemas.campaigns import Advice, Campaign, CampaignResult, LabelCount, Progress
 from hotwash.schemas.tokens import Caller
 from hotwash.store import datasets
 from hotwash.store.campaigns import Record
-from hotwash_orchestrator.campaigns.desks import Desk, progress_of
+from hotwash_orchestrator.campaigns.cache import Desk, progress_of
 
 QUICK_CELLS = 200_000
 """An analyst waits for new runs to join a pool up to this size. No expert waits for them."""

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
+from hotwash.analyses.labeling.view import share_blocks
 from hotwash.errors import Conflict
 from hotwash.reports.blocks import Cell, Grid
 from hotwash.reports.campaigns import campaign_blocks, second_look_grid
-from hotwash.reports.views.labeling import share_blocks
 from hotwash.schemas.base import Name
 from hotwash.schemas.campaigns import Answer, Finish, NewAudit, NewCampaign, Rules
 from hotwash.schemas.fields import fields_of

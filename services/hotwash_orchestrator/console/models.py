@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from markupsafe import Markup
 
+from hotwash.analyses.model_file import from_bytes
 from hotwash.errors import InvalidInput
-from hotwash.models.file import from_bytes
 from hotwash.reports.blocks import Cell, Grid
 from hotwash.schemas.jobs import Job
 from hotwash.schemas.models import ModelVersion, StoredModel
@@ -58,9 +58,9 @@ def rules_file(
     name: str, version: Version, form: Literal["txt", "json", "sql"], db: Db, _: Analyst
 ) -> Response:
     """A rule base to read, to edit and upload again, or to run in a database."""
-    from hotwash.models.rulebase import RuleBase
-    from hotwash.models.ruleforms import to_json, to_text
-    from hotwash.models.rulesql import to_sql
+    from hotwash.analyses.rulebase.model import RuleBase
+    from hotwash.analyses.rulebase.predictor.forms import to_json, to_text
+    from hotwash.analyses.rulebase.predictor.sql import to_sql
 
     model = from_bytes(read_file(db, name, version))
     if not isinstance(model, RuleBase):

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
 
-from hotwash.models.file import from_user_file, to_bytes
+from hotwash.analyses.model_file import from_user_file, to_bytes
 from hotwash.schemas.base import Name
 from hotwash.schemas.models import Promotion, StoredModel
 from hotwash.store import models

@@ -5,10 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hotwash.analyses.running import Result, run
 from hotwash.api.files import save_model
-from hotwash.drafts import user_path
+from hotwash.atomic_write import user_path
 from hotwash.errors import InvalidInput
-from hotwash.methods.analysis import Progress, Result, run, silent
+from hotwash.progress import Progress, silent
 from hotwash.schemas.base import validated
 from hotwash.schemas.registry import Analysis, analysis_of
 from hotwash.tables.reading import TableSource, load_table

@@ -12,11 +12,11 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array, column_or_1d
 
+from hotwash.analyses.running import prepare
 from hotwash.api.files import save_model
 from hotwash.api.predictions import model_matrix, reading_for
 from hotwash.errors import InvalidInput
-from hotwash.methods.analysis import prepare
-from hotwash.models.model import Model
+from hotwash.learning.model import Model
 from hotwash.schemas.analysis import SelectionParams
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.base import validated

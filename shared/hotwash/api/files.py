@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from hotwash.drafts import save
+from hotwash.analyses.model_file import from_user_file, to_bytes
+from hotwash.atomic_write import save
 from hotwash.errors import DamagedModel, InvalidInput
-from hotwash.models.file import from_user_file, to_bytes
-from hotwash.models.model import Model
+from hotwash.learning.model import Model
 from hotwash.schemas.base import validated
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import infinity
@@ -19,10 +19,10 @@ from hotwash.tables.reading import TableSource, load_table
 
 # Each has a class method `from_model`.
 _WRAPPERS = {
-    "labeling": "hotwash.api.labeling:Labeler",
-    "rulebase": "hotwash.api.rulebase:RuleClassifier",
-    "surrogate": "hotwash.api.surrogate:SurrogateModel",
-    "threat": "hotwash.api.threat:ThreatModel",
+    "labeling": "hotwash.analyses.labeling.api:Labeler",
+    "rulebase": "hotwash.analyses.rulebase.api:RuleClassifier",
+    "surrogate": "hotwash.analyses.screening.surrogate:SurrogateModel",
+    "threat": "hotwash.analyses.threat.api:ThreatModel",
 }
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from hotwash.errors import InvalidInput, listed
-from hotwash.methods.evaluation import score_error
-from hotwash.models.model import Model
+from hotwash.learning.evaluation import score_error
+from hotwash.learning.model import Model
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
 from hotwash.schemas.features import UNSEEN, fold_word

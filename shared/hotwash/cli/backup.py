@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
+from hotwash.atomic_write import user_path
 from hotwash.cli.up import Folder
 from hotwash.client import Client
-from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput, NotFound
 from hotwash.schemas.settings import Settings
 from hotwash.serving.suite import suite_database_url

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hotwash.analyses.labeling.view import share_blocks
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import HtmlPath, check_outputs, progress_bar, show_report
 from hotwash.client import Client
@@ -15,7 +16,6 @@ from hotwash.errors import InvalidInput, counted
 from hotwash.reports.blocks import Block
 from hotwash.reports.campaigns import campaign_blocks, campaign_grid, second_look_grid
 from hotwash.reports.terminal import print_blocks
-from hotwash.reports.views.labeling import share_blocks
 from hotwash.schemas.base import Schema, validated
 from hotwash.schemas.campaigns import Campaign, Finish, NewCampaign, Rules
 from hotwash.schemas.registry import ANALYSES

@@ -27,7 +27,7 @@ def design(
     reading: dict[str, Any],
 ) -> None:
     """Write a run plan, with replicates and seeds, as CSV on standard output."""
-    from hotwash.api import screening
+    from hotwash.analyses.screening import api as screening
     from hotwash.tables.writing import table_bytes
 
     check_outputs(factors, out)

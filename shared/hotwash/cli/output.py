@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hotwash.drafts import save, user_path
+from hotwash.atomic_write import save, user_path
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.registry import Analysis

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from hotwash.analyses.labeling.layout import whole_runs
 from hotwash.api import predictions
 from hotwash.api.files import read_model
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import check_outputs
 from hotwash.errors import InvalidInput, counted
-from hotwash.methods.labeling.layout import whole_runs
-from hotwash.models.model import Model
+from hotwash.learning.model import Model
 from hotwash.reports.terminal import print_blocks, printable
 from hotwash.reports.views.evaluation import headline, view
 from hotwash.schemas.base import validated

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
+from hotwash.analyses.rulebase.model import RuleBase
+from hotwash.analyses.rulebase.predictor.coarse import class_feature
+from hotwash.analyses.rulebase.predictor.forms import to_json, to_text
+from hotwash.analyses.rulebase.predictor.sql import to_sql
 from hotwash.api.files import read_model, save_model
 from hotwash.api.predictions import rated_rows, reading_for
 from hotwash.cli.output import check_outputs
 from hotwash.errors import InvalidInput
-from hotwash.models.rulebase import RuleBase
-from hotwash.models.rulecoarse import class_feature
-from hotwash.models.ruleforms import to_json, to_text
-from hotwash.models.rulesql import to_sql
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.reading import load_table
 from hotwash.tables.table import Table

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
+from hotwash.atomic_write import user_path
 from hotwash.cli.serve import Host
-from hotwash.drafts import user_path
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 from hotwash.serving.suite import running_suite
 from hotwash.serving.supervisor import python

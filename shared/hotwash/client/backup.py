@@ -2,8 +2,8 @@
 
 from os import PathLike
 
+from hotwash.atomic_write import user_path
 from hotwash.client.connection import Connection, route
-from hotwash.drafts import user_path
 
 
 class BackupCalls(Connection):

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from hotwash import errors
-from hotwash.drafts import drafting
+from hotwash.atomic_write import drafting
 from hotwash.schemas.responses import received
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 

@@ -3,8 +3,8 @@
 from os import PathLike
 from typing import Any
 
+from hotwash.atomic_write import save
 from hotwash.client.connection import Connection, route
-from hotwash.drafts import save
 from hotwash.schemas.models import StoredModel
 from hotwash.tables.files import file_bytes
 

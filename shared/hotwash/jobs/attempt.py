@@ -11,9 +11,9 @@ from multiprocessing.process import BaseProcess
 import psutil
 
 from hotwash.errors import InvalidInput, Unavailable
-from hotwash.jobs.chores import repeating
 from hotwash.jobs.forks import ForkServer
 from hotwash.jobs.messages import Failure, Setback, Step
+from hotwash.jobs.periodic import repeating
 from hotwash.schemas.settings import Settings
 from hotwash.store import leases
 from hotwash.store.database import Database

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hotwash.analyses.labeling.pool import places_in
+from hotwash.analyses.labeling.run_index import rows_of
+from hotwash.analyses.model_file import from_bytes
+from hotwash.campaigns.audits import audited_accuracy
+from hotwash.campaigns.labels import known_label
+from hotwash.campaigns.pool import Runs
 from hotwash.errors import InvalidInput, listed
-from hotwash.methods.campaigns.audits import audited_accuracy
-from hotwash.methods.campaigns.labels import known_label
-from hotwash.methods.campaigns.pool import Runs
-from hotwash.methods.labeling.pool import places_in
-from hotwash.methods.labeling.run_index import rows_of
-from hotwash.models.file import from_bytes
 from hotwash.schemas.analysis import EVERY_ROW, AnalysisParams, SelectionParams
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.base import Label, Schema

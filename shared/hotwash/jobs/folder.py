@@ -13,7 +13,7 @@ from typing import Any
 
 from kombu.transport import filesystem, virtual
 
-from hotwash.drafts import drafting
+from hotwash.atomic_write import drafting
 
 
 class Channel(filesystem.Channel):

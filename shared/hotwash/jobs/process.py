@@ -9,12 +9,13 @@ import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from hotwash.analyses.model_file import to_bytes
+from hotwash.analyses.running import run
 from hotwash.errors import HotwashError, Unavailable
 from hotwash.jobs.inputs import JobInput, load_input
 from hotwash.jobs.messages import Failure, Setback, Step
 from hotwash.jobs.warm import tell_needs
-from hotwash.methods.analysis import Progress, run
-from hotwash.models.file import to_bytes
+from hotwash.progress import Progress
 from hotwash.schemas.base import validated
 from hotwash.schemas.registry import analysis_of
 from hotwash.store.database import Database

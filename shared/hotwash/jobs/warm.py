@@ -22,7 +22,7 @@ from typing import Any
 from numba.core.dispatcher import Dispatcher
 
 from hotwash.jit import compiled, start_runtime
-from hotwash.methods.devices import choose_device
+from hotwash.learning.devices import choose_device
 from hotwash.schemas.registry import ANALYSES, Queue
 
 _Need = tuple[str, Any]

@@ -12,9 +12,9 @@ from celery import signals
 from hotwash.errors import Unavailable
 from hotwash.jobs.attempt import Attempt
 from hotwash.jobs.broker import TASK, Broker, celery_app
-from hotwash.jobs.chores import repeating
 from hotwash.jobs.forks import ForkServer
 from hotwash.jobs.heap import Heap
+from hotwash.jobs.periodic import repeating
 from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.registry import Queue
 from hotwash.schemas.settings import Settings

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from hotwash.analyses.labeling.view import audit_blocks
 from hotwash.errors import counted
 from hotwash.reports.blocks import Block, Cell, Facts, Grid, Text
 from hotwash.reports.operations import ago, duration
-from hotwash.reports.views.labeling import audit_blocks
 from hotwash.schemas.campaigns import Campaign, CampaignSummary, Progress, SecondLook
 
 _STOPS = {"target": "on its target", "budget": "on its budget", "empty": "with an empty pool"}

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock, Timeout
 
-from hotwash.drafts import drafting
+from hotwash.atomic_write import drafting
 from hotwash.errors import Conflict, InvalidInput, Unavailable
 from hotwash.schemas.settings import Settings
 from hotwash.serving.readiness import is_ready

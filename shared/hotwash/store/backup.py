@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hotwash.drafts import drafting
+from hotwash.atomic_write import drafting
 from hotwash.errors import Conflict, InvalidInput
 from hotwash.store.database import Database, sqlite_url
 from hotwash.store.migrate import REVISIONS, migrate, revision_of

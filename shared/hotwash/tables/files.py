@@ -5,7 +5,7 @@ import zlib
 from io import BytesIO
 from os import PathLike, fspath
 
-from hotwash.drafts import user_path
+from hotwash.atomic_write import user_path
 from hotwash.errors import InvalidInput, TooLarge
 from hotwash.schemas.limits import MOST_BYTES
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from hotwash.drafts import save
+from hotwash.atomic_write import save
 from hotwash.errors import InvalidInput
 
 Format = Literal["csv", "tsv", "parquet"]

@@ -1,7 +1,7 @@
 import random
 
 from hotwash.schemas.tokens import Caller
-from hotwash_orchestrator.campaigns.desks import Desks
+from hotwash_orchestrator.campaigns.cache import Desks
 from hotwash_orchestrator.campaigns.status import status
 
 

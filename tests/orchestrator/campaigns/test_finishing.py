@@ -3,7 +3,7 @@ import io
 import polars as pl
 import pytest
 
-from hotwash.models.file import from_bytes
+from hotwash.analyses.model_file import from_bytes
 from hotwash.store import leases
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

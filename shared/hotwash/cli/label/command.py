@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from hotwash.atomic_write import user_path
 from hotwash.cli.analysis import Dataset, File, run_on_suite, source_of
 from hotwash.cli.options import AsJson, schema_options
 from hotwash.cli.output import HtmlPath, check_outputs, show_report
-from hotwash.drafts import user_path
 from hotwash.errors import InvalidInput
 from hotwash.schemas.analysis import Report
 from hotwash.schemas.base import validated

@@ -7,18 +7,18 @@ from typing import Any
 
 import polars as pl
 
+from hotwash.analyses.labeling.analysis import finish
+from hotwash.analyses.labeling.labeler import PoolLabeler
+from hotwash.analyses.labeling.run_index import RunIndex
+from hotwash.analyses.labeling.shares import group_rows
+from hotwash.analyses.running import Result
 from hotwash.api.files import read_model
 from hotwash.cli.label.experts import Oracle, Person
 from hotwash.cli.label.journal import Journal
 from hotwash.cli.label.session import Session
 from hotwash.cli.output import progress_bar
 from hotwash.errors import InvalidInput, counted
-from hotwash.methods.analysis import Result
-from hotwash.methods.devices import choose_device
-from hotwash.methods.labeling.analysis import finish
-from hotwash.methods.labeling.labeler import PoolLabeler
-from hotwash.methods.labeling.run_index import RunIndex
-from hotwash.methods.labeling.shares import group_rows
+from hotwash.learning.devices import choose_device
 from hotwash.schemas.analysis import EVERY_ROW
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import fold_word

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from hotwash.analyses.labeling.audit import audit
 from hotwash.cli.label.journal import Entry
-from hotwash.methods.labeling.audit import audit
 from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Audit
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, Protocol
 
+from hotwash.analyses.labeling.audit import usual_size
+from hotwash.analyses.labeling.labeler import PoolLabeler
+from hotwash.analyses.labeling.run_index import RunIndex
+from hotwash.analyses.labeling.series import RunSeries
 from hotwash.cli.label.history import History
 from hotwash.cli.label.journal import Entry, Journal
 from hotwash.errors import InvalidInput
-from hotwash.methods.labeling.audit import usual_size
-from hotwash.methods.labeling.labeler import PoolLabeler
-from hotwash.methods.labeling.run_index import RunIndex
-from hotwash.methods.labeling.series import RunSeries
 from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Series, SessionParams
 from hotwash.tables.selected_columns import CONSTANT

@@ -1,0 +1,1 @@
+"""One folder for each question. The methods touch no file, database or network."""

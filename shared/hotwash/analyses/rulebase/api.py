@@ -1,0 +1,77 @@
+"""A scikit-learn classifier whose model is a list of rules."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from hotwash.analyses.rulebase.learning import examples_of, fit
+from hotwash.analyses.rulebase.model import RuleBase
+from hotwash.analyses.rulebase.predictor.forms import to_json, to_text
+from hotwash.analyses.rulebase.predictor.sql import to_sql
+from hotwash.api.estimator import Estimator
+from hotwash.schemas.arrays import Array, IntArray
+from hotwash.schemas.rulebase import ClassifyParams, Rule
+from hotwash.tables.selection import Selection
+
+
+class RuleClassifier(ClassifierMixin, Estimator[RuleBase]):
+    """An ordered list of rules: the first whose conditions all hold decides a row.
+
+    `class_weight` maps classes to weights, or is "balanced". `max_rules` counts the last rule,
+    which has no conditions. The other parameters are those of `hotwash classify`.
+    """
+
+    rules_: list[Rule]
+    classes_: Array
+
+    def __init__(
+        self,
+        method: Literal["default", "paper"] = "default",
+        *,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        simplicity: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.class_weight = class_weight
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.simplicity = simplicity
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any, **options: Any) -> Self:
+        """Learn the rules. `y` may name a column, and `options` may give roles and `where`."""
+        if self.class_weight == "balanced":
+            options = {"balanced": True, "class_weight": {}} | options
+        selection, params = self._select(X, y, ClassifyParams, **options)
+        return self._adopt(fit(examples_of(selection, params), params).base, selection)
+
+    def predict(self, X: Any) -> Array:
+        return self._model().outputs(self._matrix(X))["label"]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. `y` may name a column, and then rows in which it is blank are left out."""
+        return float(super().score(*self._answered(X, y, sample_weight, "class")))
+
+    def predict_rule(self, X: Any) -> IntArray:
+        """The number of the rule that decides each row. Rule 1 is `rules_[0]`."""
+        return self._model().outputs(self._matrix(X))["rule"]
+
+    def to_text(self) -> str:
+        return to_text(self._model())
+
+    def to_json(self) -> str:
+        """The rule base in a form that can be edited, and that `hotwash.load` reads back."""
+        return to_json(self._model())
+
+    def to_sql(self, rule_numbers: bool = False) -> str:
+        """A `CASE` expression for the label or, with `rule_numbers`, for the rule that fires."""
+        return to_sql(self._model(), rule_numbers)
+
+    def _adopt(self, model: RuleBase, selection: Selection | None = None) -> Self:
+        self.rules_, self.classes_ = model.rules, np.array(model.classes)
+        return super()._adopt(model, selection)

@@ -1,0 +1,136 @@
+"""A threat model: attributes are coded, blended, and linked to a score with its interval."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hotwash.analyses.model_file import from_bytes, to_bytes
+from hotwash.analyses.threat.predictor.blend import Blend, blend_rows
+from hotwash.analyses.threat.predictor.coding import Coding, code_rows
+from hotwash.analyses.threat.predictor.link import Link, to_score
+from hotwash.analyses.threat.predictor.shapley import Shapley
+from hotwash.analyses.threat.predictor.spread import Spread, half_width
+from hotwash.jit import compiled
+from hotwash.learning.kernels import Bound
+from hotwash.learning.model import Model, State, part, prefixed, require
+from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.features import Feature
+
+
+@dataclass(eq=False, repr=False)
+class Threat(Model):
+    kind: ClassVar[str] = "threat"
+
+    features: list[Feature]
+    targets: list[str]
+    coding: Coding | None
+    """None for a model from XGBoost, whose trees read the matrix as it is."""
+    blend: Blend
+    link: Link
+    spread: Spread
+    """Its widths are in inner values, except that a model from XGBoost has them in scores."""
+    background: FloatArray
+    """A few rows that span the attributes' ranges. Contributions are measured from them."""
+    coverage: float = 0.9
+
+    def outputs(self, matrix: FloatArray) -> dict[str, Array]:
+        answers = self._answers(matrix)
+        return {"score": answers[0], "low": answers[1], "high": answers[2]}
+
+    @cached_property
+    def scores(self) -> Any:
+        """The quickest function from a matrix to its scores."""
+        return self._scorer(steps=1)
+
+    @cached_property
+    def path_scores(self) -> Any:
+        """The same for paths that each have a row more than there are attributes.
+
+        It is quicker where each row of a path differs from the last in few attributes.
+        """
+        return self._scorer(steps=len(self.features) + 1)
+
+    def intervals(self, matrix: FloatArray, coverage: float) -> FloatArray:
+        answers = self._answers if coverage == self.coverage else self._bind(coverage)
+        return answers(matrix)[1:].T
+
+    def explain(self, matrix: FloatArray) -> tuple[float, FloatArray]:
+        contributions = self._shapley(matrix)
+        if self.coding is not None and len(self.coding) < len(self.features):
+            # Rounding along a path must not give a say to an attribute that has none.
+            contributions[:, np.setdiff1d(range(len(self.features)), self.coding.sources)] = 0.0
+        return self._shapley.base, contributions
+
+    @cached_property
+    def _answers(self) -> Bound:
+        return self._bind(self.coverage)
+
+    @cached_property
+    def _shapley(self) -> Shapley:
+        return Shapley(
+            self.path_scores, self.background, [feature.name for feature in self.features]
+        )
+
+    def _scorer(self, steps: int) -> Any:
+        if self.coding is None and self.link == Link():
+            return self.blend.trees.bound
+        answers = self._bind(self.coverage, steps)
+        return lambda matrix: answers(matrix)[0]
+
+    def _bind(self, coverage: float, steps: int = 1) -> Bound:
+        coding = Coding.identity(len(self.features)) if self.coding is None else self.coding
+        link, spread = np.array(self.link, dtype=np.float64), self.spread.at(coverage)
+        packed = (coding.packed, self.blend.packed, link, spread, self.coding is None, steps)
+        return Bound(_answer_rows, len(self.features), packed)
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        return from_bytes, (to_bytes(self),)
+
+    def state(self) -> State:
+        link = {name: float(value) for name, value in self.link._asdict().items()}
+        spec: dict[str, Any] = {"link": link, "coverage": self.coverage}
+        arrays = {"background": self.background}
+        arrays |= prefixed("blend", self.blend.arrays()) | prefixed("spread", self.spread.arrays())
+        if self.coding is not None:
+            spec["coded"] = [feature.model_dump() for feature in self.blend.features]
+            arrays |= prefixed("coding", self.coding.arrays())
+        return State(self.features, self.targets, spec, arrays)
+
+    @classmethod
+    def restore(cls, state: State) -> Self:
+        features, targets, spec, arrays = state
+        coding, coded, width = None, features, len(features)
+        if "coded" in spec:
+            coding = Coding.restore(part("coding", arrays), width)
+            coded = [Feature.model_validate(feature) for feature in spec["coded"]]
+            require(len(coding) == len(coded), "its coding is damaged")
+        background = arrays["background"].astype(np.float64)
+        require(background.size > 0 and background.shape[1:] == (width,), "its rows are damaged")
+        link = Link(**{name: float(value) for name, value in spec["link"].items()})
+        require(np.isfinite(link).all() and len(targets) == 1, "its target is damaged")
+        blend = Blend.restore(part("blend", arrays), coded)
+        spread, coverage = Spread.restore(part("spread", arrays), width), float(spec["coverage"])
+        require(spread.coverages[0] <= coverage <= spread.coverages[-1], "its widths are damaged")
+        return cls(features, targets, coding, blend, link, spread, background, coverage)
+
+
+@compiled(error_model="numpy")
+def _answer_rows(matrix: Any, packed: Any) -> Any:
+    coding, blend, link, spread, widths_in_scores, steps = packed
+    block = steps * (1 + 1023 // steps)
+    answers = np.empty((3, len(matrix)))
+    for start in range(0, len(matrix), block):
+        values = blend_rows(code_rows(matrix[start : start + block], coding), blend, steps)
+        for row in range(start, start + len(values)):
+            # Every link rises, a turned one too, so an interval's ends keep their order.
+            value = min(max(values[row - start], link[4]), link[5])
+            score, half = to_score(value, link), half_width(matrix, row, spread)
+            answers[0, row] = score
+            if widths_in_scores:
+                answers[1, row], answers[2, row] = score - half, score + half
+            else:
+                answers[1, row] = to_score(value - half, link)
+                answers[2, row] = to_score(value + half, link)
+    return answers

@@ -1,0 +1,1 @@
+"""What the analyses share: models as arrays, encoders, folds, and the set-up of the libraries."""

@@ -1,0 +1,1 @@
+"""One Gaussian-process core, and its predictor."""

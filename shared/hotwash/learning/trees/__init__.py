@@ -1,0 +1,1 @@
+"""Sums of decision trees as arrays, and their predictor."""

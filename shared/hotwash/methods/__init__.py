@@ -1,1 +1,0 @@
-"""The analyses. They touch no file, database or network."""

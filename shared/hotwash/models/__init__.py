@@ -1,1 +1,0 @@
-"""Fitted models as plain arrays: their predictors and their file format."""

@@ -1,0 +1,105 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from hotwash import HotwashError, ThreatModel
+from hotwash.analyses.threat.coded import code_attributes
+from hotwash.analyses.threat.paper import TREES, nine_level_code, prior_weights
+from hotwash.analyses.threat.problem import Problem
+from hotwash.analyses.threat.ridge import base_margin
+from hotwash.demo import tracks
+from hotwash.schemas.threat import TrainParams
+from hotwash.tables.matrix import to_matrix
+from hotwash.tables.selection import select
+from hotwash.tables.table import Table
+
+
+def problem_of(frame, units=None, **options):
+    params = TrainParams(target="threat", **options)
+    return Problem.of(select(Table(frame, units=units or {}), params), params)
+
+
+def coded_of(problem):
+    return code_attributes(problem, nine_level_code, prior_weights(problem))
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [
+        ("type", {"large": 3, "small": 5, "helicopter": 8}),
+        ("speed", {0: 9, 199: 9, 200: 8, 450: 7, 1799: 1, 1800: 1, 5000: 1}),
+        ("heading", {0: 9, 8: 7, 36: 1}),
+        ("jamming", {"strong": 2, "medium": 4, "weak": 6, "none": 8}),
+        ("height", {"very low": 2, "low": 4, "medium": 6, "high": 8}),
+        ("distance", {-5: 9, 49: 9, 120: 7, 450: 1}),
+    ],
+)
+def test_attributes_get_the_papers_nine_levels(name, levels):
+    problem = problem_of(tracks.generate())
+    coded = coded_of(problem)
+    rows = pl.DataFrame([tracks.EXAMPLE | {name: value} for value in levels])
+    column = [feature.name for feature in coded.features].index(name)
+    assert coded.coding(to_matrix(rows, problem.features))[:, column].tolist() == [*levels.values()]
+
+
+def test_type_and_speed_are_favoured_unless_the_user_says_otherwise():
+    weights = prior_weights(problem_of(tracks.generate(), weights={"speed": 0.5}))
+    assert (weights["type"], weights["speed"], weights["distance"]) == (2, 0.5, 1)
+
+
+def test_the_base_margin_splits_twin_columns_by_their_squared_weights():
+    x = np.linspace(0, 1, 40)
+    problem = problem_of(pl.DataFrame({"a": x, "b": x, "threat": x}), weights={"a": 2})
+    a, b = base_margin(coded_of(problem), x, np.arange(40)).slopes
+    assert a / b == pytest.approx(4)
+
+
+def test_cross_validation_gives_noise_few_trees_and_a_curve_many():
+    rng = np.random.default_rng(0)
+    x = rng.random(100)
+
+    def trees(target):
+        return len(ThreatModel("paper").fit(x[:, None], target).model_.blend.trees)
+
+    assert trees(rng.normal(size=100)) < 10 < 30 < trees(np.sin(12 * x)) < TREES.most_trees
+
+
+def test_the_profile_adds_its_units_ranges_and_missing_words():
+    frame = tracks.generate().filter(pl.col("jamming") != "weak").rename({"speed": "Speed"})
+    features = {feature.name: feature for feature in problem_of(frame).features}
+    assert (features["Speed"].unit, features["Speed"].limits) == ("m/s", (0, 1800))
+    assert features["Speed"].max == frame["Speed"].max()
+    assert "weak" in features["jamming"].words
+    rows = [tracks.EXAMPLE | {"Speed": 450, "jamming": w} for w in ("none", "weak", "medium")]
+    assert (np.diff(ThreatModel().fit(frame, "threat").predict(rows)) > 0).all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pl.col("speed") / 340,
+        pl.col("speed") * 3.6,
+        pl.col("heading") * 10,
+        pl.col("heading").radians(),
+        pl.col("distance") * 1000,
+        pl.col("type").replace("large", "tanker"),
+        pl.col("height").rank("dense") * 1000,
+    ],
+    ids=["Mach", "km/h", "bearing", "radians", "metres", "other words", "altitude"],
+)
+def test_a_table_that_only_looks_like_air_tracks_gets_no_profile(change):
+    problem = problem_of(tracks.generate().with_columns(change))
+    assert not problem.profile
+    assert all(feature.unit is None for feature in problem.features)
+
+
+def test_a_declared_unit_rules_the_profile_out():
+    assert not problem_of(tracks.generate(), {"speed": "kn"}).profile
+    with pytest.raises(HotwashError, match="'speed' that runs from 0 to 1800 m/s"):
+        problem_of(tracks.generate(), {"speed": "kn"}, profile="air-track")
+
+
+def test_the_profile_can_be_forced_on_slow_tracks_or_turned_off():
+    slow = tracks.generate().with_columns(pl.col("speed") / 5)
+    assert problem_of(slow, profile="air-track").profile
+    assert not problem_of(tracks.generate(), profile="none").profile
