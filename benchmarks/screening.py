@@ -21,12 +21,12 @@ import hotwash
 from benchmarks import screening_peers as peers
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.screening_functions import FUNCTIONS, NOISE
+from hotwash.analyses.screening.api import SurrogateModel
 from hotwash.analyses.screening.networks import Task, train
 from hotwash.analyses.screening.points import points_of
 from hotwash.analyses.screening.proposals import recipe_for
 from hotwash.analyses.screening.selection import find_factors
 from hotwash.analyses.screening.study import standardised, study_of
-from hotwash.analyses.screening.surrogate import SurrogateModel
 from hotwash.analyses.screening.validation import rrmse
 from hotwash.api.analyses import analyse
 from hotwash.progress import silent

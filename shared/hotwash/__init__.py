@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from hotwash.analyses.labeling.api import Labeler
     from hotwash.analyses.mining.api import frequent_itemsets, mine, reduce
     from hotwash.analyses.rulebase.api import RuleClassifier
-    from hotwash.analyses.screening.api import design, screen
+    from hotwash.analyses.screening.api import screen
     from hotwash.analyses.threat.api import ThreatModel
     from hotwash.api.analyses import analyse
     from hotwash.api.files import load, read_table
     from hotwash.client import Client
+    from hotwash.experiments.api import design
 
 __all__ = [
     "Client",
@@ -40,7 +41,7 @@ _MODULES = {
     "RuleClassifier": "analyses.rulebase.api",
     "ThreatModel": "analyses.threat.api",
     "analyse": "api.analyses",
-    "design": "analyses.screening.api",
+    "design": "experiments.api",
     "frequent_itemsets": "analyses.mining.api",
     "load": "api.files",
     "mine": "analyses.mining.api",

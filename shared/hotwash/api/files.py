@@ -21,7 +21,7 @@ from hotwash.tables.reading import TableSource, load_table
 _WRAPPERS = {
     "labeling": "hotwash.analyses.labeling.api:Labeler",
     "rulebase": "hotwash.analyses.rulebase.api:RuleClassifier",
-    "surrogate": "hotwash.analyses.screening.surrogate:SurrogateModel",
+    "surrogate": "hotwash.analyses.screening.api:SurrogateModel",
     "threat": "hotwash.analyses.threat.api:ThreatModel",
 }
 

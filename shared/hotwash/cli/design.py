@@ -27,13 +27,13 @@ def design(
     reading: dict[str, Any],
 ) -> None:
     """Write a run plan, with replicates and seeds, as CSV on standard output."""
-    from hotwash.analyses.screening import api as screening
+    from hotwash.experiments import api
     from hotwash.tables.writing import table_bytes
 
     check_outputs(factors, out)
     check_outputs(report, out)
     options = validated(ReadOptions, reading)
-    plan = screening.design(factors, report=report, out=out, reading=options, **params)
+    plan = api.design(factors, report=report, out=out, reading=options, **params)
     if out is None:
         sys.stdout.buffer.write(table_bytes(plan))
     first_run, first_scenario = plan.select("run_id", "scenario").row(0)

@@ -12,7 +12,7 @@ _MOST_NAMES = 30
 
 def report_blocks(analysis: Analysis, report: Report) -> list[Block]:
     cautions = [*report.warnings, *report.scope.notes]
-    how: dict[str, Cell] = {"Method": report.method, "Device": report.device}
+    how: dict[str, Cell] = {"Method": report.method, "Device": _devices(report)}
     return [
         *([Text("Take care", "\n".join(cautions))] if cautions else []),
         *resolve_name(analysis.view)(report),
@@ -34,6 +34,12 @@ def format_cell(cell: Cell) -> str:
 def exact_number(number: object) -> str:
     """Every digit, for a number that is the user's own."""
     return str(number).removesuffix(".0")
+
+
+def _devices(report: Report) -> str:
+    if not report.gpu_steps:
+        return report.device
+    return f"{report.device} for {' and '.join(report.gpu_steps)}; cpu for the rest"
 
 
 def _scope_facts(scope: Scope) -> dict[str, Cell]:

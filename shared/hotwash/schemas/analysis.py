@@ -145,6 +145,9 @@ class Report(Schema):
     """How the table was understood, and then the answer in a sentence or two."""
     method: str
     device: str = "cpu"
+    """cuda if any step ran on a GPU, and otherwise cpu."""
+    gpu_steps: list[str] = Field(default_factory=list)
+    """The steps that ran on the GPU, such as "training the networks". The rest ran on the CPU."""
     scope: Scope
     warnings: list[str] = Field(default_factory=list)
 

@@ -1,23 +1,18 @@
-"""Factor screening, and the run plans that come before and after it."""
+"""`hotwash.screen`, and the surrogate that it saves."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, Literal
 
-import polars as pl
+import numpy as np
 
+from hotwash.analyses.screening.model import Surrogate
 from hotwash.api.analyses import analyse
-from hotwash.errors import InvalidInput
+from hotwash.api.estimator import Estimator
 from hotwash.schemas.analysis import Device
-from hotwash.schemas.base import validated
-from hotwash.schemas.design import DesignParams
-from hotwash.schemas.reading import ReadOptions
-from hotwash.schemas.responses import received
+from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.screening import ScreenReport
-from hotwash.tables.files import file_bytes
 from hotwash.tables.reading import TableSource
-from hotwash.tables.writing import write_table
 
 
 def screen(
@@ -35,8 +30,22 @@ def screen(
 ) -> ScreenReport:
     """Rank the factors of `runs`, and select those that move `targets`.
 
-    `out` saves the surrogate. `options` are the other fields of `ScreenParams`, such as `where`,
-    `scenario` and `folds`.
+        report = hotwash.screen("runs.csv", ["losses", "delay"], out="surrogate.hw")
+        report.selected
+
+    Args:
+        runs: A table or a file with a row for each run, or for each step of each run.
+        targets: The results to explain: numbers, or yes/no.
+        method: `default` selects the factors that the runs confirm. `paper` is the published
+            method, which keeps the top of a ranking.
+        groups: For a target, the factors that experts expect to drive it. They are tried first.
+        pinned: Factors to select whatever the runs say.
+        top_k: Select this many factors from the top of the ranking, and the pinned ones besides.
+        device: Where the networks train. `auto` takes a CUDA GPU if one works.
+        seed: The seed of every random choice.
+        out: A file in which to save the surrogate, for `hotwash.load`.
+        **options: The other fields of `ScreenParams`: `folds`; the paper's `epochs` and
+            `residual_rounds`; the filter `where`; and roles, such as `scenario` and `ignore`.
     """
     options |= {
         "targets": targets,
@@ -50,69 +59,23 @@ def screen(
     return analyse("screen", runs, options, out).report
 
 
-def design(
-    factors: TableSource,
-    *,
-    plan: Literal["space-filling", "focus"] = "space-filling",
-    scenarios: int | None = None,
-    replicates: int | None = None,
-    report: ScreenReport | Mapping[str, Any] | str | PathLike[str] | None = None,
-    first_run: int | None = None,
-    first_scenario: int | None = None,
-    ignore: str | Sequence[str] = (),
-    seed: int = 0,
-    out: str | PathLike[str] | None = None,
-    reading: ReadOptions | None = None,
-) -> pl.DataFrame:
-    """A run plan for a table of factors: `run_id`, `scenario`, `replicate`, `seed` and each factor.
+class SurrogateModel(Estimator[Surrogate]):
+    """Predicts a simulation's targets from its factors. `hotwash.load` opens one."""
 
-    `factors` has a row for each: its `name`; `low`, `high`, `step` and `scale`, or `levels`; and
-    a `baseline`. Any other column is refused, unless `ignore` names it.
+    @property
+    def targets(self) -> list[str]:
+        """The targets' names, in the order of `predict`'s columns."""
+        return self._model().targets
 
-    `plan` fills the space with `scenarios`, or changes one factor at a time. Each scenario has
-    `replicates` runs, and `seed` settles the scenarios and their runs' seeds.
+    def predict(self, X: Any) -> FloatArray:
+        """One value for each row, or one column for each of `targets` when there are several.
 
-    Given a screening's `report`, its JSON or its JSON file, only the selected factors vary. The
-    runs get new seeds, and are numbered on from those that were screened, unless `first_run` and
-    `first_scenario` say where to start.
+        For a yes/no target, the value is a probability.
 
-    `out` saves the plan, and `reading` says how to read the file of factors.
-    """
-    from hotwash.experiments.design import plan_runs
-    from hotwash.tables.factors import read_factors
-
-    options = {
-        "plan": plan,
-        "scenarios": scenarios,
-        "replicates": replicates,
-        "first_run": first_run,
-        "first_scenario": first_scenario,
-        "ignore": ignore,
-        "seed": seed,
-    }
-    params = validated(DesignParams, options)
-    selected = None
-    if report is not None:
-        screening = _read_report(report)
-        selected = screening.selected
-        params = params.following(screening.scope)
-
-    known_factors = read_factors(factors, reading or ReadOptions(), params.ignore)
-    runs = plan_runs(known_factors, params, selected)
-    if out is not None:
-        write_table(runs, Path(out))
-    return runs
-
-
-def _read_report(report: ScreenReport | Mapping[str, Any] | str | PathLike[str]) -> ScreenReport:
-    content: object = report
-    source = "This"
-    if isinstance(report, str | PathLike):
-        content = file_bytes(report)
-        source = repr(str(report))
-    try:
-        return received(ScreenReport, content)
-    except InvalidInput:
-        raise InvalidInput(
-            f"{source} is not a screening report; write one with hotwash screen --json."
-        ) from None
+        Args:
+            X: A table that has the factors' columns.
+        """
+        outputs = self._model().outputs(self._matrix(X))
+        if len(self.targets) == 1:
+            return outputs["score"]
+        return np.column_stack([outputs[f"prediction_{name}"] for name in self.targets])
