@@ -22,11 +22,12 @@ from benchmarks import screening_peers as peers
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.screening_functions import FUNCTIONS, NOISE
 from hotwash.analyses.screening.api import SurrogateModel
-from hotwash.analyses.screening.networks import Task, train
-from hotwash.analyses.screening.points import points_of
-from hotwash.analyses.screening.proposals import recipe_for
-from hotwash.analyses.screening.selection import find_factors
+from hotwash.analyses.screening.default.points import points_of
+from hotwash.analyses.screening.default.proposals import recipe_for
+from hotwash.analyses.screening.default.selection import find_factors
+from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import standardised, study_of
+from hotwash.analyses.screening.training import Task
 from hotwash.analyses.screening.validation import rrmse
 from hotwash.api.analyses import analyse
 from hotwash.progress import silent

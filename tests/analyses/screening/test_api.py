@@ -153,3 +153,4 @@ def test_a_mistake_gets_one_sentence(testbed_runs, options, message):
 def test_a_gpu_selects_the_same_factors(testbed_runs, options):
     report = hotwash.screen(testbed_runs, "losses", device="cuda", **options)
     assert (report.device, set(report.selected)) == ("cuda", {"range_km", "jamming"})
+    assert report.gpu_steps == ["training the networks"]

@@ -3,13 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch import nn
+from torch.utils._python_dispatch import TorchDispatchMode
 
-from hotwash.analyses.screening import paper, proposals
-from hotwash.analyses.screening.networks import GROUP_FLOOR, Batch, Task, train
+from hotwash.analyses.screening import networks, paper
+from hotwash.analyses.screening.default import proposals
+from hotwash.analyses.screening.networks import Trainer, train
+from hotwash.analyses.screening.training import Task
 
 RECIPES = pytest.mark.parametrize(
     "recipe",
-    [replace(paper.RECIPE, steps=30), replace(proposals.RECIPE, steps=30, batch=16, copies=2)],
+    [replace(paper.RECIPE, steps=30), replace(proposals.RECIPE, steps=30)],
     ids=["paper", "default"],
 )
 
@@ -23,52 +27,55 @@ def task():
     return Task(x, y, [np.arange(40), np.arange(20, 60), np.arange(60)], allowed)
 
 
-def plain_loss(task, recipe, rows, target, gates, weights, biases):
-    """One network's loss, as the paper writes it."""
-    opening = gates.sigmoid() * torch.tensor(task.allowed[target])
-    values = torch.tensor(task.inputs[rows]).float() * opening
-    for layer, (w, b) in enumerate(zip(weights, biases, strict=True)):
-        if layer:
-            values = torch.nn.functional.silu(values) if recipe.smooth else values.relu()
-        values = values @ w.T + b.T
-    known = ~np.isnan(task.targets[:, target])
-    misses = (values[:, 0] - torch.tensor(task.targets[rows, target]))[known[rows]]
-    norms = ((weights[0] * opening).square().sum(0) + 1e-12).sqrt()
-    return (
-        misses.square().sum() / len(rows) / known.mean()
-        + recipe.lasso * sum(w.abs().sum() for w in (gates, *weights))
-        + recipe.group_lasso * (norms + GROUP_FLOOR).log().sum()
-    )
+def trained_alone(task, recipe, start, at):
+    """One network in a plain torch loop, from the same first weights and on the same batches."""
+    split, target, _ = at
+    index = np.ravel_multi_index(at, start.shape)
+    logits = torch.zeros(task.inputs.shape[1], requires_grad=True)
+    layers = []
+    for weights, biases in zip(start.networks.weights, start.networks.biases, strict=True):
+        layers.append(nn.Linear(*reversed(weights[index].shape)))
+        layers[-1].load_state_dict({"weight": weights[index], "bias": biases[index, :, 0]})
+    activation = {"silu": nn.SiLU, "relu": nn.ReLU}[recipe.activation]
+    model = nn.Sequential(*[part for layer in layers for part in (activation(), layer)][1:])
+    parameters = [logits, *model.parameters()]
+    optimiser = torch.optim.SGD(parameters, recipe.learning_rate)
+    if recipe.optimiser == "adamw":
+        optimiser = torch.optim.AdamW(
+            parameters, betas=networks.ADAM_BETAS, weight_decay=recipe.weight_decay
+        )
+    inputs = torch.tensor(task.inputs).float()
+    actual = torch.tensor(task.targets[:, target]).float()
+    known = ~actual.isnan()
+
+    def gates():
+        return logits.sigmoid() * torch.tensor(task.allowed[target])
+
+    for rows, (rate, group_weight) in zip(start.batches[:, split], start.schedule, strict=True):
+        if recipe.optimiser == "adamw":
+            optimiser.param_groups[0]["lr"] = float(rate)
+        rows = rows[known[rows]]
+        residuals = model(inputs[rows] * gates())[:, 0] - actual[rows]
+        sizes = logits.abs().sum() + sum(layer.weight.abs().sum() for layer in layers)
+        norms = layers[0].weight.norm(dim=0) * gates()
+        loss = (
+            residuals.square().sum() / recipe.batch_size / known.float().mean()
+            + recipe.l1_penalty * sizes
+            + group_weight * (norms + networks.GROUP_OFFSET).log().sum()
+        )
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return model(inputs * gates())[:, 0].detach().numpy()
 
 
 @RECIPES
-def test_the_written_out_gradient_is_autograds(task, recipe):
-    batch = Batch(task, recipe, 0, "cpu", range(3))
-    batch.gates[:] = np.random.default_rng(0).normal(size=batch.gates.shape)
-    rows = batch.order[0]
-    batch.find_gradient(rows, recipe.group_lasso)
-    ours = [batch.by_gates, *batch.by_weights, *batch.by_biases]
-    for network, (split, target, _) in enumerate(np.ndindex(batch.shape)):
-        parts = [batch.gates, *batch.weights, *batch.biases]
-        own = [torch.tensor(part[network], requires_grad=True) for part in parts]
-        layers = len(batch.weights)
-        weights, biases = own[1 : 1 + layers], own[1 + layers :]
-        plain_loss(task, recipe, rows[split], target, own[0], weights, biases).backward()
-        for found, wanted in zip(ours, own, strict=True):
-            np.testing.assert_allclose(found[network], wanted.grad, atol=1e-5)
-
-
-def test_a_step_is_torchs_adamw(task):
-    recipe = replace(proposals.RECIPE, steps=30, batch=16, copies=1)
-    batch = Batch(task, recipe, 0, "cpu", [0])
-    theirs = torch.tensor(batch.parameters)
-    optimiser = torch.optim.AdamW([theirs], recipe.rate, (0.9, 0.99), 1e-7, weight_decay=0)
-    batch.recipe = replace(recipe, decay=0.0)
-    for _ in range(5):
-        batch.step()
-        theirs.grad = torch.tensor(batch.gradient)
-        optimiser.step()
-    assert np.quantile(np.abs(batch.parameters - theirs.numpy()), 0.95) < 1e-4
+def test_each_network_of_a_stack_trains_as_it_would_alone_in_a_plain_torch_loop(task, recipe):
+    trained = train(task, recipe, 0)
+    start = Trainer(task, recipe, 0, "cpu", range(3))
+    for at in [(0, 0, 0), (1, 1, 0), (2, 1, recipe.copies - 1)]:
+        wanted = trained_alone(task, recipe, start, at)
+        np.testing.assert_allclose(trained.network(*at)(task.inputs), wanted, atol=1e-4)
 
 
 def assert_alike(one, other, task):
@@ -79,18 +86,25 @@ def assert_alike(one, other, task):
 
 
 @RECIPES
-def test_torch_trains_as_numpy_does(task, recipe):
-    assert_alike(train(task, recipe, 0, "cpu:0"), train(task, recipe, 0, "cpu"), task)
+def test_training_works_under_a_callers_torch_settings_and_leaves_them_alone(task, recipe):
+    wanted = train(task, recipe, 0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        with torch.inference_mode():
+            np.testing.assert_array_equal(train(task, recipe, 0).gates, wanted.gates)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)
 
 
 @RECIPES
 def test_splits_train_alike_together_and_on_separate_cores(task, recipe, monkeypatch):
     together = train(task, recipe, 0)
-    work = recipe.batch * sum(weights[0].size for weights in together.weights)
-    # Singly, and then in two groups.
-    for worth in (1, 1.2 * work):
-        monkeypatch.setattr("hotwash.analyses.screening.networks._WORTH_A_CORE", worth)
-        monkeypatch.setattr("hotwash.analyses.screening.networks._WORTH_A_TURN", worth)
+    monkeypatch.setattr(networks, "CORES", 2)
+    # In two groups, and then singly.
+    for threshold in ("MIN_WORK_PER_THREAD", "MIN_WORK_ALONE"):
+        monkeypatch.setattr(networks, threshold, 1)
         assert_alike(train(task, recipe, 0), together, task)
 
 
@@ -109,13 +123,35 @@ def test_the_exported_network_fits_its_target_and_ignores_inputs_that_it_may_not
     assert not network.weights[0][:, 0].any()
 
 
+class Recording(TorchDispatchMode):
+    """Like a CUDA graph, it repeats a step's operations without the Python around them."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        assert operation is not torch.ops.aten._local_scalar_dense.default, "a read on the host"
+        result = operation(*args, **(kwargs or {}))
+        self.calls.append((operation, args, kwargs or {}, result))
+        return result
+
+    @torch.no_grad()
+    def replay(self):
+        for operation, args, kwargs, recorded in self.calls:
+            result = operation(*args, **kwargs)
+            if torch.is_tensor(result) and result.data_ptr() != recorded.data_ptr():
+                recorded.copy_(result)
+
+
 @RECIPES
-def test_a_step_can_be_captured_because_it_reads_no_value_on_the_host(task, recipe):
-    # A meta tensor has no values, so reading one, or mixing it with a host tensor, raises.
-    batch = Batch(task, recipe, 0, "meta", range(3))
-    state = dict(vars(batch))
-    batch.step()
-    assert all(getattr(batch, name) is value for name, value in state.items())
+def test_a_recorded_step_can_be_replayed_for_all_the_later_ones(task, recipe):
+    trainer = Trainer(task, recipe, 0, "cpu", range(3))
+    with Recording() as recording:
+        trainer.step()
+    for _ in range(recipe.steps - 1):
+        recording.replay()
+    assert_alike(trainer.result(), train(task, recipe, 0), task)
 
 
 @pytest.mark.gpu

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.stats import wilcoxon
 
 import hotwash
 from hotwash.analyses.screening import paper, validation
-from hotwash.analyses.screening.networks import Task, train
+from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import standardised, study_of
+from hotwash.analyses.screening.training import Task
 from hotwash.schemas.screening import ScreenParams
 from hotwash.tables.selection import select
 from hotwash.tables.table import Table
@@ -70,9 +70,6 @@ def test_wilcoxons_test_counts_scenarios_and_not_their_replicates():
     assert (result.p_value, result.significant) == (1 / 16, False)
 
 
-@pytest.mark.parametrize(("count", "digits"), [(7, 0), (40, 9), (300, 1)])
-def test_the_signed_rank_test_is_scipys(count, digits):
-    changes = np.random.default_rng(0).normal(0.3, 2, count).round(digits)
-    changes = changes[changes != 0]
-    wanted = wilcoxon(changes, alternative="greater").pvalue
-    assert validation.signed_rank_test(changes) == pytest.approx(wanted)
+def test_an_ablation_that_changes_no_error_is_not_significant():
+    result = validation.ablation(1.0, np.zeros(20), np.arange(20))
+    assert (result.p_value, result.significant) == (1.0, False)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from hotwash.analyses.running import Result
-from hotwash.analyses.screening import default, paper
+from hotwash.analyses.screening import paper
 from hotwash.analyses.screening.cautions import cautions
 from hotwash.analyses.screening.choice import Choice, choose, stability
+from hotwash.analyses.screening.default import fitting
 from hotwash.analyses.screening.effects import Probe, effects
 from hotwash.analyses.screening.model import Surrogate
 from hotwash.analyses.screening.study import Fit, Study, study_of
@@ -25,7 +26,7 @@ from hotwash.tables.selected_columns import CONSTANT
 from hotwash.tables.selection import Selection
 from hotwash.tables.structure.vocabulary import PROGRAMS_OWN, STEP_COUNT, is_named
 
-METHODS = {"default": default.fit, "paper": paper.fit}
+METHODS = {"default": fitting.fit, "paper": paper.fit}
 _PLOTTED_RUNS = 300
 
 
@@ -51,6 +52,7 @@ def screen(selection: Selection, params: ScreenParams, progress: Progress) -> Re
         summary=_summary(factors, error, study),
         method=params.method,
         device=device,
+        gpu_steps=["training the networks"] if device == "cuda" else [],
         scope=scope.model_copy(update={"notes": scope.notes + notes}),
         warnings=cautions(study, choices[-1].selected, never_varied, targets),
         factors=factors,

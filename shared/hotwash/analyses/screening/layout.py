@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
 
-from hotwash.analyses.screening.ranks import ranks
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
 
@@ -58,7 +58,7 @@ def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> tuple[FloatA
     """Their sizes over all points, with a blank at the middle rank, and where both have values."""
     known = ~np.isnan(settings)
     middle = (known.sum(axis=0) + 1) / 2
-    centred = (np.apply_along_axis(ranks, 0, settings) - middle) * known * numeric
+    centred = (rankdata(np.where(known, settings, np.inf), axis=0) - middle) * known * numeric
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
     overall = np.abs(centred.T @ centred)
     if known.all():

@@ -1,86 +1,273 @@
-"""Many gated networks, trained as one array program: by NumPy on a CPU, and by torch on a GPU.
+"""Many gated networks in one torch module, trained together on a CPU or a GPU.
 
-There is a network for each split (a fold's training rows), target and copy. Three things make it
-fast. The networks of a split share each batch, so their first layers are one matrix product. All
-parameters lie in one buffer, so the optimiser is a handful of operations. And the backward pass is
-written out, so a step builds no autograd graph and can be captured as a CUDA graph.
+The network is that of An, Zhang, Zhang and Liu, section 3.2: an input control layer, and then fully
+connected layers. There is one for each split (a fold's training rows), target and copy. Each is too
+small to keep a processor busy, so their parameters are stacked along a first axis:
+
+    inputs       (splits, rows, inputs)      the networks of a split share each batch
+    gate logits  (networks, 1, inputs)       networks = splits × targets × copies
+    weights      (networks, units, inputs)   for each layer
+    activations  (networks, units, rows)
+
+The loss is the sum of the networks' losses. They share no parameter, and SGD and Adam treat each
+parameter alone, so every network trains as it would by itself.
+
+The optimisers are `torch.optim`'s functional forms. Its classes import torch's compiler, which adds
+a second to every command, and their hooks cost much of a step that is this small.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
 
-from hotwash.analyses.screening.predictor.network import Network
-from hotwash.analyses.screening.replay import STEP, repeat
-from hotwash.learning.threads import CORES, on_cores, one_blas_thread, together
+from hotwash.analyses.screening.cuda_graph import STEP, repeat
+from hotwash.analyses.screening.training import Recipe, Task, Trained
+from hotwash.learning.threads import CORES, on_cores, together
 from hotwash.progress import Progress, silent
-from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
 
-Tensor = Any
-"""A NumPy array or a torch tensor."""
-
-# From this many multiplications in a forward pass, the arithmetic outweighs the Python.
-_WORTH_A_CORE = 1.5e6
-# Below this many, threads that took one split at a time would mostly be passing the GIL.
-_WORTH_A_TURN = 1.2e7
-_BETAS = (0.9, 0.99)
-# An error beyond this many standard deviations pulls no harder, so an outlier can't derail SGD.
-LARGEST_PULL = 8.0
-GROUP_FLOOR = 0.05
-_CURVE_POINTS = 40
-
-
-@dataclass(frozen=True)
-class Recipe:
-    widths: tuple[int, ...]
-    smooth: bool
-    """SiLU, or else ReLU."""
-    adam: bool
-    """AdamW with a falling rate, or else plain SGD."""
-    rate: float
-    steps: int
-    batch: int
-    copies: int = 1
-    lasso: float = 0.0
-    """The penalty on each weight's size."""
-    group_lasso: float = 0.0
-    """The penalty on log(GROUP_FLOOR + the norm of an input's weights), which spares large ones."""
-    decay: float = 0.0
+# The error is squared up to this many standard deviations and linear beyond, so that one outlier
+# can't derail SGD.
+HUBER_DELTA = 8.0
+# The group penalty is log(offset + norm). The offset keeps its gradient finite at a norm of zero.
+GROUP_OFFSET = 0.05
+# Adam's usual 0.999 averages over more steps than a whole fit has.
+ADAM_BETAS = (0.9, 0.99)
+# Torch's default.
+ADAM_EPSILON = 1e-8
+# Multiplications in a forward pass from which arithmetic outweighs Python, so that a thread pays.
+MIN_WORK_PER_THREAD = 1.5e6
+# From this many in one split, splits train singly, so that each stays in its core's cache.
+MIN_WORK_ALONE = 1.2e7
+# Enough points to draw a loss curve, and few enough to keep a report small.
+CURVE_POINTS = 40
 
 
-@dataclass(frozen=True)
-class Task:
-    inputs: FloatArray
-    """Of shape (rows, inputs)."""
-    targets: FloatArray
-    """Standardised, of shape (rows, targets). NaN is not learned from."""
-    splits: Sequence[IntArray]
-    """Each split's training rows."""
-    allowed: BoolArray | bool = True
-    """Which inputs a network sees. It broadcasts to (splits, targets, inputs)."""
+class GatedNetworks(nn.Module):
+    """A stack of networks of one shape. Each has a sigmoid gate on each input, and one output.
+
+    Args:
+        allowed: Which inputs each network sees, of shape (splits, networks of a split, inputs).
+        recipe: Gives the hidden layers' widths and their activation.
+        rngs: For each split, the source of its first weights.
+    """
+
+    allowed: Tensor
+
+    def __init__(
+        self, allowed: BoolArray, recipe: Recipe, rngs: Sequence[np.random.Generator]
+    ) -> None:
+        super().__init__()
+        _, per_split, inputs = allowed.shape
+
+        def uniform(fan_in: int, *shape: int) -> nn.Parameter:
+            """Drawn from the same range as `nn.Linear`'s."""
+            values = np.concatenate([rng.uniform(-1, 1, (per_split, *shape)) for rng in rngs])
+            return nn.Parameter(_tensor(values / math.sqrt(fan_in)))
+
+        layers = list(pairwise([inputs, *recipe.widths, 1]))
+        self.register_buffer("allowed", _tensor(allowed.reshape(-1, 1, inputs)))
+        # Every gate starts half open.
+        self.gate_logits = nn.Parameter(torch.zeros_like(self.allowed))
+        self.weights = nn.ParameterList(uniform(fan, units, fan) for fan, units in layers)
+        self.biases = nn.ParameterList(uniform(fan, units, 1) for fan, units in layers)
+        self.activation = functional.silu if recipe.activation == "silu" else functional.relu
+
+    def gates(self) -> Tensor:
+        """The input control layer's σ(w), from 0 to 1. An input that is not allowed has 0."""
+        return self.gate_logits.sigmoid() * self.allowed
+
+    def forward(self, inputs: Tensor, gates: Tensor) -> Tensor:
+        """Each network's predictions, of shape (networks, 1, rows).
+
+        Args:
+            inputs: Each split's batch, of shape (splits, rows, inputs).
+            gates: The result of `gates`, which the caller needs for the penalty too.
+        """
+        splits, rows, width = inputs.shape
+        first, *weights = self.weights
+        first_bias, *biases = self.biases
+        networks, units, _ = first.shape
+        # W(x ⊙ σ) = (W ⊙ σ)x, so the gates multiply whichever is smaller.
+        if rows < units:
+            gated = inputs[:, None] * gates.view(splits, -1, 1, width)
+            values = torch.baddbmm(first_bias, first, gated.view(networks, rows, width).mT)
+        else:
+            gated = (first * gates).view(splits, -1, width)
+            values = torch.baddbmm(first_bias.view(splits, -1, 1), gated, inputs.mT)
+            values = values.view(networks, units, rows)
+        for weight, bias in zip(weights, biases, strict=True):
+            values = torch.baddbmm(bias, weight, self.activation(values))
+        return values
+
+    def group_penalty(self, gates: Tensor) -> Tensor:
+        """A log-sum penalty on the norm of each input's gated weights.
+
+        Like the group lasso it shuts inputs off whole, but it barely shrinks one that is in use.
+        """
+        norms = self.weights[0].square().sum(dim=1, keepdim=True).add(1e-12).sqrt()
+        return (norms * gates + GROUP_OFFSET).log().sum()
 
 
-@dataclass(frozen=True)
-class Trained:
-    """The first axes of the gates, weights and biases are split, target and copy."""
+class Trainer:
+    """The networks of some splits, with their optimiser and their batches, all on one device.
 
-    gates: FloatArray
-    weights: list[FloatArray]
-    biases: list[FloatArray]
-    smooth: bool
-    curves: list[Curve]
-    """For each target, the last split's mean squared error over the epochs."""
+    A step reads nothing on the host, and what it keeps it changes in place. The batch, the learning
+    rate and the penalty's weight are looked up by a counter on the device. So a step can be
+    captured as a CUDA graph.
 
-    def network(self, split: int, target: int, copy: int = 0) -> Network:
-        at = (split, target, copy)
-        return Network([w[at] for w in self.weights], [b[at] for b in self.biases], self.smooth)
+    Args:
+        task: What to learn.
+        recipe: The networks' shape, and how they train.
+        seed: Each split draws from its own stream, so it trains alike whichever others it is with.
+        device: A torch device's name.
+        splits: Which of the task's splits to train.
+    """
+
+    def __init__(
+        self, task: Task, recipe: Recipe, seed: int, device: str, splits: Sequence[int]
+    ) -> None:
+        targets = task.targets.shape[1]
+        self.recipe = recipe
+        self.shape = (len(splits), targets, recipe.copies)
+        self.steps_per_epoch = len(task.splits[splits[-1]]) / recipe.batch_size
+
+        known = ~np.isnan(task.targets)
+        # Blanks weigh nothing, and the other rows make up for them. Huber's loss is half a square.
+        row_weights = 2 * known / (recipe.batch_size * known.mean(axis=0).clip(1e-3))
+        self.inputs = _tensor(task.inputs).to(device)
+        self.targets = _tensor(np.stack([np.nan_to_num(task.targets), row_weights], 1)).to(device)
+
+        rngs = [np.random.default_rng([seed, split]) for split in splits]
+        batches = [
+            _shuffled_batches(task.splits[split], recipe, rng)
+            for split, rng in zip(splits, rngs, strict=True)
+        ]
+        self.batches = torch.from_numpy(np.stack(batches, axis=1)).to(device)
+        self.schedule = _tensor(_schedule(recipe)).to(device)
+        self.counter = torch.zeros(1, dtype=torch.int64, device=device)
+        self.losses = self.inputs.new_zeros(recipe.steps, targets, recipe.copies)
+
+        allowed = np.broadcast_to(task.allowed, (len(task.splits), targets, task.inputs.shape[1]))
+        allowed = allowed[list(splits)].repeat(recipe.copies, axis=1)
+        self.networks = GatedNetworks(allowed, recipe, rngs).to(device)
+        self.parameters: list[Tensor] = list(self.networks.parameters())
+        # The biases come last, and have no L1 penalty.
+        self.penalised = self.parameters[: -len(self.networks.biases)]
+        # AdamW's state for each parameter: the moving means of its gradient and of that one's
+        # square, and its count of steps.
+        self.first_moments = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.second_moments = [torch.zeros_like(parameter) for parameter in self.parameters]
+        self.step_counts = [self.inputs.new_zeros(()) for _ in self.parameters]
+
+    def step(self) -> None:
+        """Take one step of the optimiser, on each split's next batch."""
+        gates = self.networks.gates()
+        loss = self._data_loss(gates)
+        if self.recipe.optimiser == "sgd":
+            self._sgd_step(loss)
+        else:
+            learning_rate, group_weight = self.schedule.index_select(0, self.counter)[0]
+            self._adamw_step(
+                loss + group_weight * self.networks.group_penalty(gates), learning_rate
+            )
+        self.counter += 1
+
+    def _sgd_step(self, loss: Tensor) -> None:
+        """Descend on the paper's equation 6: the loss plus λ Σ|w|."""
+        gradients = list(torch.autograd.grad(loss, self.parameters))
+        with torch.no_grad():
+            # The penalty joins the gradient as weight decay does in torch. Put through autograd,
+            # it would take three times as many passes over the weights.
+            for parameter, gradient in zip(self.penalised, gradients, strict=False):
+                gradient.add_(parameter.sign(), alpha=self.recipe.l1_penalty)
+            sgd(
+                self.parameters,
+                gradients,
+                [None] * len(gradients),
+                foreach=True,
+                lr=self.recipe.learning_rate,
+                weight_decay=0.0,
+                momentum=0.0,
+                dampening=0.0,
+                nesterov=False,
+                maximize=False,
+            )
+
+    def _adamw_step(self, loss: Tensor, learning_rate: Tensor) -> None:
+        """The learning rate is a tensor, since a graph would record a float as a constant."""
+        # The fused kernel needs each gradient to lie in memory as its parameter does.
+        gradients = [part.contiguous() for part in torch.autograd.grad(loss, self.parameters)]
+        with torch.no_grad():
+            adamw(
+                self.parameters,
+                gradients,
+                self.first_moments,
+                self.second_moments,
+                [],
+                self.step_counts,
+                fused=True,
+                capturable=learning_rate.is_cuda,
+                lr=learning_rate,
+                beta1=ADAM_BETAS[0],
+                beta2=ADAM_BETAS[1],
+                eps=ADAM_EPSILON,
+                weight_decay=self.recipe.weight_decay,
+                amsgrad=False,
+                maximize=False,
+            )
+
+    def _data_loss(self, gates: Tensor) -> Tensor:
+        """The sum of the networks' mean squared errors on the current batch."""
+        splits, targets, _ = self.shape
+        rows = self.batches.index_select(0, self.counter).view(-1)
+        inputs = self.inputs.index_select(0, rows).view(splits, self.recipe.batch_size, -1)
+        batch = self.targets.index_select(0, rows).view(splits, -1, 2, targets, 1)
+        # Both have shape (splits, targets, 1, rows).
+        actual, row_weights = batch.permute(2, 0, 3, 4, 1)
+
+        predicted = self.networks(inputs, gates).view(*self.shape, -1)
+        errors = functional.huber_loss(
+            predicted, actual.expand_as(predicted), reduction="none", delta=HUBER_DELTA
+        )
+        losses = (errors * row_weights).sum(dim=-1)
+        self.losses.index_copy_(0, self.counter, losses.detach()[-1:])
+        return losses.sum()
+
+    @torch.no_grad()
+    def result(self) -> Trained:
+        """The networks as arrays on the host, with the gates folded into the first layer."""
+
+        def array(values: Tensor) -> FloatArray:
+            return values.detach().cpu().numpy().reshape(*self.shape, *values.shape[1:])
+
+        gates = self.networks.gates()
+        first, *later = self.networks.weights
+        return Trained(
+            gates=array(gates[:, 0]),
+            weights=[array(weights) for weights in (first * gates, *later)],
+            biases=[array(biases[..., 0]) for biases in self.networks.biases],
+            activation=self.recipe.activation,
+            curves=self._curves(),
+        )
+
+    def _curves(self) -> list[Curve]:
+        losses = self.losses.cpu().numpy().astype(np.float64).mean(axis=2)
+        spans = np.array_split(losses, min(self.recipe.steps, CURVE_POINTS))
+        epochs = np.cumsum([len(span) for span in spans]) / self.steps_per_epoch
+        means = np.array([span.mean(axis=0) for span in spans]).round(5)
+        return [Curve(x=epochs.round(3).tolist(), y=target.tolist()) for target in means.T]
 
 
 def train(
@@ -91,235 +278,71 @@ def train(
     progress: Progress = silent,
     graph: bool = True,
 ) -> Trained:
-    """A GPU takes all splits at once.
+    """Train a network for each of the task's splits and targets, and each of the recipe's copies.
 
-    A core takes large ones singly, so that they stay in its cache, and small ones in a group.
+    Args:
+        task: What to learn.
+        recipe: The networks' shape, and how they train.
+        seed: Seeds the first weights and the order of the rows.
+        device: A GPU takes all splits at once. The CPU shares them among its cores.
+        progress: Told how far the training has got.
+        graph: Whether a GPU replays the step as a CUDA graph.
     """
+    task = replace(task, inputs=np.require(task.inputs, np.float32, ["C", "W"]))
 
-    def trained(splits: Sequence[int], progress: Progress = silent) -> Trained:
-        batch = Batch(task, recipe, seed, device, splits)
-        repeat(batch.step, recipe.steps, device, progress, graph)
-        return batch.trained()
+    def train_splits(splits: Sequence[int], progress: Progress = silent) -> Trained:
+        # The caller's own torch code may have turned autograd off.
+        with torch.inference_mode(False), torch.enable_grad():
+            trainer = Trainer(task, recipe, seed, device, splits)
+            repeat(trainer.step, recipe.steps, device, progress, graph)
+            return trainer.result()
 
-    task = replace(task, inputs=np.ascontiguousarray(task.inputs, np.float32))
-    splits, sizes = range(len(task.splits)), (task.inputs.shape[1], *recipe.widths)
-    weights = task.targets.shape[1] * recipe.copies * sum(a * b for a, b in pairwise(sizes))
-    work = weights * recipe.batch
-    worth = min(len(splits), int(len(splits) * work / _WORTH_A_CORE))
-    if device != "cpu" or worth < 2:
-        with one_blas_thread:
-            return trained(splits, progress)
-    if work >= _WORTH_A_TURN:
-        parts = on_cores(trained, ([split] for split in splits), progress, STEP)
-    else:
-        groups = np.array_split(splits, min(worth, max(CORES, 2)))
-        parts = together([partial(trained, group.tolist()) for group in groups], progress)
-    return Trained(
-        np.concatenate([part.gates for part in parts]),
-        [np.concatenate(layer) for layer in zip(*(part.weights for part in parts), strict=True)],
-        [np.concatenate(layer) for layer in zip(*(part.biases for part in parts), strict=True)],
-        recipe.smooth,
-        parts[-1].curves,
-    )
+    splits = range(len(task.splits))
+    if device != "cpu":
+        return train_splits(splits, progress)
 
-
-class Batch:
-    """The state of training for some splits. Activations have shape (networks, units, rows).
-
-    Each split draws its own random numbers, so it trains alike whichever others it is with.
-    """
-
-    def __init__(
-        self, task: Task, recipe: Recipe, seed: int, device: str, splits: Sequence[int]
-    ) -> None:
-        self.xp = xp = import_module("numpy" if device == "cpu" else "torch")
-
-        def tensor(array: FloatArray, dtype: type = np.float32) -> Tensor:
-            return xp.asarray(np.require(array, dtype, ["C", "W"]), device=device)
-
-        self.recipe = recipe
-        self.shape = (len(splits), task.targets.shape[1], recipe.copies)
-        count, width = math.prod(self.shape[1:]), task.inputs.shape[1]
-        known = ~np.isnan(task.targets)
-        self.pull = 2.0 / recipe.batch / np.maximum(known.mean(axis=0), 1e-3)
-        self.steps_an_epoch = len(task.splits[splits[-1]]) / recipe.batch
-        self.inputs = tensor(task.inputs)
-        self.targets = tensor(np.stack([np.nan_to_num(task.targets), known * self.pull]))
-        allowed = np.broadcast_to(task.allowed, (len(task.splits), self.shape[1], width))
-        allowed = allowed[list(splits)].reshape(-1, 1, width)
-        self.allowed = tensor(np.repeat(allowed, recipe.copies, axis=0))
-
-        # What changes from step to step is looked up by a clock that lives on the device.
-        rngs = {split: np.random.default_rng([seed, split]) for split in splits}
-        order = [_shuffled_batches(task.splits[split], recipe, rngs[split]) for split in splits]
-        self.order = tensor(np.stack(order, axis=1), np.int32)
-        self.clock = tensor(np.zeros(1), np.int64)
-        self.schedule = tensor(_schedule(recipe))
-        self.misses = tensor(np.zeros((recipe.steps, count)))
-
-        drawn = (_initial_parameters(count, (width, *recipe.widths, 1), r) for r in rngs.values())
-        start = [np.concatenate(arrays) for arrays in zip(*drawn, strict=True)]
-        self.parameters = tensor(np.concatenate([array.ravel() for array in start]))
-        self.gradient, self.momentum, self.energy, self.spare = (
-            xp.zeros_like(self.parameters) for _ in range(4)
-        )
-        self.gates, self.weights, self.biases = _views(self.parameters, start)
-        self.by_gates, self.by_weights, self.by_biases = _views(self.gradient, start)
-        penalised = sum(array.size for array in start[: 1 + len(self.weights)])
-        self.penalised = self.parameters[:penalised], self.gradient[:penalised]
-        # A product with ones is a sum, which BLAS takes several times as fast as NumPy.
-        self.by_row, self.by_unit = map(
-            tensor, map(np.ones, [(recipe.batch, 1), (1, recipe.widths[0])])
-        )
-
-    def step(self) -> None:
-        rows = self.order[self.clock][0]
-        if self.recipe.adam:
-            rate, ramp = self.schedule[self.clock][0]
-            self.find_gradient(rows, ramp)
-            self._adam(rate)
+    layers = pairwise([task.inputs.shape[1], *recipe.widths])
+    weights = task.targets.shape[1] * recipe.copies * sum(fan * units for fan, units in layers)
+    work = weights * recipe.batch_size
+    threads = min(len(splits), CORES, int(len(splits) * work / MIN_WORK_PER_THREAD))
+    with _one_torch_thread():
+        if work >= MIN_WORK_ALONE:
+            parts = on_cores(train_splits, ([split] for split in splits), progress, STEP)
+        elif threads > 1:
+            groups = np.array_split(splits, threads)
+            parts = together([partial(train_splits, group.tolist()) for group in groups], progress)
         else:
-            self.find_gradient(rows, None)
-            self.gradient *= self.recipe.rate
-            self.parameters -= self.gradient
-        self.clock += 1
+            parts = [train_splits(splits, progress)]
+    return Trained.concatenate(parts)
 
-    def find_gradient(self, rows: Tensor, ramp: Tensor | None) -> None:
-        """Fill `gradient` for each split's batch of `rows`. `ramp` scales the group lasso."""
-        xp, (splits, size), x = self.xp, rows.shape, self.inputs[rows]
-        opening, first = self.input_control_layer()
-        net = (first.reshape(splits, -1, x.shape[2]) @ x.mT).reshape(len(first), -1, size)
-        net += self.biases[0]
-        layers = []
-        for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            layers.append((net, self._activate(net)))
-            net = weights @ net
-            net += biases
 
-        y, pull = self.targets[:, rows].mT[:, :, :, None]
-        misses = xp.clip(net.reshape(*self.shape, size) - y, -LARGEST_PULL, LARGEST_PULL) * pull
-        self.misses[self.clock] = (misses[-1] * misses[-1]).sum(-1).reshape(1, -1)
-        slope = misses.reshape(-1, 1, size)
-        for layer in range(len(layers), 0, -1):
-            (active, steepness), back = layers[layer - 1], self.weights[layer].mT
-            xp.matmul(slope, self.by_row, out=self.by_biases[layer])
-            xp.matmul(slope, active.mT, out=self.by_weights[layer])
-            slope = back * slope if layer == len(layers) else back @ slope
-            slope *= steepness
-        xp.matmul(slope, self.by_row, out=self.by_biases[0])
-        by_first = self.by_weights[0]
-        xp.matmul(slope.reshape(splits, -1, size), x, out=by_first.reshape(splits, -1, x.shape[2]))
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """These operations are too short to share: torch's threads would mostly wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
-        if ramp is not None and self.recipe.group_lasso:
-            norms = xp.sqrt(self.by_unit @ (first * first) + 1e-12)
-            by_first += first * (ramp / ((norms + GROUP_FLOOR) * norms))
-        # A gate's slope is σ(1 − σ), and `first` already holds the σ.
-        first *= by_first
-        xp.multiply(self.by_unit @ first, 1.0 - opening, out=self.by_gates)
-        by_first *= opening
-        if self.recipe.lasso:
-            values, gradient = self.penalised
-            gradient += self.recipe.lasso * xp.sign(values)
 
-    def input_control_layer(self) -> tuple[Tensor, Tensor]:
-        """The gates, and the first layer's weights with them folded in: W(x ⊙ σ) = (W ⊙ σ)x."""
-        opening = self._sigmoid(self.gates) * self.allowed
-        return opening, self.weights[0] * opening
-
-    def _sigmoid(self, values: Tensor) -> Tensor:
-        """Written with tanh, which can't overflow."""
-        result = values * 0.5
-        self.xp.tanh(result, out=result)
-        result *= 0.5
-        result += 0.5
-        return result
-
-    def _activate(self, net: Tensor) -> Tensor:
-        """Apply the activation in place, and return its slope."""
-        share = self._sigmoid(net) if self.recipe.smooth else net > 0
-        net *= share
-        if not self.recipe.smooth:
-            return share
-        steepness = 1.0 - share
-        steepness *= net
-        steepness += share
-        return steepness
-
-    def _adam(self, rate: Tensor) -> None:
-        """It keeps sums and not means, and scales the rate instead, which saves two passes."""
-        xp, move = self.xp, self.spare
-        self.momentum *= _BETAS[0]
-        self.momentum += self.gradient
-        self.energy *= _BETAS[1]
-        self.energy += xp.square(self.gradient, out=move)
-        xp.sqrt(self.energy, out=move)
-        move += 1e-7
-        xp.divide(self.momentum, move, out=move)
-        move *= rate * ((1 - _BETAS[0]) / math.sqrt(1 - _BETAS[1]))
-        self.parameters *= 1.0 - rate * self.recipe.decay
-        self.parameters -= move
-
-    def trained(self) -> Trained:
-        def array(values: Tensor) -> FloatArray:
-            return self._on_host(values).reshape(*self.shape, *values.shape[1:])
-
-        opening, first = self.input_control_layer()
-        return Trained(
-            array(opening[:, 0]),
-            [array(weights) for weights in (first, *self.weights[1:])],
-            [array(biases[..., 0]) for biases in self.biases],
-            self.recipe.smooth,
-            self._curves(),
-        )
-
-    def _on_host(self, values: Tensor) -> FloatArray:
-        return np.asarray(self.xp.asarray(values, device="cpu"))
-
-    def _curves(self) -> list[Curve]:
-        steps = self.recipe.steps
-        misses = self._on_host(self.misses).astype(np.float64).reshape(steps, *self.shape[1:])
-        losses = np.mean(misses, axis=2) / (2 * self.pull)
-        spans = np.array_split(losses, min(steps, _CURVE_POINTS))
-        epochs = (np.cumsum([len(span) for span in spans]) / self.steps_an_epoch).round(3).tolist()
-        means = np.array([span.mean(axis=0) for span in spans]).round(5)
-        return [Curve(x=epochs, y=target.tolist()) for target in means.T]
+def _tensor(array: Array) -> Tensor:
+    return torch.from_numpy(np.require(array, np.float32, ["C", "W"]))
 
 
 def _shuffled_batches(rows: IntArray, recipe: Recipe, rng: np.random.Generator) -> IntArray:
-    """Each step's rows, of shape (steps, batch): epoch after shuffled epoch."""
-    needed = recipe.steps * recipe.batch
-    epochs = rng.permuted(np.tile(rows.astype(np.int32), (-(-needed // len(rows)), 1)), axis=1)
-    return epochs.ravel()[:needed].reshape(-1, recipe.batch)
+    """Each step's rows, of shape (steps, batch size): epoch after shuffled epoch."""
+    needed = recipe.steps * recipe.batch_size
+    epochs = np.tile(rows.astype(np.int32), (math.ceil(needed / len(rows)), 1))
+    return rng.permuted(epochs, axis=1).ravel()[:needed].reshape(-1, recipe.batch_size)
 
 
 def _schedule(recipe: Recipe) -> FloatArray:
-    """Each step's rate, with Adam's bias correction, and its weight on the group lasso."""
-    step = np.arange(1, recipe.steps + 1)
-    done = step / recipe.steps
-    correction = np.sqrt(1 - _BETAS[1] ** step) / (1 - _BETAS[0] ** step)
-    rate = recipe.rate * correction * np.minimum(1.0, 3.0 * (1.01 - done))
-    # The penalty comes in gently, so that an input has time to show its use.
-    return np.column_stack([rate, recipe.group_lasso * np.minimum(1.0, 5.0 * done)])
-
-
-def _initial_parameters(
-    count: int, sizes: Sequence[int], rng: np.random.Generator
-) -> list[FloatArray]:
-    """Half-open gates, then each layer's weights, then its biases, drawn as `nn.Linear` does."""
-
-    def drawn(fan_in: int, *shape: int) -> FloatArray:
-        return rng.uniform(-1.0, 1.0, (count, *shape)) / math.sqrt(fan_in)
-
-    return [
-        np.zeros((count, 1, sizes[0])),
-        *(drawn(inputs, outputs, inputs) for inputs, outputs in pairwise(sizes)),
-        *(drawn(inputs, outputs, 1) for inputs, outputs in pairwise(sizes)),
-    ]
-
-
-def _views(buffer: Tensor, like: list[FloatArray]) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-    ends = accumulate(array.size for array in like)
-    gates, *rest = (
-        buffer[end - a.size : end].reshape(a.shape) for a, end in zip(like, ends, strict=True)
-    )
-    return gates, rest[: len(rest) // 2], rest[len(rest) // 2 :]
+    """Each step's learning rate for AdamW, and its weight on the group penalty."""
+    done = np.arange(1, recipe.steps + 1) / recipe.steps
+    # The rate falls nearly to zero over the last third, so that the weights settle.
+    learning_rate = recipe.learning_rate * np.minimum(1.0, 3.0 * (1.01 - done))
+    # The penalty comes in over the first fifth, so that an input has time to show its use.
+    group_weight = recipe.group_penalty * np.minimum(1.0, 5.0 * done)
+    return np.column_stack([learning_rate, group_weight])

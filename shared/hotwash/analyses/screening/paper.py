@@ -11,15 +11,18 @@ from itertools import combinations
 import numpy as np
 
 from hotwash.analyses.screening.model import Blend, Member, Stack
-from hotwash.analyses.screening.networks import Recipe, Task, Trained, train
+from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import Fit, Study, standardised
+from hotwash.analyses.screening.training import Recipe, Task, Trained
 from hotwash.errors import InvalidInput
 from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.screening import ScreenParams
 
 EPOCHS = 500
-RECIPE = Recipe((64, 32, 16), smooth=False, adam=False, rate=0.01, steps=0, batch=8, lasso=0.002)
+RECIPE = Recipe(
+    (64, 32, 16), "relu", "sgd", learning_rate=0.01, steps=0, batch_size=8, l1_penalty=0.002
+)
 _JITTER = 1e-3
 _MOST_RUNS, _MOST_VISITS = 20_000, 3_000_000
 # A step costs a fixed amount and a little for each weight. This much is about 40 s on one core.
@@ -40,7 +43,7 @@ def fit(
     if epochs * len(runs) > _MOST_VISITS:
         most = _MOST_VISITS // len(runs)
         raise InvalidInput(f"For {len(runs):,} runs, set epochs to at most {most}.")
-    recipe = replace(RECIPE, steps=-(-epochs * len(runs) // RECIPE.batch))
+    recipe = replace(RECIPE, steps=-(-epochs * len(runs) // RECIPE.batch_size))
     passes = ["first stage", "second stage"]
     passes += [f"residual round {number + 1}" for number in range(params.residual_rounds)]
     training = {}
@@ -154,4 +157,4 @@ def _affordable_epochs(study: Study, runs: int, residual_rounds: int) -> int:
     networks = (splits - 1) * (splits - 2) // 2 + splits * (2 + residual_rounds)
     weights = len(study.responses) * (64 * study.dense.shape[1] + 2600)
     work = _FIXED_WORK * (2 + residual_rounds) + networks * weights
-    return int(np.clip(_WORK / work * RECIPE.batch / runs, 1, EPOCHS))
+    return int(np.clip(_WORK / work * RECIPE.batch_size / runs, 1, EPOCHS))

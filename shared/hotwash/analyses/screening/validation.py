@@ -1,17 +1,15 @@
 """Errors on held-out scenarios, and the paper's ablation test."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.stats import wilcoxon
 
 from hotwash.analyses.screening.model import BLOCK
-from hotwash.analyses.screening.ranks import ranks
 from hotwash.analyses.screening.study import Fit, Study, standardised
 from hotwash.learning.threads import on_cores
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Ablation, Errors
 
 _LEVEL = 0.05
-_MOST_EXACT = 50
 
 
 Score = tuple[Errors, Ablation, FloatArray]
@@ -90,17 +88,6 @@ def ablation(ablated_rrmse: float, growth: FloatArray, scenarios: IntArray) -> A
     """Wilcoxon's signed-rank test on each run's `growth` in error, averaged over its scenario."""
     scenarios = np.unique(scenarios, return_inverse=True)[1]
     growth = np.bincount(scenarios, growth) / np.bincount(scenarios)
-    p_value = signed_rank_test(growth[np.abs(growth) > 1e-9])
+    changes = growth[np.abs(growth) > 1e-9]
+    p_value = float(wilcoxon(changes, alternative="greater").pvalue) if len(changes) else 1.0
     return Ablation(rrmse=ablated_rrmse, p_value=p_value, significant=p_value < _LEVEL)
-
-
-def signed_rank_test(changes: FloatArray) -> float:
-    """The chance that random signs would give the rising changes as large a sum of ranks."""
-    sizes = ranks(np.abs(changes))
-    if len(sizes) > _MOST_EXACT:
-        return float(ndtr(-(np.sign(changes) @ sizes) / np.linalg.norm(sizes)))
-    # Tied ranks end in a half, so the sums are counted in halves.
-    halves, chances = (2 * sizes).astype(int), np.ones(1)
-    for size in halves:
-        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
-    return float(chances[halves[changes > 0].sum() :].sum())

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotwash.analyses.screening import holdout
-from hotwash.analyses.screening.changes import change_p_values
 from hotwash.analyses.screening.confirmation import confirm
-from hotwash.analyses.screening.cores import At, for_each
+from hotwash.analyses.screening.default import holdout
+from hotwash.analyses.screening.default.changes import change_p_values
+from hotwash.analyses.screening.default.parallel import At, for_each
+from hotwash.analyses.screening.default.points import MOST_POINTS, Points
+from hotwash.analyses.screening.default.proposals import Proposal, network_shares, tree_shares
+from hotwash.analyses.screening.default.stand_ins import followed, without_stand_ins
+from hotwash.analyses.screening.default.trends import trending
 from hotwash.analyses.screening.evidence import Trial
-from hotwash.analyses.screening.networks import Task
-from hotwash.analyses.screening.points import MOST_POINTS, Points
-from hotwash.analyses.screening.proposals import Proposal, network_shares, tree_shares
-from hotwash.analyses.screening.stand_ins import followed, without_stand_ins
 from hotwash.analyses.screening.study import Study
-from hotwash.analyses.screening.trends import trending
+from hotwash.analyses.screening.training import Task
 from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import BoolArray, FloatArray
 from hotwash.schemas.screening import Curve

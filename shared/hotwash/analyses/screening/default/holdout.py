@@ -11,12 +11,13 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri_exp
 
+from hotwash.analyses.screening.default.points import Points
+from hotwash.analyses.screening.default.proposals import recipe_for
+from hotwash.analyses.screening.default.stand_ins import telling_rows
 from hotwash.analyses.screening.model import Blend, Member
-from hotwash.analyses.screening.networks import Task, train
-from hotwash.analyses.screening.points import Points
-from hotwash.analyses.screening.proposals import recipe_for
-from hotwash.analyses.screening.stand_ins import telling_rows
+from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import Study
+from hotwash.analyses.screening.training import Task
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
@@ -41,7 +42,7 @@ def fit_networks(
     allowed = factors[..., study.owners]
     used = np.flatnonzero(allowed.any(axis=(0, 1)) | (np.arange(len(study.owners)) == 0))
     recipe = recipe_for(len(task.inputs))
-    recipe = replace(recipe, steps=patience * recipe.steps, group_lasso=recipe.group_lasso / 3)
+    recipe = replace(recipe, steps=patience * recipe.steps, group_penalty=recipe.group_penalty / 3)
     narrow = replace(task, inputs=task.inputs[:, used], allowed=allowed[..., used])
     trained = train(narrow, recipe, seed, device, progress)
 

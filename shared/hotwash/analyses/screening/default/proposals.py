@@ -4,30 +4,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hotwash.analyses.screening.networks import Recipe, Task, train
-from hotwash.analyses.screening.points import Points
+from hotwash.analyses.screening.default.points import Points
+from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import Study
-from hotwash.learning.grown_trees.bins import Bins
-from hotwash.learning.grown_trees.ensemble import Ensemble
-from hotwash.learning.grown_trees.kernel import Plan
+from hotwash.analyses.screening.training import Recipe, Task
+from hotwash.learning.boosting import BoostedRegression, TreeSettings
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
 
 RECIPE = Recipe(
     (32, 32),
-    smooth=True,
-    adam=True,
-    rate=0.02,
+    activation="silu",
+    optimiser="adamw",
+    learning_rate=0.02,
     steps=400,
-    batch=128,
+    batch_size=128,
     copies=6,
-    group_lasso=0.003,
-    decay=0.01,
+    group_penalty=0.003,
+    weight_decay=0.01,
 )
 _SMALL = 600
 _TREES, _TREE_BINS, _TREE_CELLS, _CELLS_A_SPLIT = 60, 32, 5_000_000, 1_500_000
-_TREE_PLAN = Plan(depth=4, rate=0.12, row_share=0.8, least_rows=3)
+_TREE_PLAN = TreeSettings(
+    max_depth=4, learning_rate=0.12, subsample=0.8, min_child_weight=3, max_bin=32
+)
 _ALWAYS, _CLEAR_SHARE, _LARGE_SHARE = 6, 0.02, 0.2
 
 
@@ -58,15 +59,15 @@ class Proposal:
 def recipe_for(points: int) -> Recipe:
     """More points call for a longer, gentler fit, and fewer copies to average the noise."""
     if points <= _SMALL:
-        return replace(RECIPE, batch=min(RECIPE.batch, max(32, points)))
+        return replace(RECIPE, batch_size=min(RECIPE.batch_size, max(32, points)))
     growth = np.sqrt(points / _SMALL)
     return replace(
         RECIPE,
-        rate=0.02 / growth**0.4,
+        learning_rate=0.02 / growth**0.4,
         steps=int(min(400 * growth, 2000)),
-        batch=128 if growth < 4 else 256,
+        batch_size=128 if growth < 4 else 256,
         copies=4 if growth < 4 else 2,
-        group_lasso=RECIPE.group_lasso / growth,
+        group_penalty=RECIPE.group_penalty / growth,
     )
 
 
@@ -85,12 +86,10 @@ def tree_shares(
 ) -> FloatArray:
     """Each factor's share of the gain of boosted trees."""
     rows = rows[: _TREE_CELLS // len(study.owners)]
-    bins, scores = Bins.of(points.dense[rows], most=_TREE_BINS), points.scores[rows, response]
-    every = np.arange(len(rows))
-    plan = _TREE_PLAN._replace(column_share=min(1.0, _CELLS_A_SPLIT / bins.cells.size))
-    ensemble = Ensemble(bins, scores - scores.mean(), every, every[:0], plan, seed)
-    ensemble.grow(_TREES)
-    return _shares(np.bincount(study.owners, ensemble.gains()))
+    dense = points.dense[rows]
+    settings = replace(_TREE_PLAN, colsample_bynode=min(1.0, _CELLS_A_SPLIT / dense.size))
+    boosted = BoostedRegression(dense, points.scores[rows, response], settings, seed).grow(_TREES)
+    return _shares(np.bincount(study.owners, boosted.total_gain()))
 
 
 def _shares(sizes: Array) -> FloatArray:

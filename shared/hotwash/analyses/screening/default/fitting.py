@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from hotwash.analyses.screening import holdout, members
-from hotwash.analyses.screening.blending import Models, blend
-from hotwash.analyses.screening.cores import At, for_each
+from hotwash.analyses.screening.default import holdout, members
+from hotwash.analyses.screening.default.blending import Models, blend
+from hotwash.analyses.screening.default.parallel import At, for_each
+from hotwash.analyses.screening.default.points import MOST_POINTS, Points, points_of
+from hotwash.analyses.screening.default.selection import FEWEST_POINTS, Findings, find_factors
 from hotwash.analyses.screening.effects import Probe
 from hotwash.analyses.screening.evidence import Trial
 from hotwash.analyses.screening.model import Blend, Stack
-from hotwash.analyses.screening.networks import Task
-from hotwash.analyses.screening.points import MOST_POINTS, Points, points_of
-from hotwash.analyses.screening.selection import FEWEST_POINTS, Findings, find_factors
 from hotwash.analyses.screening.study import Fit, Study, standardised
+from hotwash.analyses.screening.training import Task
 from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.screening import ScreenParams
@@ -27,8 +27,6 @@ def fit(
     study: Study, params: ScreenParams, device: str, progress: Progress
 ) -> tuple[list[Fit], list[str]]:
     """A fit for each split, and notes for the report."""
-    # Once glibc has freed a block this large, it recycles smaller ones and doesn't map them anew.
-    np.empty(30 << 20, np.uint8)
     points = points_of(study, params.seed)
     findings = find_factors(study, points, params.seed, device, stage(progress, 0.0, 0.55))
     responses = range(len(study.responses))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from hotwash.analyses.screening.evidence import Evidence
-from hotwash.analyses.screening.ranks import rank_shares
 from hotwash.analyses.screening.study import Study, standardised
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
@@ -90,7 +90,7 @@ def point_means(values: FloatArray, points: IntArray) -> tuple[FloatArray, Array
 
 
 def normal_scores(values: FloatArray) -> FloatArray:
-    return standardised(ndtri(rank_shares(values)))[0]
+    return standardised(ndtri((rankdata(values) - 0.5) / len(values)))[0]
 
 
 def _lopsided(values: FloatArray) -> bool:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from hotwash.analyses.screening.default.points import Points
 from hotwash.analyses.screening.model import Blend, Member
-from hotwash.analyses.screening.points import Points
 from hotwash.analyses.screening.responses import Response
 from hotwash.learning.threads import on_cores
 from hotwash.schemas.arrays import FloatArray

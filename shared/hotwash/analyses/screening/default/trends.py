@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri_exp
 
-from hotwash.analyses.screening.holdout import LEAST_SHARE
+from hotwash.analyses.screening.default.holdout import LEAST_SHARE
 from hotwash.analyses.screening.study import Study, two_valued
 from hotwash.schemas.arrays import FloatArray
 

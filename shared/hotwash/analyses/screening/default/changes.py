@@ -6,7 +6,7 @@ That is so when a design changes one factor at a time from a baseline, and in a 
 import numpy as np
 from scipy.special import fdtrc
 
-from hotwash.analyses.screening.points import point_means, run_scores
+from hotwash.analyses.screening.default.points import point_means, run_scores
 from hotwash.analyses.screening.study import Study
 from hotwash.schemas.arrays import FloatArray, IntArray
 
