@@ -126,7 +126,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (exports, roles, cost)}
     parser = arguments(__doc__, parts)
     parser.add_argument("--count", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=100, help="the weights were set on 1 to 4")
+    parser.add_argument("--seed", type=int, default=200, help="the weights were set on others")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     parts[options.part](options)
