@@ -6,7 +6,7 @@ from scipy.special import ndtr
 from hotwash.analyses.labeling.classifier import Classifier
 from hotwash.analyses.labeling.default import most_telling
 from hotwash.analyses.labeling.strategy import Examples, steady_sample
-from hotwash.learning.gaussian_process.predictor import distances, matern
+from hotwash.learning.gaussian_process.matern import correlations
 
 
 def classifier(rows, classes=2):
@@ -27,7 +27,7 @@ def test_the_gradient_matches_finite_differences(classes):
 def test_propagation_finds_the_mean_that_sampling_finds():
     fitted = classifier(6)
     belief, signs = fitted.conditioned(), 2 * fitted.examples.codes - 1
-    prior = belief.signal * (matern(distances(belief.process.points, belief.process.points)) + 0.1)
+    prior = belief.signal * (correlations(belief.process.points, belief.process.points) + 0.1)
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(6), prior, 300_000)
     sampled = np.average(draws, axis=0, weights=ndtr(draws * signs).prod(axis=1))
     precisions, scaled_means = fitted.sites[:, 0]

@@ -4,11 +4,9 @@ import pytest
 
 from hotwash import Labeler
 from hotwash.analyses.labeling.analysis import _on_gpu, label_runs
-from hotwash.analyses.labeling.model import Encoding, LabelingModel
+from hotwash.analyses.labeling.model import LabelingModel
 from hotwash.errors import DamagedModel
-from hotwash.learning.encoder import NUMBER, Dense
 from hotwash.progress import silent
-from hotwash.schemas.features import UNSEEN, Feature
 from hotwash.tables.matrix import to_matrix
 
 
@@ -45,24 +43,6 @@ def test_blanks_new_words_and_huge_numbers_still_get_a_label(fitted):
     odd = np.repeat([[np.nan], [-1.0], [1e300], [-np.inf]], matrix.shape[1], axis=1)
     assert np.isfinite(model.outputs(odd)["confidence"]).all()
     assert len(model.outputs(matrix[:0])["label"]) == 0
-
-
-def test_numbers_are_warped_and_each_word_and_blank_sets_its_own_column(fitted):
-    model, matrix = fitted
-    matrix = np.vstack([matrix, np.repeat([[np.nan], [UNSEEN]], matrix.shape[1], axis=1)])
-    a, b, c, d = model.encoding.warp
-    layout = Dense(model.features)
-    warped = np.nan_to_num((np.arcsinh((matrix - a) / b) - c) / d)[:, layout.owners]
-    expected = np.where(layout.codes == NUMBER, warped, layout(matrix))
-    assert model.encoding(matrix) == pytest.approx(np.pad(expected, [(0, 0), (0, 1)]), abs=1e-5)
-
-
-def test_an_encoding_centres_each_number_on_its_median_and_gives_it_unit_variance():
-    matrix = np.array([[1, 5, np.nan], [2, 5, 0], [4, 5, 0], [90, 5, 6]])
-    encoding = Encoding.fitted([Feature(name=name, type="number") for name in "abc"], matrix)
-    assert encoding.warp[:2].tolist() == [[3, 0, 0], [3, 1, 12]]
-    first = encoding(matrix)[:, 0]
-    assert (first.mean(), first.std()) == pytest.approx((0, 1), abs=1e-6)
 
 
 def test_a_large_offset_loses_no_precision():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from hotwash.analyses.labeling.classifier import Belief, Classifier
+from hotwash.analyses.labeling.classifier import Classifier, LatentPosterior
 from hotwash.analyses.labeling.forest import Forest, grow_extra_trees, grow_forest
 from hotwash.analyses.labeling.model import Committee, class_scores
 from hotwash.analyses.labeling.predictor.votes import VotingTrees
@@ -24,7 +24,7 @@ from hotwash.analyses.labeling.strategy import (
     steady_sample,
 )
 from hotwash.analyses.labeling.tri_training import bootstrap_members, tri_train
-from hotwash.learning.gaussian_process.predictor import distances
+from hotwash.learning.gaussian_process.matern import distances
 from hotwash.learning.threads import on_cores
 from hotwash.schemas.arrays import FloatArray, IntArray
 
@@ -143,7 +143,7 @@ class Default(Strategy):
         return grow_extra_trees(*training, trees), grow_forest(*training, trees)
 
 
-def _committee(examples: Examples, belief: Belief, woods: Woods) -> Committee:
+def _committee(examples: Examples, belief: LatentPosterior, woods: Woods) -> Committee:
     extra, forest = woods
     # Fixed weights do better than fitted ones, until the trees see more than the process.
     weight = 0.45 * (len(belief.held_out) / len(examples)) ** 0.25

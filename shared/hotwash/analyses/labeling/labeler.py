@@ -11,12 +11,13 @@ from hotwash.analyses.labeling.calibration import fit_sharpness
 from hotwash.analyses.labeling.default import Default
 from hotwash.analyses.labeling.labels import checked_classes, checked_label, coded
 from hotwash.analyses.labeling.layout import layout_of
-from hotwash.analyses.labeling.model import Committee, Encoding, LabelingModel, probabilities
+from hotwash.analyses.labeling.model import Committee, LabelingModel, probabilities
 from hotwash.analyses.labeling.paper import ActiveLearning, ActiveTriTraining, PreClustered
 from hotwash.analyses.labeling.pool import Pool, at_most
 from hotwash.analyses.labeling.seeding import earlier_examples
 from hotwash.analyses.labeling.strategy import Examples, Strategy, steady_sample
 from hotwash.errors import InvalidInput, listed
+from hotwash.learning.encoder import RobustEncoder
 from hotwash.learning.threads import one_blas_thread
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.base import Label
@@ -65,7 +66,7 @@ class PoolLabeler:
         self._target = (selection.scope.targets or ["label"])[0]
         self._sample = at_most(CANDIDATES, self.pool.firsts, np.random.default_rng(params.seed))
         sample = self.pool.matrix[self._sample]
-        self._encoding = Encoding.fitted(self.pool.features, sample)
+        self._encoding = RobustEncoder.fitted(self.pool.features, sample, extra_columns=1)
         spread = float(self._encoding(sample).var(axis=0).sum()) or 1.0
         self._strategy = STRATEGIES[params.method](
             self._encoding.owners, spread, params.seed, params.tri_training

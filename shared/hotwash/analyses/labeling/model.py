@@ -10,7 +10,7 @@ import numpy as np
 from array_api_compat import array_namespace, device
 
 from hotwash.analyses.labeling.predictor.votes import VotingTrees
-from hotwash.learning.encoder import BLANK, NUMBER, Dense
+from hotwash.learning.encoder import RobustEncoder
 from hotwash.learning.gaussian_process.predictor import Process
 from hotwash.learning.model import Model, State, part, prefixed, require
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
@@ -19,81 +19,7 @@ from hotwash.schemas.features import Feature
 from hotwash.schemas.labeling import RunLayout
 
 _CACHED_ENTRIES, _GPU_ENTRIES = 1 << 16, 1 << 26
-_FURTHEST, _DOUBT = 1e15, 0.01
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """`Dense`'s columns in float32, with long tails drawn in so that they don't set the scale.
-
-    A last column marks the examples of an earlier model, and is 0 for every other run.
-    """
-
-    features: Sequence[Feature]
-    warp: FloatArray
-    """Rows a, b, c and d: a number x becomes (asinh((x - a) / b) - c) / d."""
-
-    @classmethod
-    def fitted(cls, features: Sequence[Feature], matrix: FloatArray) -> Self:
-        """The encoding under which each number of `matrix` has mean 0 and variance 1."""
-        warp = np.tile([[0.0], [1.0]], (2, len(features)))
-        varies = np.fmin.reduce(matrix) < np.fmax.reduce(matrix)
-        numbers = varies & [feature.type == "number" for feature in features]
-        values = np.ascontiguousarray(matrix.T[numbers])
-        middle = _medians(values)
-        gaps = np.abs(values - middle[:, None])
-        spread = 2.0 * _medians(np.where(gaps > 0, gaps, np.nan))
-        scaled = (values - middle[:, None]) / spread[:, None]
-        drawn = np.arcsinh(scaled.clip(-_FURTHEST, _FURTHEST))
-        warp[:, numbers] = middle, spread, np.nanmean(drawn, axis=1), np.nanstd(drawn, axis=1)
-        return cls(features, warp)
-
-    @cached_property
-    def layout(self) -> Dense:
-        return Dense(self.features)
-
-    @cached_property
-    def owners(self) -> IntArray:
-        return np.append(self.layout.owners, len(self.features))
-
-    def __call__(self, matrix: Any) -> Any:
-        """The work is for each feature and not for each word, and keeps columns contiguous."""
-        xp, place = array_namespace(matrix), device(matrix)
-        numbers, slots, marked, firsts, words, blanks = (
-            xp.asarray(array, device=place) for array in self._places
-        )
-        dense = xp.zeros((len(self.owners), len(matrix)), dtype=xp.float32, device=place)
-
-        a, b = xp.asarray(self.warp[:2], device=place)[:, numbers, None]
-        c, d = xp.asarray(self.warp[2:], dtype=xp.float32, device=place)[:, numbers, None]
-        scaled = xp.astype(((matrix.T[numbers] - a) / b).clip(-_FURTHEST, _FURTHEST), xp.float32)
-        dense[slots] = xp.where(xp.isnan(scaled), 0.0, (xp.asinh(scaled) - c) / d)
-
-        codes = matrix.T[marked]
-        others = xp.where(xp.isnan(codes), blanks, -1)
-        flags = xp.where((codes >= 0) & (codes < words), firsts + codes, others)
-        dense[xp.astype(flags, xp.int64), xp.arange(len(matrix), device=place)] = 1.0
-        # A value that has no column of its own has marked the last.
-        dense[-1] = 0.0
-        return dense.T
-
-    @cached_property
-    def _places(self) -> tuple[IntArray, ...]:
-        """The numbers and their dense columns. Then the features that set a 0/1 column, with each
-        one's first column, its number of words, and its column for a blank, or -1."""
-        owners, codes, count = self.layout.owners, self.layout.codes, len(self.features)
-        slots, marked = np.flatnonzero(codes == NUMBER), np.unique(owners[codes != NUMBER])
-        firsts = np.searchsorted(owners, np.arange(count))
-        words = np.bincount(owners[codes >= 0], minlength=count)
-        blanks = np.full(count, -1)
-        blanks[owners[codes == BLANK]] = np.flatnonzero(codes == BLANK)
-        return owners[slots], slots, marked, *(a[marked, None] for a in (firsts, words, blanks))
-
-
-def _medians(rows: FloatArray) -> FloatArray:
-    """`np.nanmedian` of each row, which one sort of them all finds several times as fast."""
-    counts = np.count_nonzero(~np.isnan(rows), axis=1)[:, None]
-    return np.take_along_axis(np.sort(rows), (counts - [1, 0]) // 2, axis=1).mean(axis=1)
+_DOUBT = 0.01
 
 
 @dataclass(frozen=True)
@@ -152,7 +78,7 @@ class LabelingModel(Model):
     features: list[Feature]
     targets: list[str]
     classes: list[Label]
-    encoding: Encoding
+    encoding: RobustEncoder
     committee: Committee
     sharpness: float
     examples: FloatArray
@@ -202,11 +128,9 @@ class LabelingModel(Model):
         features, targets, spec, arrays = state
         classes, weights = list(spec["classes"]), [float(w) for w in spec["weights"]]
         require(bool(classes) and all(isinstance(c, Label) for c in classes), "it has no classes")
-        encoding = Encoding(features, arrays["warp"].astype(np.float64))
-        warp, sharpness = encoding.warp, float(spec["sharpness"])
-        sound = warp.shape == (4, len(features)) and (warp[1::2] > 0).all()
-        finite = np.isfinite([*warp.flat, sharpness]).all()
-        require(sound and finite, "its scaling is damaged")
+        encoding = RobustEncoder.restore(features, arrays["warp"], extra_columns=1)
+        sharpness = float(spec["sharpness"])
+        require(np.isfinite(sharpness), "its scaling is damaged")
         width, count = len(encoding.owners), len(classes)
         members = [
             Process.restore(part(str(index), arrays), width, 1 if count == 2 else count)

@@ -6,7 +6,7 @@ from hotwash.analyses.threat.coded import Coded
 from hotwash.analyses.threat.predictor.link import EXPONENTIAL, SQUARE, STRAIGHT, Link
 from hotwash.analyses.threat.problem import sample
 from hotwash.analyses.threat.smooth import length_scales
-from hotwash.learning.gaussian_process.regression import Kernel, condition
+from hotwash.learning.gaussian_process.regression import Kernel, Regression
 from hotwash.schemas.arrays import FloatArray
 
 _ROWS_PER_SCALE, _FEWEST_ROWS, _MOST_ROWS = 20, 150, 300
@@ -52,11 +52,12 @@ def best_link(coded: Coded, target: FloatArray) -> Link:
 
     def loss(link: Link, kernel: Kernel) -> float:
         values = link.values(truth)
-        posterior = condition(dense, coded.dense.owners, values[:, None], kernel)
-        errors = link.scores(values - posterior.leave_one_out_errors()[:, 0]) - truth
+        regression = Regression(dense, coded.dense.owners, values[:, None], kernel)
+        residuals = regression.posterior.leave_one_out_residuals()[:, 0]
+        errors = link.scores(values - residuals) - truth
         step = 1e-4 * np.ptp(truth)
         stretch = np.log((link.values(truth + sign * step) - values) / (sign * step)).sum()
-        evidence = posterior.log_evidence + stretch
+        evidence = regression.log_evidence + stretch
         return len(rows) * np.log(np.abs(errors).mean() + 1e-300) - _EVIDENCE_WEIGHT * evidence
 
     # The square root lies between the others, so their searches start from its length scales.

@@ -1,96 +1,107 @@
 """A Gaussian process as one part of a model. It learns smooth effects from very few rows."""
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
 
 from hotwash.analyses.threat.assembly import Trial
 from hotwash.analyses.threat.coded import Coded
 from hotwash.analyses.threat.predictor.blend import Blend
 from hotwash.analyses.threat.problem import Folds, Split, sample, scenarios
-from hotwash.learning.gaussian_process.predictor import Process, distances, matern
-from hotwash.learning.gaussian_process.regression import Kernel, fit_kernel
+from hotwash.learning.gaussian_process.regression import Kernel, KernelSearch, fit_kernel
+from hotwash.learning.gaussian_process.sparse import InducingPoints, SparseRegression
 from hotwash.learning.threads import on_cores
 from hotwash.learning.trees.predictor import Trees
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-_KERNEL_ROWS, _MOST_ROWS = 400, 8192
-# With this many scenarios for each length scale, or in all, the scales can't fit single rows, and
-# sharing them flatters held-out errors by less than training on four fifths worsens them.
-_ROWS_PER_SCALE, _ENOUGH_ROWS = 40, 2000
-# Scoring a row costs time for each landmark and each of its columns.
-_MOST_LANDMARKS, _MOST_LANDMARK_CELLS = 1024, 40_000
-_SLACK = 0.03
+# The search for length scales factorises a matrix at each step, at a cost cubic in its rows.
+MAX_SEARCH_ROWS = 400
+# The regression holds a number for each row and inducing point: 64 MB at most, with this many.
+MAX_ROWS = 8192
+# With this many scenarios for each length scale, or in all, the scales can't fit single rows. Then
+# the folds share them, which flatters their errors less than training on four fifths worsens them.
+SHARED_SCENARIOS_PER_SCALE = 40
+SHARED_SCENARIOS = 2000
+# Scoring a row costs time for each inducing point, and for each of the point's columns. A wide
+# table still gets the smaller number of points, since it needs them most.
+MAX_INDUCING_POINTS = 1024
+MAX_INDUCING_CELLS = 40_000
+WIDE_TABLE_INDUCING_POINTS = 256
+# A prior keeps the length scales within about a factor e of each other, for when rows are few.
+LOG_SCALE_SPREAD = 1.0
+
 _STEP = "Fitting a Gaussian process"
 
 
 def smooth(
     coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
 ) -> Trial:
-    everything = np.arange(len(target))
+    """A process for each fold, and the means to fit one to all rows.
 
-    def regression(rows: IntArray, start: Kernel | None = None) -> _Regression:
-        return _Regression(coded, target, rows, length_scales(coded, target, rows, start))
+    Args:
+        coded: The training rows.
+        target: Each row's target, on the link's scale.
+        folds: The splits on which the model's parts are compared.
+        rival: The best error of the other parts. A process has no early stop, so it is unused.
+        progress: Told of each fold.
+    """
+    all_rows = np.arange(len(target))
 
-    if scenarios(coded.groups) >= min(_ROWS_PER_SCALE * len(coded.signs), _ENOUGH_ROWS):
+    def regression(rows: IntArray, start: Kernel | None = None) -> _SampledRegression:
+        return _SampledRegression(coded, target, rows, length_scales(coded, target, rows, start))
+
+    enough_to_share = min(SHARED_SCENARIOS_PER_SCALE * len(coded.signs), SHARED_SCENARIOS)
+    if scenarios(coded.groups) >= enough_to_share:
         progress(0.0, _STEP)
-        shared = regression(everything)
+        shared = regression(all_rows)
         blends = [shared.blend(train) for train, _ in folds.splits]
-        return Trial.of(blends, coded, folds, lambda _: shared.blend(everything))
+        return Trial.of(blends, coded, folds, lambda _: shared.blend(all_rows))
 
-    def fold(split: Split) -> tuple[Kernel, Blend]:
-        own = regression(split[0])
-        return own.kernel, own.blend(split[0])
+    def fit_fold(split: Split) -> tuple[Kernel, Blend]:
+        train, _ = split
+        fitted = regression(train)
+        return fitted.kernel, fitted.blend(train)
 
-    kernels, own = zip(*on_cores(fold, folds.splits, progress, _STEP), strict=True)
+    kernels, by_fold = zip(*on_cores(fit_fold, folds.splits, progress, _STEP), strict=True)
     # The intervals trust the folds, so the last search starts with all that any fold found.
-    scales = np.max([kernel.log_scales for kernel in kernels], axis=0)
-    start = Kernel(scales, min(kernel.log_noise for kernel in kernels))
-    return Trial.of(own, coded, folds, lambda _: regression(everything, start).blend(everything))
+    log_scales = np.max([kernel.log_scales for kernel in kernels], axis=0)
+    start = Kernel(log_scales, min(kernel.log_noise for kernel in kernels))
+    return Trial.of(by_fold, coded, folds, lambda _: regression(all_rows, start).blend(all_rows))
 
 
 def length_scales(
     coded: Coded, target: FloatArray, rows: IntArray, start: Kernel | None = None
 ) -> Kernel:
-    """A prior keeps the scales near each other, which matters when rows are few."""
-    rows, start = sample(rows, _KERNEL_ROWS, coded.seed), start or Kernel.initial(len(coded.signs))
-    dense = coded.weighted_dense(rows)
-    return fit_kernel(dense, coded.dense.owners, target[rows, None], start, spread=1.0)
+    """The most probable kernel for `target` on a sample of the `rows`, sought from `start`."""
+    rows = sample(rows, MAX_SEARCH_ROWS, coded.seed)
+    return fit_kernel(
+        coded.weighted_dense(rows),
+        coded.dense.owners,
+        target[rows, None],
+        start or Kernel.initial(len(coded.signs)),
+        KernelSearch(spread=LOG_SCALE_SPREAD),
+    )
 
 
-class _Regression:
-    """Regression on the kernel at a few landmarks, which is nearly the exact process."""
+class _SampledRegression:
+    """A sparse regression on as many of the `rows` as it can afford."""
 
     def __init__(self, coded: Coded, target: FloatArray, rows: IntArray, kernel: Kernel) -> None:
-        self.kernel, self._features, noise = kernel, coded.features, np.exp(kernel.log_noise)
-        self._scales = (np.exp(kernel.log_scales) * coded.weights)[coded.dense.owners]
-        self._rows = sample(rows, _MOST_ROWS, coded.seed)
+        self.kernel = kernel
+        self._features = coded.features
+        self._rows = sample(rows, MAX_ROWS, coded.seed)
         self._target = target[self._rows]
-        scaled = coded.dense(coded.matrix[self._rows]) * self._scales
-        candidates = scaled[sample(np.arange(len(scaled)), _MOST_LANDMARKS, coded.seed)]
-        self._points, self._factor = _landmarks(candidates, noise)
-        correlation = matern(distances(scaled, self._points)).T
-        self._basis = solve_triangular(self._factor, correlation, lower=True, check_finite=False)
-        self._gram = self._basis @ self._basis.T + noise * np.eye(len(self._points))
+
+        noise = float(np.exp(kernel.log_noise))
+        scales = (np.exp(kernel.log_scales) * coded.weights)[coded.dense.owners]
+        points = coded.dense(coded.matrix[self._rows]) * scales
+        candidates = points[sample(np.arange(len(points)), MAX_INDUCING_POINTS, coded.seed)]
+        max_points = max(WIDE_TABLE_INDUCING_POINTS, MAX_INDUCING_CELLS // len(scales))
+        inducing = InducingPoints(candidates, noise, max_points)
+        self._regression = SparseRegression(points, scales, noise, inducing)
 
     def blend(self, train: IntArray) -> Blend:
-        """The process that learns from only these of its rows. Taking the others out is cheap."""
+        """The process that learns from only the `train` rows, as a model's part."""
         kept = np.isin(self._rows, train)
-        others, mean = self._basis[:, ~kept], self._target[kept].mean()
-        along = self._basis @ (kept * (self._target - mean))
-        inner = lapack.dposv(self._gram - others @ others.T, along, lower=True)[1]
-        weights = solve_triangular(self._factor.T, inner)[:, None]
-        process = Process(self._scales, self._points, weights, np.zeros(1))
-        return Blend(self._features, Trees.joined([], float(mean)), process=process)
-
-
-def _landmarks(points: FloatArray, noise: float) -> tuple[FloatArray, FloatArray]:
-    """Points that pin down the others to well within the noise, and their Cholesky factor.
-
-    Pivoting takes next the point that those so far predict worst.
-    """
-    correlation = matern(distances(points, points)).T
-    tolerance = _SLACK * min(noise, 0.1)
-    factor, order, rank, _ = lapack.dpstrf(correlation, tolerance, lower=True, overwrite_a=True)
-    count = min(rank, max(256, _MOST_LANDMARK_CELLS // points.shape[1]))
-    return points[order[:count] - 1], np.tril(factor[:count, :count])
+        mean = float(self._target[kept].mean())
+        process = self._regression.process(self._target - mean, kept)
+        return Blend(self._features, Trees.joined([], mean), process=process)

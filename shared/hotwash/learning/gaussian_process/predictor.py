@@ -1,4 +1,4 @@
-"""A fitted Gaussian process's mean, with a Matérn-5/2 kernel."""
+"""A fitted Gaussian process's mean, as arrays that a model file stores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,29 +7,18 @@ from typing import Any, Self
 import numpy as np
 from array_api_compat import array_namespace, device
 
+from hotwash.learning.gaussian_process.matern import correlations
 from hotwash.learning.model import require
 from hotwash.schemas.arrays import Array, FloatArray
 
-_BLOCK = 1 << 16
-
-
-def distances(a: Any, b: Any) -> Any:
-    """√5 times the distance between each row of `a` and each row of `b`, on any array library."""
-    xp = array_namespace(a, b)
-    squared = a @ (-10.0 * b).T
-    squared += 5.0 * xp.sum(a * a, axis=1)[:, None]
-    squared += 5.0 * xp.sum(b * b, axis=1)
-    # Rounding can leave a tiny negative number where two rows are equal.
-    return xp.sqrt(xp.abs(squared))
-
-
-def matern(r: Any) -> Any:
-    """The Matérn-5/2 correlation at the `distances` r."""
-    return (1.0 + r * (1.0 + r / 3.0)) * array_namespace(r).exp(-r)
+# This many kernel entries, with their few temporaries, stay in a processor's second-level cache.
+CACHED_ENTRIES = 1 << 16
 
 
 @dataclass(frozen=True)
 class Process:
+    """The posterior mean: a weighted sum of the kernel at the training points."""
+
     scales: FloatArray
     """One over each dense column's length scale."""
     points: FloatArray
@@ -37,11 +26,12 @@ class Process:
     weights: FloatArray
     """One row for each point, and one column for each output."""
     mean: FloatArray
+    """Each output's value far from all the points."""
 
-    def __call__(self, dense: Any, block: int = _BLOCK) -> Any:
+    def __call__(self, dense: Any, block: int = CACHED_ENTRIES) -> Any:
         """Each row's outputs, in the array library, precision and device that `dense` has.
 
-        The kernel is built `block` entries at a time, so that it stays in the processor's cache.
+        The kernel is built `block` entries at a time.
         """
         xp = array_namespace(dense)
         scales, points, weights, mean = (
@@ -50,7 +40,7 @@ class Process:
         )
         step = max(1, block // len(self.points))
         parts = [
-            matern(distances(dense[start : start + step] * scales, points)) @ weights
+            correlations(dense[start : start + step] * scales, points) @ weights
             for start in range(0, max(1, len(dense)), step)
         ]
         return xp.concat(parts) + mean
@@ -60,6 +50,7 @@ class Process:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int, outputs: int) -> Self:
+        """The process in a file's `arrays`, which must take `width` columns and give `outputs`."""
         process = cls(**{name: array.astype(np.float64) for name, array in arrays.items()})
         count = len(process.points)
         shapes = [array.shape for array in vars(process).values()]

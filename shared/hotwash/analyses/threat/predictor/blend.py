@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
-from hotwash.learning.encoder import BLANK, NUMBER, Dense
+from hotwash.learning.encoder import Encoder, encode_value
+from hotwash.learning.gaussian_process.matern import matern
 from hotwash.learning.gaussian_process.predictor import Process
 from hotwash.learning.kernels import inner_kernel
 from hotwash.learning.model import part, prefixed, require
@@ -18,8 +19,19 @@ from hotwash.learning.trees.subtrees import add_trees
 from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.features import Feature
 
-_VECTOR, _CELLS = 32, 1 << 17
-_TAYLOR = tuple(1 / factorial(power) for power in range(9, -1, -1))
+# The points are padded to a multiple of this, so that the vectorised loops have no scalar tail.
+_VECTOR = 32
+# How many entries of the dense matrix are built at a time: 1 MB, which stays in the cache.
+_CELLS = 1 << 17
+
+# The rows of `packed`'s table of columns hold these, for each dense column.
+_OWNER, _CODE, _MEAN, _INVERSE_STD, _SLOPE, _SCALE = range(6)
+
+# exp(−r) is computed as exp(−r / 2⁸), squared 8 times. Up to `_MAX_DISTANCE`, where the kernel is
+# below 1e-18, that argument is under 0.2, and Taylor's series to the ninth power is enough for it.
+_SQUARINGS = 8
+_MAX_DISTANCE = 50.0
+_TAYLOR_COEFFICIENTS = tuple(1 / factorial(power) for power in range(9, -1, -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +40,7 @@ class Blend:
     trees: Trees
     """Their base is the whole blend's intercept."""
     slopes: FloatArray | None = None
-    """The linear model, with one slope for each `Dense` column."""
+    """The linear model, with one slope for each `Encoder` column."""
     process: Process | None = None
     """It has one output, and a mean of 0."""
 
@@ -40,7 +52,7 @@ class Blend:
             else np.full(len(matrix), self.trees.base[0], float)
         )
         if self.process or self.slopes is not None:
-            widen = Dense(self.features)
+            widen = Encoder(self.features)
             step = 1 + _CELLS // len(widen)
             for start in range(0, len(matrix), step):
                 dense, block = widen(matrix[start : start + step]), sums[start : start + step]
@@ -63,7 +75,7 @@ class Blend:
     @cached_property
     def packed(self) -> tuple[Any, ...]:
         """The arrays that `blend_rows` takes. Points of no weight fill the last vector."""
-        dense = Dense(self.features if self.process or self.slopes is not None else [])
+        dense = Encoder(self.features if self.process or self.slopes is not None else [])
         zeros = np.zeros(len(dense))
         scales, points = zeros, np.zeros((len(dense) + 2, 0))
         if self.process:
@@ -82,7 +94,11 @@ class Blend:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], features: list[Feature]) -> Self:
-        width, slopes, process = len(Dense(features)), arrays.get("slopes"), part("process", arrays)
+        width, slopes, process = (
+            len(Encoder(features)),
+            arrays.get("slopes"),
+            part("process", arrays),
+        )
         if slopes is not None:
             slopes = slopes.astype(np.float64)
             require(
@@ -94,57 +110,83 @@ class Blend:
 
 @inner_kernel
 def blend_rows(matrix: Any, packed: Any, steps: int) -> Any:
-    """The rows are paths of `steps` rows each, whose ends depend on no other row.
+    """The blend's value for each row of `matrix`, from the arrays of `Blend.packed`.
 
-    A row's squared distance to a point is |row|² + |point|² − 2 row·point. So only the columns that
-    differ from those of the step before cost time, or at a path's end those that are not 0.
+    A row's squared distance to a point is |row|² + |point|² − 2 row·point. The last two terms are
+    kept from row to row, so only the columns that changed cost time. That makes the paths of an
+    explanation cheap, since each step changes one attribute. A path has `steps` rows. Its two ends
+    are computed afresh, from the columns that are not 0, so that no other row affects them.
+
+    `points` has a column for each point, so that every loop over them is vectorised:
+
+        rows 0 to width − 1    −2 × the point's coordinates
+        row width              |point|²
+        row width + 1          the point's weight
     """
     trees, columns, points = packed
-    sums, partial, width = add_trees(matrix, trees), np.empty(points.shape[1]), len(columns)
-    before, changes, changed = np.empty(width), np.empty(width + 3), np.empty(width + 3, np.uintp)
+    sums = add_trees(matrix, trees)
+    width = len(columns)
+    partial_distances = np.empty(points.shape[1])
+    previous = np.empty(width)
+    # Three spare places fill the last group of four.
+    changes = np.empty(width + 3)
+    changed = np.empty(width + 3, np.uintp)
     for row in range(len(matrix) if width else 0):
         afresh = row % steps == 0 or row % steps == steps - 1
-        for point in range(len(partial) if afresh else 0):
-            partial[point] = points[width, point]
-        total, own, count = sums[row], 0.0, np.uintp(0)
+        for point in range(len(partial_distances) if afresh else 0):
+            partial_distances[point] = points[width, point]
+        total = sums[row]
+        squared_norm = 0.0
+        count = np.uintp(0)
         for index in range(width):
-            value, code = matrix[row, np.uintp(columns[index, 0])], columns[index, 1]
-            if code == NUMBER:
-                value = 0.0 if np.isnan(value) else (value - columns[index, 2]) * columns[index, 3]
-            else:
-                value = np.float64(np.isnan(value) if code == BLANK else value == code)
-            total += columns[index, 4] * value
-            value *= columns[index, 5]
-            changes[count], changed[count] = value - (0.0 if afresh else before[index]), index
-            count, own = count + np.uintp(changes[count] != 0), own + value * value
-            before[index] = value
+            value = encode_value(
+                matrix[row, np.uintp(columns[index, _OWNER])],
+                columns[index, _CODE],
+                columns[index, _MEAN],
+                columns[index, _INVERSE_STD],
+            )
+            total += columns[index, _SLOPE] * value
+            value *= columns[index, _SCALE]
+            squared_norm += value * value
+            # Every change is written, and only a real one is counted, which needs no branch.
+            changes[count] = value - (0.0 if afresh else previous[index])
+            changed[count] = index
+            count += np.uintp(changes[count] != 0)
+            previous[index] = value
         for spare in range(count, count + np.uintp(3)):
-            changes[spare], changed[spare] = 0.0, 0
+            changes[spare] = 0.0
+            changed[spare] = 0
         for first in range(0, np.intp(count), 4):
-            _add_four(partial, points, changed, changes, first)
-        sums[row] = total + _weighted_matern(partial, own, points)
+            _add_four_columns(partial_distances, points, changed, changes, first)
+        sums[row] = total + _process_mean(partial_distances, squared_norm, points)
     return sums
 
 
 @njit(no_cpython_wrapper=True, fastmath={"contract"})
-def _add_four(partial: Any, points: Any, changed: Any, changes: Any, first: int) -> None:
+def _add_four_columns(sums: Any, points: Any, changed: Any, changes: Any, first: int) -> None:
     """Four columns in each pass load and store the sums a quarter as often."""
-    i, j, k, m = changed[first], changed[first + 1], changed[first + 2], changed[first + 3]
-    a, b, c, d = changes[first], changes[first + 1], changes[first + 2], changes[first + 3]
-    for at in range(len(partial)):
-        partial[at] += a * points[i, at] + b * points[j, at] + c * points[k, at] + d * points[m, at]
+    i, j, k, m = changed[first : first + 4]
+    a, b, c, d = changes[first : first + 4]
+    for at in range(len(sums)):
+        sums[at] += a * points[i, at] + b * points[j, at] + c * points[k, at] + d * points[m, at]
 
 
-@njit(no_cpython_wrapper=True, error_model="numpy", fastmath={"reassoc", "contract", "nnan", "nsz"})
-def _weighted_matern(partial: Any, own: float, points: Any) -> float:
-    """The library's `exp` takes one number at a time; a series, squared 8 times, takes vectors."""
-    total, last = 0.0, len(points) - 1
-    for point in range(len(partial)):
-        r = min(np.sqrt(abs(partial[point] + own)), 50.0)
-        decay = 0.0
-        for term in _TAYLOR:
-            decay = decay * (r * (-1 / 256)) + term
-        for _ in range(8):
-            decay *= decay
-        total += points[last, point] * (1.0 + r * (1.0 + r * (1 / 3))) * decay
+@njit(
+    no_cpython_wrapper=True,
+    error_model="numpy",
+    fastmath={"reassoc", "contract", "nnan", "nsz", "arcp"},
+)
+def _process_mean(partial_distances: Any, squared_norm: float, points: Any) -> float:
+    """The weighted sum of the kernel. A series vectorises, where a call to `exp` would not."""
+    weights_row = len(points) - 1
+    total = 0.0
+    for point in range(len(partial_distances)):
+        r = min(np.sqrt(abs(partial_distances[point] + squared_norm)), _MAX_DISTANCE)
+        reduced = r * (-1 / 2**_SQUARINGS)
+        exponential = 0.0
+        for coefficient in _TAYLOR_COEFFICIENTS:
+            exponential = exponential * reduced + coefficient
+        for _ in range(_SQUARINGS):
+            exponential *= exponential
+        total += points[weights_row, point] * matern(r, exponential)
     return total
