@@ -10,7 +10,8 @@ from hotwash.errors import HotwashError
 
 if TYPE_CHECKING:
     from hotwash.analyses.labeling.api import Labeler
-    from hotwash.analyses.mining.api import frequent_itemsets, mine, reduce
+    from hotwash.analyses.mining.api import frequent_itemsets, mine
+    from hotwash.analyses.reduction.api import reduce
     from hotwash.analyses.rulebase.api import RuleClassifier
     from hotwash.analyses.screening.api import screen
     from hotwash.analyses.threat.api import ThreatModel
@@ -46,7 +47,7 @@ _MODULES = {
     "load": "api.files",
     "mine": "analyses.mining.api",
     "read_table": "api.files",
-    "reduce": "analyses.mining.api",
+    "reduce": "analyses.reduction.api",
     "screen": "analyses.screening.api",
 }
 

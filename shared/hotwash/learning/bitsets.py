@@ -1,8 +1,4 @@
-"""Sets of rows, one bit for each row, so that one AND and one popcount count 64 rows at a time.
-
-A bitset is a contiguous array of uint64 words. Row `r` is bit `r % 64` of word `r // 64`, and the
-bits past the last row are zero. The Numba functions can be called from other kernels.
-"""
+"""Operations on bitsets for Numba kernels. `hotwash.learning.packing` draws their layout."""
 
 from typing import Any
 
@@ -15,7 +11,7 @@ from hotwash.schemas.arrays import Array
 
 @intrinsic
 def popcount(context: Any, word: Any) -> Any:
-    """The number of set bits in a uint64, as an int64. It works only inside a kernel.
+    """The number of set bits in the uint64 `word`, as an int64. It works only inside a kernel.
 
     It is LLVM's own operation, so a loop over words becomes vector instructions.
     """
@@ -28,7 +24,7 @@ def popcount(context: Any, word: Any) -> Any:
 
 @compiled(inline="always")
 def count_both(one: Array, other: Array) -> int:
-    """The number of rows that are in both bitsets."""
+    """The number of rows that are in both of the bitsets `one` and `other`."""
     total = 0
     for word in range(len(one)):
         total += popcount(one[word] & other[word])
@@ -37,7 +33,7 @@ def count_both(one: Array, other: Array) -> int:
 
 @compiled(inline="always")
 def intersect(one: Array, other: Array, out: Array) -> int:
-    """Write the rows that are in both bitsets to `out`, and return their number."""
+    """Write the rows that are in both `one` and `other` to `out`, and return their number."""
     total = 0
     for word in range(len(one)):
         both = one[word] & other[word]

@@ -124,6 +124,8 @@ class RuleCounts(Schema):
     rejected_by_test: int = 0
     rejected_as_restating: int = 0
     """One of its conditions adds nothing significant to the others."""
+    rejected_as_design: int = 0
+    """All of its columns are settings of a designed experiment."""
     below_thresholds: int = 0
     """Significant pairs that were added because blanks or many values made them rare."""
     found: int = 0

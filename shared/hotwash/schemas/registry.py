@@ -83,7 +83,7 @@ ANALYSES = {
             report="hotwash.schemas.mining:MineReport",
             method="hotwash.analyses.mining.analysis:mine",
             view="hotwash.analyses.mining.view:view",
-            check="hotwash.analyses.mining.items:check_options",
+            check="hotwash.analyses.mining.analysis:check_options",
         ),
         Analysis(
             "reduce",

@@ -35,7 +35,7 @@ def test_flags_taken_through_arrow_give_the_same_itemsets(rows, monkeypatch):
     table = pl.DataFrame(FLAGS, schema=NAMES, orient="row")[rows]
     tables = table, pl.concat([table, table.select(pl.all().replace(False, None))], rechunk=False)
     expected = hotwash.frequent_itemsets(table)
-    monkeypatch.setattr(itemsets, "_WORTH_ARROW", 0)
+    monkeypatch.setattr(itemsets, "_MIN_CELLS_FOR_ARROW", 0)
     assert all(hotwash.frequent_itemsets(t).equals(expected) for t in tables)
 
 

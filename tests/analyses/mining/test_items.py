@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hotwash.analyses.mining.items import Discretiser, least_count
+from hotwash.analyses.mining.items import Discretiser, min_count_for
 from hotwash.progress import silent
 from hotwash.tables.table import Table
 
@@ -47,4 +47,4 @@ def test_a_printed_cut_selects_exactly_the_counted_rows(values, split):
 
 @pytest.mark.parametrize("rows", [7, 100, 3000])
 def test_a_count_exactly_at_the_support_is_enough(rows):
-    assert [least_count(count / rows, rows) for count in np.arange(1, rows)] == [*range(1, rows)]
+    assert [min_count_for(count / rows, rows) for count in np.arange(1, rows)] == [*range(1, rows)]

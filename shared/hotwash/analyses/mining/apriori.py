@@ -1,109 +1,158 @@
-"""Apriori: frequent itemsets, each length built by joining the itemsets one item shorter."""
+"""Apriori (Agrawal and Srikant): frequent itemsets, each length built from the one before."""
 
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from hotwash.analyses.mining.candidates import Candidates
-from hotwash.analyses.mining.counting import Frequent, Joins, count_candidates
+from hotwash.analyses.mining.candidates import Generator, cheapest_generator
+from hotwash.analyses.mining.counting import count_support
 from hotwash.analyses.mining.levels import Level
 from hotwash.errors import TooLarge
 from hotwash.learning.packing import count_rows
 from hotwash.progress import Progress, silent
 from hotwash.schemas.arrays import Array, IntArray
 
-WORK_PER_ITEMSET = 25_000
-"""A cap on itemsets also caps the words that counting may visit, at this many for each."""
-_MOST_ITEMS = 20_000
-_NANOSECONDS_PER_WORD = 0.05
-_NANOSECONDS_TO_LOAD_KERNELS = 2e8
+WORDS_PER_ITEMSET = 25_000
+"""A cap on itemsets also caps the time: a search may visit this many words for each."""
+_MAX_FREQUENT_ITEMS = 20_000
+"""Their pairs already number 200 million."""
 
 
-class Explosion(TooLarge):
+class SearchTooLarge(TooLarge):
     """A search that would outgrow its cap."""
 
 
 @dataclass
-class Search:
-    """One search's cap, and what it has used."""
-
-    _forgone: ClassVar[float] = 0.0
-    """The nanoseconds that the kernels would have saved this process so far."""
+class Apriori:
+    """One or several searches for frequent itemsets, under a shared cap."""
 
     max_itemsets: int
+    """The cap. Past it, a search raises `SearchTooLarge`."""
     progress: Progress = silent
-    compiled: bool | None = None
-    """Whether to count in a kernel. Unset, each length takes the quicker way."""
+    """Told how far the counting of each length has come."""
     itemsets: int = 0
-    work: int = 0
+    """The frequent itemsets found so far."""
+    words: float = 0
+    """About how many words of bitsets have been visited so far."""
 
-    def apriori(
+    def levels(
         self,
         bits: Array,
         rows: int,
-        least: int,
+        min_count: int,
         among: IntArray | None = None,
         within: Array | None = None,
     ) -> Iterator[Level]:
-        """The itemsets found in at least `least` rows, length by length.
+        """The frequent itemsets, length by length. A length is counted only when it is asked for.
 
-        `among` limits the items that they may hold, and `within` the rows that count.
+        Args:
+            bits: Each item's bitset.
+            rows: The number of rows in the table.
+            min_count: The rows that make an itemset frequent.
+            among: The items that itemsets may hold. Unset, all.
+            within: A bitset of the rows that count towards `min_count`. Unset, all.
         """
-        counted = bits if within is None else bits & within
-        counts = count_rows(counted)
-        total = rows if within is None else int(count_rows(within))
-        none = np.zeros(1, np.int64)
-        level = Level(np.empty((1, 0), np.int32), none + total, none + rows, none, None)
-        items = np.flatnonzero(counts >= least) if among is None else among[counts[among] >= least]
-        overall = counts[items] if within is None else count_rows(bits[items])
-        level = Level(items[:, None].astype(np.int32), counts[items], overall, items * 0, level)
-        if len(bits) > _MOST_ITEMS:
-            raise Explosion(f"More than {_MOST_ITEMS:,} items are frequent; raise min_support.")
-        self.itemsets += len(level)
-        self._check(1)
+        if len(bits) > _MAX_FREQUENT_ITEMS:
+            raise SearchTooLarge(
+                f"More than {_MAX_FREQUENT_ITEMS:,} items are frequent; raise min_support."
+            )
+        counted_bits = bits if within is None else bits & within
+        counted_rows = rows if within is None else int(count_rows(within))
         all_bits = None if within is None else bits
-        allowed = np.ones((len(bits), len(bits)), dtype=np.bool_)
+
+        counts = count_rows(counted_bits)
+        items = np.arange(len(bits)) if among is None else among
+        items = items[counts[items] >= min_count]
+        overall = counts[items] if within is None else count_rows(bits[items])
+        root = Level.root(counted_rows, rows)
+        level = root.extended(np.zeros_like(items), items, counts[items], overall)
+        self.itemsets += len(level)
+        self._check_cap(1)
+
         while len(level):
             yield level
-            joins, candidates = Joins(level, counted), Candidates(level, counted, total, least)
-            self.work += joins.work
-            coming = joins.surely_frequent(least) if joins.number > self.max_itemsets else 0
-            self._check(level.length + 1, coming)
-            if self._worth_compiling(joins, candidates):
-                found = self._collect(joins.count(all_bits, least, allowed), level.length + 1)
-            else:
-                batches = count_candidates(level, candidates, counted, all_bits, least)
-                found = self._collect(batches, level.length + 1).in_order()
-            level = level.extended(*found)
-            if level.length == 2:
-                allowed[:] = False
-                allowed[level.itemsets[:, 0], level.itemsets[:, 1]] = True
+            candidates = cheapest_generator(level, counted_bits, counted_rows, min_count)
+            joins = _Joins(level, counted_bits)
+            self.words += max(joins.words, candidates.cost)
+            foreseen = joins.surely_frequent(min_count) if joins.number > self.max_itemsets else 0
+            self._check_cap(level.length + 1, foreseen)
+            level = self._next_level(level, candidates, counted_bits, all_bits, min_count)
 
-    def _worth_compiling(self, joins: Joins, candidates: Candidates) -> bool:
-        """A one-off command is spared Numba. A process loads it once it would have paid off."""
-        if self.compiled is not None:
-            return self.compiled
-        saving = candidates.nanoseconds() - joins.work * _NANOSECONDS_PER_WORD
-        Search._forgone += max(saving, 0.0)
-        loaded = "hotwash.analyses.mining.kernels" in sys.modules
-        return saving > 0 and (loaded or Search._forgone > _NANOSECONDS_TO_LOAD_KERNELS)
-
-    def _collect(self, batches: Iterator[tuple[float, Frequent]], length: int) -> Frequent:
-        found = [Frequent(*np.empty((4, 0), np.int64))]
-        for done, batch in batches:
+    def _next_level(
+        self,
+        level: Level,
+        candidates: Generator,
+        bits: Array,
+        all_bits: Array | None,
+        min_count: int,
+    ) -> Level:
+        """Count the candidates in `bits`, and the frequent ones in `all_bits` too."""
+        length = level.length + 1
+        batches = [(np.empty(0, np.int64),) * 4]
+        for done, parents, items in candidates:
             self.progress(done, f"Counting itemsets of {length} items")
-            self.itemsets += len(batch.counts)
-            self._check(length)
-            found.append(batch)
-        return Frequent(*map(np.concatenate, zip(*found, strict=True)))
+            counts = count_support(level, parents, items, bits)
+            frequent = np.flatnonzero(counts >= min_count)
+            self.itemsets += len(frequent)
+            self._check_cap(length)
+            parents = parents[frequent]
+            items = items[frequent]
+            counts = counts[frequent]
+            overall = counts if all_bits is None else count_support(level, parents, items, all_bits)
+            batches.append((parents, items, counts, overall))
+        fields = [np.concatenate(field) for field in zip(*batches, strict=True)]
+        keys = fields[0] * len(bits) + fields[1]
+        if (keys[:-1] > keys[1:]).any():
+            lexical_order = np.argsort(keys)
+            fields = [field[lexical_order] for field in fields]
+        return level.extended(*fields)
 
-    def _check(self, length: int, coming: int = 0) -> None:
-        if max(self.itemsets + coming, self.work / WORK_PER_ITEMSET) > self.max_itemsets:
+    def _check_cap(self, length: int, foreseen: int = 0) -> None:
+        if max(self.itemsets + foreseen, self.words / WORDS_PER_ITEMSET) > self.max_itemsets:
             shorter = f", lower max_items to {length - 1}" if length > 2 else ""
-            raise Explosion(
+            raise SearchTooLarge(
                 f"The search outgrows its cap of {self.max_itemsets:,} itemsets at {length} items; "
                 f"raise min_support{shorter}, read fewer columns, or raise max_itemsets."
             )
+
+
+class _Joins:
+    """The size of the next level before pruning, so that a hopeless one is refused at once.
+
+    A join unites two siblings: itemsets that differ only in their last item.
+    """
+
+    _OVERHEAD_WORDS = 32
+    """What a join is charged beyond its rows, so that a table of few rows has a limit too."""
+    _WORDS_PER_ROW = 8
+    """A rare itemset is charged by its rows, because pruning removes most of its joins."""
+    _MAX_SAMPLE_WORDS = 2_000_000
+    """Keeps the sample to a few milliseconds."""
+    _GOLDEN_RATIO = (5**0.5 - 1) / 2
+    """The fractional parts of its multiples spread evenly, and follow no period of the level."""
+    _MARGIN = 2.5
+    """Five standard errors of the square root of a Poisson count."""
+
+    def __init__(self, level: Level, bits: Array) -> None:
+        self._level = level
+        self._bits = bits
+        family_ends = np.cumsum(np.bincount(level.parents))[level.parents]
+        later_siblings = family_ends - np.arange(1, len(level) + 1)
+        # Where each itemset's joins start among them all.
+        self._starts = np.concatenate([[0], np.cumsum(later_siblings)])
+        self.number = int(self._starts[-1])
+        charged = np.minimum(bits.shape[1], self._WORDS_PER_ROW * level.counts)
+        self.words = int(later_siblings @ (charged + self._OVERHEAD_WORDS))
+
+    def surely_frequent(self, min_count: int) -> int:
+        """A lower confidence bound on how many joins are frequent, from a sample of them."""
+        affordable = max(1, self._MAX_SAMPLE_WORDS // self._bits.shape[1])
+        size = min(500 + self.number // 1000, affordable)
+        shares = np.sort(np.arange(size) * self._GOLDEN_RATIO % 1)
+        sample = (shares * self.number).astype(np.int64)
+        parents = np.searchsorted(self._starts, sample, "right") - 1
+        siblings = parents + 1 + sample - self._starts[parents]
+        counts = count_support(self._level, parents, self._level.itemsets[siblings, -1], self._bits)
+        hits = np.count_nonzero(counts >= min_count)
+        return int(max(0, hits**0.5 - self._MARGIN) ** 2 / size * self.number)

@@ -5,32 +5,35 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from hotwash.analyses.mining.splits import SPLITS
+from hotwash.analyses.mining.splits import cut_points
 from hotwash.errors import InvalidInput, TooLarge, listed
-from hotwash.learning.packing import pack
-from hotwash.progress import Progress, silent
+from hotwash.learning.packing import pack, words_for
+from hotwash.progress import Progress
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import fold_word
-from hotwash.schemas.mining import Condition, MineParams, Split
+from hotwash.schemas.mining import Condition, Split
 from hotwash.tables.columnwise import each_column
 from hotwash.tables.matrix import spelled_once
-from hotwash.tables.selection import Selection
 from hotwash.tables.table import Table
 from hotwash.tables.words import numbered
 
 Item = tuple[str, BoolArray]
-"""A condition in words, and whether each row meets it."""
-_Marks = tuple[set[float], list[float]]
-"""A number's values, if it has at most two, or else its cut points."""
+"""A condition as text, and whether each row meets it."""
 
-MOST_BYTES = 500_000_000
-_MOST_ENDS = 50
+MAX_BITSET_BYTES = 500_000_000
+"""Half of the 1 GB in which a million rows are meant to be mined."""
+_MAX_CONSEQUENT_CATEGORIES = 50
+"""Each category of a consequent's column takes a search of its own."""
+_MIN_SHARE_OF_A_HALF = 0.4
+"""Twice the default support, so that an item's link to either half of a column reaches it."""
 _COMPARISONS: dict[str, Callable[[FloatArray, float], BoolArray]] = {
     "=": operator.eq,
+    # Unlike `operator.ne`, this is false for a blank.
     "!=": lambda values, other: (values < other) | (values > other),
     "<": operator.lt,
     "<=": operator.le,
@@ -41,24 +44,37 @@ _COMPARISONS: dict[str, Callable[[FloatArray, float], BoolArray]] = {
 
 @dataclass(frozen=True)
 class Items:
+    """A table's items, in the order of their columns' names. An item's number is its position."""
+
     texts: list[str]
+    """Each item as it is printed."""
     columns: IntArray
-    """Each item's position in `names`."""
+    """The position of each item's column in `names`."""
     names: list[str]
+    """The columns that were read, sorted."""
     bits: Array
+    """Each item's bitset of rows."""
     counts: IntArray
+    """Each item's number of rows."""
     rows: int
+    """The number of rows in the table."""
     fixed: IntArray
-    """The items that rules must end in."""
+    """The fixed consequents: the items that rules must end in. If empty, any may."""
 
     @property
     def in_halves(self) -> bool:
         """Whether each column is two common items and no blank, so that support hides nothing."""
         columns = len(self.names)
-        whole = len(self.texts) == 2 * columns and self.counts.sum() == self.rows * columns
-        return bool(whole and self.counts.min() >= 0.4 * self.rows)
+        complete = len(self.texts) == 2 * columns and self.counts.sum() == self.rows * columns
+        return bool(complete and self.counts.min() >= _MIN_SHARE_OF_A_HALF * self.rows)
+
+    def in_columns(self, names: Sequence[str]) -> BoolArray:
+        """Whether each item's column is one of `names`."""
+        wanted = set(names)
+        return np.array([name in wanted for name in self.names])[self.columns]
 
     def followed_by(self, other: "Items") -> "Items":
+        """These items and then those of `other`, which come from the same columns."""
         return replace(
             self,
             texts=self.texts + other.texts,
@@ -68,111 +84,141 @@ class Items:
         )
 
 
+class _NumberLevels(NamedTuple):
+    """A column of at most two `values` has an item for each. Any other has `cuts` instead."""
+
+    values: set[float]
+    cuts: list[float]
+
+
 @dataclass(frozen=True)
 class Discretiser:
+    """Turns columns into items. It keeps its cuts and codes, for a second search of the table."""
+
     table: Table
+    """The rows to read."""
     split: Split
+    """Where numbers are cut."""
     cuts: Mapping[str, Sequence[float]]
-    _coded: dict[str, tuple[list[str], IntArray]] = field(default_factory=dict)
-    _marks: dict[str, _Marks] = field(default_factory=dict)
+    """The columns that have cut points of their own."""
+    _category_codes: dict[str, tuple[list[str], IntArray]] = field(default_factory=dict)
+    _number_levels: dict[str, _NumberLevels] = field(default_factory=dict)
 
     def items(
         self, names: Sequence[str], fixed: Sequence[Condition], support: float, progress: Progress
     ) -> Items:
-        """The fixed consequents, and every item common enough to be in a rule."""
-        rows, names = self.table.frame.height, sorted(names)
-        positions = {name: position for position, name in enumerate(names)}
-        found: dict[tuple[int, str], tuple[Array, int]] = {}
-        ends: list[tuple[int, str]] = []
+        """The fixed consequents, and every item common enough to be in a rule.
 
-        def add(name: str, candidates: Iterator[Item], least: float) -> list[tuple[int, str]]:
-            keys = []
+        Args:
+            names: The columns to read.
+            fixed: The consequents that the user asked for.
+            support: The least share of the rows, or of those of the rarest fixed consequent.
+            progress: Told after each column.
+        """
+        rows = self.table.frame.height
+        names = sorted(names)
+        positions = {name: position for position, name in enumerate(names)}
+        # An item's key is its column's position and its text.
+        bitsets: dict[tuple[int, str], Array] = {}
+        counts: dict[tuple[int, str], int] = {}
+        fixed_keys: list[tuple[int, str]] = []
+
+        def add(name: str, candidates: Iterator[Item], min_count: int) -> list[tuple[int, str]]:
+            added = []
             for text, flags in candidates:
-                if (count := int(np.count_nonzero(flags))) >= least:
-                    keys.append((positions[name], text))
-                    found[keys[-1]] = pack(flags), count
+                if (count := int(np.count_nonzero(flags))) >= min_count:
+                    key = (positions[name], text)
+                    bitsets[key] = pack(flags)
+                    counts[key] = count
+                    added.append(key)
                 # The search within each fixed consequent holds its own copy of the bitsets.
-                if len(found) * (1 + len(ends)) * rows / 8 > MOST_BYTES:
+                if len(bitsets) * (1 + len(fixed_keys)) * rows / 8 > MAX_BITSET_BYTES:
                     raise TooLarge(
                         "The table has too many items to hold; raise min_support, fix fewer "
                         "consequents, or read fewer columns."
                     )
-            return keys
+            return added
 
         progress(0.0, "Cutting numbers into levels")
-        each_column(self._study, names, rows)
-        for end in fixed:
-            ends += add(end.column, self._consequents(end), 1)
-        least = least_count(support, min((found[key][1] for key in ends), default=rows))
+        each_column(self._prepare, names, rows)
+        for condition in fixed:
+            fixed_keys += add(condition.column, self._consequents(condition), 1)
+        min_count = min_count_for(support, min((counts[key] for key in fixed_keys), default=rows))
         for done, name in enumerate(names):
             progress(done / len(names), "Cutting numbers into levels")
-            add(name, self._levels(name, least), least)
-        keys = sorted(found)
+            add(name, self._column_items(name, min_count), min_count)
+        keys = sorted(bitsets)
         return Items(
             texts=[text for _, text in keys],
             columns=np.array([column for column, _ in keys], dtype=np.int64),
             names=names,
-            bits=np.array([found[key][0] for key in keys], np.uint64).reshape(-1, -(-rows // 64)),
-            counts=np.array([found[key][1] for key in keys], dtype=np.int64),
+            bits=np.array([bitsets[key] for key in keys], np.uint64).reshape(-1, words_for(rows)),
+            counts=np.array([counts[key] for key in keys], dtype=np.int64),
             rows=rows,
-            fixed=np.array(sorted({keys.index(key) for key in ends}), dtype=np.int64),
+            fixed=np.array(sorted({keys.index(key) for key in fixed_keys}), dtype=np.int64),
         )
 
-    def _study(self, name: str) -> None:
-        """Do the slow part of a column's levels, and keep it for a second search."""
+    def _prepare(self, name: str) -> None:
+        """Sort or encode a column. This is the slow part, which runs on several threads."""
         if self.table.type_of(name) != "number":
-            self._words(name)
-        elif name not in self._marks:
-            self._marks[name] = self._find_marks(name)
+            self._categories(name)
+        elif name not in self._number_levels:
+            self._number_levels[name] = self._find_levels(name)
 
-    def _levels(self, name: str, least: int) -> Iterator[Item]:
+    def _column_items(self, name: str, min_count: int) -> Iterator[Item]:
         column = self.table.column(name)
         if self.table.type_of(name) == "number":
-            yield from self._ranges(name, column)
+            yield from self._number_items(name, column)
         elif name in self.cuts:
             raise InvalidInput(f"Column {name!r} holds words, so it takes no cut points.")
         else:
-            words, codes = self._words(name)
-            for code in np.flatnonzero(np.bincount(codes)[: len(words)] >= least).tolist():
-                yield f"{name} = {words[code]}", codes == code
+            categories, codes = self._categories(name)
+            counts = np.bincount(codes)[: len(categories)]
+            for code in np.flatnonzero(counts >= min_count).tolist():
+                yield f"{name} = {categories[code]}", codes == code
         if column.has_nulls():
-            yield self._blanks(name)
+            yield self._blank_item(name)
 
-    def _ranges(self, name: str, column: pl.Series) -> Iterator[Item]:
-        values, (only, cuts) = _numbers(column), self._marks[name]
-        for value in only:
-            yield f"{name} = {self._amount(name, value)}", values == value
-        if only:
-            return
-        yield f"{name} <= {self._amount(name, cuts[0])}", values <= cuts[0]
-        for start, end in pairwise(cuts):
-            text = f"{self._amount(name, start)} < {name} <= {self._amount(name, end)}"
-            yield text, (values > start) & (values <= end)
-        yield f"{name} > {self._amount(name, cuts[-1])}", values > cuts[-1]
+    def _number_items(self, name: str, column: pl.Series) -> Iterator[Item]:
+        values = _as_floats(column)
+        levels = self._number_levels[name]
+        for value in levels.values:
+            yield f"{name} = {self._with_unit(name, value)}", values == value
+        if cuts := levels.cuts:
+            yield f"{name} <= {self._with_unit(name, cuts[0])}", values <= cuts[0]
+            for low, high in pairwise(cuts):
+                text = f"{self._with_unit(name, low)} < {name} <= {self._with_unit(name, high)}"
+                yield text, (values > low) & (values <= high)
+            yield f"{name} > {self._with_unit(name, cuts[-1])}", values > cuts[-1]
 
-    def _find_marks(self, name: str) -> _Marks:
+    def _find_levels(self, name: str) -> _NumberLevels:
+        if name in self.cuts:
+            return _NumberLevels(set(), sorted(set(self.cuts[name])))
         column = self.table.column(name)
-        present = np.sort(_numbers(column.drop_nulls() if column.has_nulls() else column))
-        low, high = present[0], present[-1]
-        two_values = present.searchsorted(high) <= present.searchsorted(low, "right")
-        if two_values and name not in self.cuts:
-            return {low, high}, []
-        return set(), sorted(set(self.cuts.get(name) or SPLITS[self.split](present)))
+        ordered = np.sort(_as_floats(column.drop_nulls() if column.has_nulls() else column))
+        lowest = ordered[0]
+        highest = ordered[-1]
+        if ordered.searchsorted(highest) <= ordered.searchsorted(lowest, "right"):
+            return _NumberLevels({lowest, highest}, [])
+        return _NumberLevels(set(), cut_points(ordered, self.split))
 
     def _consequents(self, condition: Condition) -> Iterator[Item]:
+        name = condition.column
         if condition.operator is None:
-            name = condition.column
-            if (
-                self.table.type_of(name) != "number"
-                and self.table.column(name).n_unique() > _MOST_ENDS
-            ):
+            is_category = self.table.type_of(name) != "number"
+            if is_category and self.table.column(name).n_unique() > _MAX_CONSEQUENT_CATEGORIES:
                 raise InvalidInput(
-                    f"Column {name!r} has more than {_MOST_ENDS} values; name the ones to explain, "
-                    f"as in {name} = value."
+                    f"Column {name!r} has more than {_MAX_CONSEQUENT_CATEGORIES} values; name the "
+                    f"ones to explain, as in {name} = value."
                 )
-            yield from self._levels(name, 1)
+            yield from self._column_items(name, 1)
             return
-        text, flags = self._meeting(condition)
+        if condition.operator not in _COMPARISONS:
+            text, flags = self._blank_item(name)
+        elif self.table.type_of(name) == "number":
+            text, flags = self._number_condition(name, condition.operator, condition.value)
+        else:
+            text, flags = self._category_condition(name, condition.operator, condition.value)
         if flags.all() or not flags.any():
             raise InvalidInput(
                 f"The consequent {text} holds in {'every' if flags.all() else 'no'} row, so there "
@@ -180,61 +226,54 @@ class Discretiser:
             )
         yield text, flags
 
-    def _meeting(self, condition: Condition) -> Item:
-        name, sign, value = condition
-        if sign not in _COMPARISONS:
-            return self._blanks(name)
-        if self.table.type_of(name) != "number":
-            words, codes = self._words(name)
-            folded = [fold_word(word) for word in words]
-            wanted = [word for word in (value, value.strip("'\"")) if fold_word(word) in folded]
-            if sign not in ("=", "!=") or not wanted:
-                raise InvalidInput(f"Write the consequent as {name} = one of {listed(words)}.")
-            code = folded.index(fold_word(wanted[0]))
-            return f"{name} {sign} {words[code]}", ((codes == code) == (sign == "=")) & (
-                codes < len(words)
-            )
+    def _category_condition(self, name: str, sign: str, value: str) -> Item:
+        categories, codes = self._categories(name)
+        folded = [fold_word(category) for category in categories]
+        spellings = [fold_word(value), fold_word(value.strip("'\""))]
+        matches = [folded.index(spelling) for spelling in spellings if spelling in folded]
+        if sign not in ("=", "!=") or not matches:
+            raise InvalidInput(f"Write the consequent as {name} = one of {listed(categories)}.")
+        code = matches[0]
+        flags = codes == code if sign == "=" else (codes != code) & (codes < len(categories))
+        return f"{name} {sign} {categories[code]}", flags
+
+    def _number_condition(self, name: str, sign: str, value: str) -> Item:
         try:
             limit = float(value.removesuffix(self.table.units.get(name, "")))
         except ValueError:
             raise InvalidInput(
                 f"Column {name!r} holds numbers; write the consequent like {name} > 5."
             ) from None
-        flags = _COMPARISONS[sign](_numbers(self.table.column(name)), limit)
-        return f"{name} {sign} {self._amount(name, limit)}", flags
+        flags = _COMPARISONS[sign](_as_floats(self.table.column(name)), limit)
+        return f"{name} {sign} {self._with_unit(name, limit)}", flags
 
-    def _blanks(self, name: str) -> Item:
+    def _blank_item(self, name: str) -> Item:
         return f"{name} is blank", self.table.column(name).is_null().to_numpy()
 
-    def _words(self, name: str) -> tuple[list[str], IntArray]:
-        """The column's words, and each row's position among them. A blank comes after the last."""
-        if name not in self._coded:
-            values, places = numbered(self.table.column(name))
-            words = spelled_once(values)
-            code_of = {word: code for code, word in enumerate(words)}
-            codes = [*(code_of[fold_word(value)] for value in values), len(words)]
-            small = np.array(codes, np.min_scalar_type(len(words)))
-            self._coded[name] = list(words.values()), small.take(places)
-        return self._coded[name]
+    def _categories(self, name: str) -> tuple[list[str], IntArray]:
+        """The column's categories, and each row's position among them. A blank comes last."""
+        if name not in self._category_codes:
+            values, value_of_row = numbered(self.table.column(name))
+            # Values that differ only in case or spacing are one category.
+            spellings = spelled_once(values)
+            code_of = {folded: code for code, folded in enumerate(spellings)}
+            blank_code = len(spellings)
+            codes = [*(code_of[fold_word(value)] for value in values), blank_code]
+            narrow = np.array(codes, np.min_scalar_type(blank_code))
+            self._category_codes[name] = (list(spellings.values()), narrow.take(value_of_row))
+        return self._category_codes[name]
 
-    def _amount(self, name: str, value: float) -> str:
+    def _with_unit(self, name: str, value: float) -> str:
+        # Adding zero turns -0.0 into 0.0.
         number = repr(float(value) + 0.0).removesuffix(".0")
         return f"{number} {self.table.units.get(name, '')}".rstrip()
 
 
-def check_options(selection: Selection, params: MineParams) -> None:
-    """Refuse consequents and cut points that don't suit their columns, without a search."""
-    conditions = params.conditions()
-    named = {*params.cuts, *(condition.column for condition in conditions)}
-    if named:
-        Discretiser(selection.table, "median", params.cuts).items([*named], conditions, 1, silent)
-
-
-def _numbers(column: pl.Series) -> FloatArray:
+def _as_floats(column: pl.Series) -> FloatArray:
     return (column if column.dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
 
 
-def least_count(support: float, rows: int) -> int:
-    """The fewest rows whose share reaches `support`. The product alone can round past it."""
+def min_count_for(support: float, rows: int) -> int:
+    """The fewest of `rows` whose share reaches `support`. The product alone can round past it."""
     count = max(1, math.ceil(support * rows) - 1)
     return count if count / rows >= support else count + 1

@@ -1,7 +1,12 @@
-"""Whether a rule is more than chance: Fisher's exact test, allowing for replicates and search."""
+"""Whether a rule is more than chance: Fisher's exact test, allowing for replicates and search.
+
+The test is written here because every `mine` runs it, on up to millions of rules, and importing
+`scipy.stats` alone takes as long as the whole command. A test holds it equal to SciPy's.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,44 +15,55 @@ from hotwash.learning.design_effect import Replicates
 from hotwash.learning.packing import unpack
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
-Counts = tuple[IntArray, IntArray, IntArray, IntArray | int]
-"""The rows with both sides, with the one, with the other, and in all."""
-Sides = tuple[IntArray, IntArray]
-"""The items on each side, one rule to a row."""
+_TERMS_AT_ONCE = 16
+"""The terms of a tail that are added in one pass. Most significant rules need only one pass."""
+_TOLERANCE = 1e-9
+"""A tail is summed until its terms are this share of it, far below the digits that are shown."""
+_ONE_TERM_FURTHER = np.array([1, -1, -1, 1])[:, None, None]
+"""How the cells a, b, c and d change from one term of the tail to the next."""
 
-_TAILWARD = np.array([1, -1, -1, 1])[:, None, None]
+
+class Contingency(NamedTuple):
+    """Some rules' 2 x 2 tables, given by one cell and the margins."""
+
+    both: IntArray
+    """The rows with both sides."""
+    antecedent_rows: IntArray
+    consequent_rows: IntArray
+    rows: IntArray | int
+    """All the rows that the test is among."""
+    antecedents: IntArray
+    """The items on the left, one rule to a row, padded with -1."""
+    consequents: IntArray
+    """The items on the right."""
 
 
 class RuleTest:
-    def __init__(self, items: Items, groups: IntArray | None, crossed: Sequence[str] = ()) -> None:
-        """`crossed` names the factors of a design that ran their every combination.
+    """Fisher's exact test of rules, on as many rows as their replicates are worth.
 
-        Its scenarios are then no sample, and a factor's effect stands against run-to-run noise.
-        """
-        self.items, self._crossed = items, crossed
+    Args:
+        items: The items that the rules are made of.
+        groups: Each row's scenario, or None if the rows are independent.
+        crossed: The factors of a design that ran their every combination. Its scenarios are then
+            no sample, and a factor's effect stands against run-to-run noise.
+    """
+
+    def __init__(self, items: Items, groups: IntArray | None, crossed: Sequence[str] = ()) -> None:
+        self.items = items
+        self._crossed = crossed
         self._replicates = None if groups is None else Replicates(groups)
 
-    def p_values(self, table: Counts, sides: Sides, tests: FloatArray) -> FloatArray:
-        """Bonferroni-corrected p-values that two sets of items occur together by chance."""
-        cells = self._cells(table, sides)
-        return np.minimum(1.0, tests * fisher(cells, self._log_factorials, 1 / tests))
+    def p_values(self, tables: Contingency, tests: FloatArray) -> FloatArray:
+        """The p-value of each of `tables`, with a Bonferroni correction for its `tests`."""
+        uncorrected = fisher(self._cells(tables), self._log_factorials, ceiling=1 / tests)
+        return np.minimum(1.0, tests * uncorrected)
 
-    def passes(self, table: Counts, sides: Sides, level: float) -> BoolArray:
-        """Whether each p-value is at most `level`."""
-        return fisher_passes(self._cells(table, sides), self._log_factorials, level)
-
-    def _cells(self, table: Counts, sides: Sides) -> IntArray:
-        """The 2 x 2 tables, shrunk to the independent runs that their rows are worth."""
-        both, one, other, rows = table
-        cells = np.array([both, one - both, other - both, rows - one - other + both])
-        if self._replicates is None:
-            return cells
-        likeness = [self._likeness[side].max(axis=1) for side in sides]
-        effect = self._replicates.design_effect(likeness[0] * likeness[1])
-        return np.rint(cells / effect).astype(np.int64)
+    def passes(self, tables: Contingency, alpha: float) -> BoolArray:
+        """Whether the uncorrected p-value of each of `tables` is at most `alpha`."""
+        return fisher_passes(self._cells(tables), self._log_factorials, alpha)
 
     def possible_itemsets(self, length: int, without_column: int | None = None) -> float:
-        """The ways to choose that many items from different columns."""
+        """The ways to choose `length` items from different columns, none of `without_column`."""
         ways = [1.0] + [0.0] * length
         for column, size in enumerate(np.bincount(self.items.columns).tolist()):
             if column != without_column:
@@ -55,14 +71,27 @@ class RuleTest:
                     ways[chosen] += ways[chosen - 1] * size
         return ways[length]
 
+    def _cells(self, tables: Contingency) -> IntArray:
+        """The cells a, b, c and d, divided by the design effect."""
+        only_antecedent = tables.antecedent_rows - tables.both
+        only_consequent = tables.consequent_rows - tables.both
+        neither = tables.rows - tables.antecedent_rows - only_consequent
+        cells = np.array([tables.both, only_antecedent, only_consequent, neither])
+        if self._replicates is None:
+            return cells
+        # Replicates inflate a test of association only as far as both of its sides repeat.
+        left = self._intraclass_correlations[tables.antecedents].max(axis=1)
+        right = self._intraclass_correlations[tables.consequents].max(axis=1)
+        return np.rint(cells / self._replicates.design_effect(left * right)).astype(np.int64)
+
     @cached_property
-    def _likeness(self) -> FloatArray:
+    def _intraclass_correlations(self) -> FloatArray:
         assert self._replicates is not None
         flags = (unpack(bits, self.items.rows) for bits in self.items.bits)
-        likeness = np.array([*map(self._replicates.likeness, flags)])
-        likeness[np.isin(self.items.names, self._crossed)[self.items.columns]] = 0
+        correlations = np.array([*map(self._replicates.intraclass_correlation, flags)])
+        correlations[self.items.in_columns(self._crossed)] = 0
         # The last is for the -1 that pads a short side.
-        return np.append(likeness, 0.0)
+        return np.append(correlations, 0.0)
 
     @cached_property
     def _log_factorials(self) -> FloatArray:
@@ -70,50 +99,65 @@ class RuleTest:
         return log_factorials(self.items.rows + 2)
 
 
-def log_factorials(most: int) -> FloatArray:
-    return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, most + 1)))])
+def log_factorials(largest: int) -> FloatArray:
+    """log(n!) for each n from 0 to `largest`."""
+    return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, largest + 1)))])
 
 
 def fisher(cells: IntArray, logs: FloatArray, ceiling: float | FloatArray = 1) -> FloatArray:
-    """One-sided p-values of 2 x 2 tables. Those plainly beyond `ceiling` are given as 1.
+    """One-sided p-values of 2 x 2 tables: the upper tail of the hypergeometric distribution.
 
     The tail is summed from its first term by the ratio of successive terms, for all tables at once.
+    A table with no positive association is given 1.
+
+    Args:
+        cells: The cells a, b, c and d, of shape (4, tables).
+        logs: `log_factorials`, up to the largest table's total.
+        ceiling: A table whose first term is beyond this is given 1 too, without its sum.
     """
-    first = np.exp(_log_first_term(cells, logs))
-    live = np.flatnonzero((cells[0] * cells[3] > cells[1] * cells[2]) & (first <= ceiling))
-    p_values = np.ones(len(first))
-    p_values[live] = term = first[live]
-    cells, steps = cells[:, live, None], np.arange(16.0)
-    while len(live):
+    first_terms = np.exp(_log_probability(cells, logs))
+    is_positive = cells[0] * cells[3] > cells[1] * cells[2]
+    pending = np.flatnonzero(is_positive & (first_terms <= ceiling))
+    term = first_terms[pending]
+    p_values = np.ones(len(first_terms))
+    p_values[pending] = term
+    cells = cells[:, pending, None]
+    steps = np.arange(_TERMS_AT_ONCE, dtype=np.float64)
+    while len(pending):
         a, b, c, d = cells
         ratios = (b - steps) * (c - steps) / ((a + 1 + steps) * (d + 1 + steps))
-        shares = np.cumprod(ratios, axis=1)
-        p_values[live] += term * shares.sum(axis=1)
-        term = term * shares[:, -1]
-        going = term > 1e-9 * p_values[live]
-        live, term, cells = live[going], term[going], cells[:, going] + len(steps) * _TAILWARD
+        relative_terms = np.cumprod(ratios, axis=1)
+        p_values[pending] += term * relative_terms.sum(axis=1)
+        term = term * relative_terms[:, -1]
+        unfinished = term > _TOLERANCE * p_values[pending]
+        pending = pending[unfinished]
+        term = term[unfinished]
+        cells = cells[:, unfinished] + _TERMS_AT_ONCE * _ONE_TERM_FURTHER
     return p_values
 
 
-def fisher_passes(cells: IntArray, logs: FloatArray, level: float) -> BoolArray:
-    """Whether each p-value is at most `level`. Bounds settle nearly all without their sums."""
-    room = np.log(level) - _log_first_term(cells, logs)
-    along, across = cells[0] * cells[3], cells[1] * cells[2]
-    passes = (along > across) & (room >= 0)
-    # The terms fall faster than a geometric series with the ratio across / along.
-    unsure = np.flatnonzero(passes & (along > (1 + room) * (along - across)))
+def fisher_passes(cells: IntArray, logs: FloatArray, alpha: float) -> BoolArray:
+    """Whether `fisher(cells, logs)` is at most `alpha`. Bounds settle nearly all without a sum."""
+    # The tail is at least its first term.
+    log_slack = np.log(alpha) - _log_probability(cells, logs)
+    concordant = cells[0] * cells[3]
+    discordant = cells[1] * cells[2]
+    passes = (concordant > discordant) & (log_slack >= 0)
+    # It is at most a geometric series with the ratio discordant / concordant.
+    unsure = np.flatnonzero(passes & (concordant > (1 + log_slack) * (concordant - discordant)))
     if len(unsure):
-        passes[unsure] = fisher(cells[:, unsure], logs) <= level
+        passes[unsure] = fisher(cells[:, unsure], logs) <= alpha
     return passes
 
 
-def _log_first_term(cells: IntArray, logs: FloatArray) -> FloatArray:
-    """The chance of exactly each table, given its margins."""
+def _log_probability(cells: IntArray, logs: FloatArray) -> FloatArray:
+    """The log of the chance of exactly each table, given its margins."""
     a, b, c, d = cells
-    one, rest = a + b, c + d
-    total = logs.take(one)
-    for margin in (rest, a + c, b + d):
+    top = a + b
+    bottom = c + d
+    total = logs.take(top)
+    for margin in (bottom, a + c, b + d):
         total += logs.take(margin)
-    for cell in (one + rest, a, b, c, d):
-        total -= logs.take(cell)
+    for count in (top + bottom, a, b, c, d):
+        total -= logs.take(count)
     return total

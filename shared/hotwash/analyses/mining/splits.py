@@ -1,50 +1,37 @@
-"""Where a column of numbers is cut into levels. Each function takes its values in order."""
+"""Where a column of numbers is cut into levels."""
 
 import math
-from collections.abc import Callable
 
+from hotwash.learning.bins import equal_frequency_cuts
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.mining import Split
 
-
-def midrange(values: FloatArray) -> list[float]:
-    """The paper's cut between low and high."""
-    return [_tidy_cut(values, float(values[0] / 2 + values[-1] / 2))]
+_DIGITS = range(3, 16)
+"""The significant digits of a printed cut: three read easily, and a double holds fifteen."""
 
 
-def median(values: FloatArray) -> list[float]:
-    return [_quantile_cut(values, 1 / 2)]
+def cut_points(ordered: FloatArray, split: Split) -> list[float]:
+    """The cuts that `split` names, for the ascending values `ordered`, each with few digits."""
+    if split == "midrange":
+        cuts = [midrange(ordered)]
+    else:
+        cuts = equal_frequency_cuts(ordered, bins=2 if split == "median" else 3).tolist()
+    return [_rounded(ordered, cut) for cut in cuts]
 
 
-def thirds(values: FloatArray) -> list[float]:
-    return [_quantile_cut(values, 1 / 3), _quantile_cut(values, 2 / 3)]
+def midrange(ordered: FloatArray) -> float:
+    """The paper's cut between low and high (its step 1): (min + max) / 2 of `ordered`."""
+    return float(ordered[0] / 2 + ordered[-1] / 2)
 
 
-SPLITS: dict[Split, Callable[[FloatArray], list[float]]] = {
-    "median": median,
-    "midrange": midrange,
-    "thirds": thirds,
-}
-
-
-def _quantile_cut(values: FloatArray, share: float) -> float:
-    """A cut at the quantile. Ties go to whichever side leaves the shares nearer to those asked."""
-    wanted = share * len(values)
-    value = values[math.ceil(wanted) - 1]
-    below, through = int(values.searchsorted(value)), int(values.searchsorted(value, "right"))
-    if below and (through == len(values) or wanted - below < through - wanted):
-        value = values[below - 1]
-    return _tidy_cut(values, float(value))
-
-
-def _tidy_cut(values: FloatArray, cut: float) -> float:
-    """A number near `cut`, with few digits, that parts the values exactly as `cut` does."""
-    low_rows = values.searchsorted(cut, "right")
-    for digits in range(3, 16):
+def _rounded(ordered: FloatArray, cut: float) -> float:
+    """`cut`, rounded up to the fewest digits that part the values exactly as it does."""
+    low_rows = ordered.searchsorted(cut, "right")
+    for digits in _DIGITS:
         rounded = float(f"{cut:.{digits}g}")
         if rounded < cut:
-            step = 10.0 ** (math.floor(math.log10(abs(cut))) - digits + 1)
-            rounded = float(f"{rounded + step:.{digits}g}")
-        if values.searchsorted(rounded, "right") == low_rows:
+            last_digit = 10.0 ** (math.floor(math.log10(abs(cut))) - digits + 1)
+            rounded = float(f"{rounded + last_digit:.{digits}g}")
+        if ordered.searchsorted(rounded, "right") == low_rows:
             return rounded
     return cut

@@ -5,6 +5,7 @@ from hotwash.schemas.mining import MineReport
 
 
 def view(report: MineReport) -> list[Block]:
+    """The blocks that show `report`, in a terminal or a browser."""
     if not report.rules:
         return [_search(report)]
     support = "Share of consequent" if report.consequents else "Support"
@@ -26,7 +27,8 @@ def view(report: MineReport) -> list[Block]:
 
 
 def _search(report: MineReport) -> Facts:
-    counts, limits = report.counts, report.thresholds
+    counts = report.counts
+    limits = report.thresholds
     facts: dict[str, Cell] = {
         "Thresholds": (
             f"support {limits.support:g}, confidence {limits.confidence:g}, lift {limits.lift:g}, "
@@ -39,6 +41,8 @@ def _search(report: MineReport) -> Facts:
     if limits.alpha is not None:
         facts["Rejected as chance"] = counts.rejected_by_test
         facts["Rejected as restating a shorter rule"] = counts.rejected_as_restating
+    if counts.rejected_as_design:
+        facts["Rejected as restating the design"] = counts.rejected_as_design
     if counts.below_thresholds:
         facts["Pairs added from below the thresholds"] = counts.below_thresholds
     return Facts("The search", facts | {"Found": counts.found})

@@ -186,7 +186,9 @@ def _evidence(
     replicates: Replicates, actual: FloatArray, errors: FloatArray, r2: float
 ) -> list[tuple[float, float]]:
     """The unexplained share and the independent rows behind it: overall, and within scenarios."""
-    evidence = [(1 - r2, len(actual) / replicates.design_effect(replicates.likeness(actual)))]
+    evidence = [
+        (1 - r2, len(actual) / replicates.design_effect(replicates.intraclass_correlation(actual)))
+    ]
     actual, errors = replicates.within(actual), replicates.within(errors)
     if (spread := actual @ actual) > EXACT * len(actual):
         spare = len(actual) - np.count_nonzero(replicates.sizes)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from hotwash.analyses.mining.ranking import Associations
-from hotwash.analyses.mining.search import find_rules
+from hotwash.analyses.mining import analysis as mining
 from hotwash.analyses.reduction.elimination import unexplained_shares
 from hotwash.analyses.reduction.formulas import short_formula
 from hotwash.analyses.reduction.indicators import ridged
@@ -20,8 +19,9 @@ def multiple_correlations(correlations: FloatArray) -> FloatArray:
 
 def associated_sets(problem: Problem, progress: Progress) -> list[list[str]]:
     thresholds = problem.params.model_dump(include={"min_support", "min_confidence", "min_lift"})
-    found = find_rules(problem.selection, MineParams(method="paper", **thresholds), progress)
-    return Associations(found.rules, found.items).associated_sets()
+    return mining.associated_sets(
+        problem.selection, MineParams(method="paper", **thresholds), progress
+    )
 
 
 def reduce_sets(problem: Problem, progress: Progress) -> Outcome:
