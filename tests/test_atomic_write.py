@@ -2,21 +2,25 @@ import os
 
 import pytest
 
-from hotwash.atomic_write import drafting, save
+from hotwash.atomic_write import atomic_write, save
 from hotwash.errors import InvalidInput
 
 
 def test_an_error_leaves_the_old_file_and_nothing_else(tmp_path):
     path = tmp_path / "kept"
     path.write_text("old")
-    with pytest.raises(ZeroDivisionError), drafting(path) as draft, draft.open("w") as file:
+    with (
+        pytest.raises(ZeroDivisionError),
+        atomic_write(path) as temporary,
+        temporary.open("w") as file,
+    ):
         file.writelines(str(1 / number) for number in (1, 0))
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 
 
 def test_a_private_file_is_its_owners_alone(tmp_path):
-    with drafting(tmp_path / "secret", private=True) as draft:
-        draft.write_text("new")
+    with atomic_write(tmp_path / "secret", private=True) as temporary:
+        temporary.write_text("new")
     assert (tmp_path / "secret").stat().st_mode & 0o777 == 0o600
 
 

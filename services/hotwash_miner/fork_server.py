@@ -1,5 +1,5 @@
 """Imported once by the process from which the miner's jobs are forked."""
 
-from hotwash.jobs.warm import warm_up
+from hotwash.jobs.preload import preload
 
-warm_up("mining")
+preload("mining", libraries=["scipy.stats", "sklearn.ensemble", "xgboost"])

@@ -15,7 +15,7 @@ from hotwash.serving.startup import wait_for_database
 from hotwash.store.database import Database
 from hotwash_orchestrator import backup, health, metrics
 from hotwash_orchestrator.campaigns import routes as campaigns
-from hotwash_orchestrator.campaigns.cache import Desks
+from hotwash_orchestrator.campaigns.cache import CampaignCache
 from hotwash_orchestrator.console.rendering import (
     error_page,
     mount_static_files,
@@ -27,7 +27,7 @@ from hotwash_orchestrator.datasets import routes as datasets
 from hotwash_orchestrator.datasets.intake import Intake
 from hotwash_orchestrator.gate import Callers, Gate
 from hotwash_orchestrator.jobs import routes as jobs
-from hotwash_orchestrator.memory import tidying
+from hotwash_orchestrator.memory import evicting
 from hotwash_orchestrator.models import routes as models
 from hotwash_orchestrator.tokens import routes as tokens
 
@@ -38,12 +38,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings.from_environment()
     db = Database(settings.required("database_url"))
     broker = Broker(settings.required("broker_url"))
-    desks = Desks(db)
+    cache = CampaignCache(db)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with tidying(db, desks), repeating(lambda: sweep(db, broker), every_s=1.0):
-            desks.warm_up()
+        with evicting(db, cache), repeating(lambda: sweep(db, broker), every_s=1.0):
+            cache.warm_up()
             yield
         await app.state.intake.finish()
         broker.close()
@@ -58,9 +58,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         responses=ERROR_RESPONSES,
         lifespan=lifespan,
     )
-    app.state.settings, app.state.db, app.state.broker = settings, db, broker
-    app.state.intake, app.state.scorer = Intake(db), ScorerLink(db, settings)
-    app.state.callers, app.state.desks = Callers(db), desks
+    app.state.settings = settings
+    app.state.db = db
+    app.state.broker = broker
+    app.state.intake = Intake(db)
+    app.state.scorer = ScorerLink(db, settings)
+    app.state.callers = Callers(db)
+    app.state.campaign_cache = cache
     app.add_middleware(Gate, callers=app.state.callers, error_page=error_page)
     handle_errors(app)
     show_errors_as_pages(app)

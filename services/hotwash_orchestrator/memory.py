@@ -1,36 +1,29 @@
 """How long the orchestrator keeps what it has read."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
-from hotwash.jobs.heap import Heap
+import psutil
+
 from hotwash.jobs.periodic import repeating
 from hotwash.store import datasets
 from hotwash.store.database import Database
-from hotwash_orchestrator.campaigns.cache import Desks
+from hotwash_orchestrator.campaigns.cache import CampaignCache
 
 _KEPT_S = 1800.0
+"""Long enough that an expert who takes a break does not wait for the campaign to load again."""
+_LARGE_BYTES = 600_000_000
+"""The orchestrator's share of the 2 GB that an idle suite may hold."""
 _TABLES_KEPT_WHEN_LARGE_S = 15.0
-_LARGE_BYTES = 400_000_000
+"""Long enough for the requests of one page to share one reading of a dataset."""
 
 
-@contextmanager
-def tidying(db: Database, desks: Desks) -> Iterator[None]:
-    heap = Heap(db)
+def evicting(db: Database, cache: CampaignCache) -> AbstractContextManager[None]:
+    """While the block lasts, drop the unused datasets of `db` and campaigns of `cache`."""
+    process = psutil.Process()
 
-    def tidy() -> None:
-        is_large = heap.resident_bytes() > _LARGE_BYTES
-        desks.release_unused(_KEPT_S)
+    def evict() -> None:
+        is_large = process.memory_info().rss > _LARGE_BYTES
+        cache.release_unused(_KEPT_S)
         datasets.release_unused(db, _TABLES_KEPT_WHEN_LARGE_S if is_large else _KEPT_S)
-        heap.tidy()
 
-    # What is loaded by now lasts, so no collection need look at it again.
-    gc.freeze()
-    # At the usual rate, collections take most of the time of a large report or answer.
-    gc.set_threshold(50_000)
-    try:
-        with repeating(tidy, every_s=3.0):
-            yield
-    finally:
-        gc.unfreeze()
+    return repeating(evict, every_s=3.0)

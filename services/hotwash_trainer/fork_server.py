@@ -1,5 +1,17 @@
 """Imported once by the process from which the trainer's jobs are forked."""
 
-from hotwash.jobs.warm import warm_up
+from hotwash.jobs.preload import preload
 
-warm_up("gpu")
+preload(
+    "gpu",
+    libraries=[
+        "scipy.optimize",
+        "scipy.stats",
+        "sklearn.ensemble",
+        "sklearn.metrics",
+        "torch",
+        # An optimiser imports this when it is made, which would cost each job over a second.
+        "torch._dynamo",
+        "xgboost",
+    ],
+)

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all: each is written as a draft, which then takes its name."""
+"""Files that appear whole or not at all: each is written under another name, and then renamed."""
 
 import os
 import shutil
@@ -17,16 +17,19 @@ def user_path(path: str | PathLike[str]) -> Path:
 
 
 @contextmanager
-def drafting(path: Path, private: bool = False) -> Iterator[Path]:
-    """An empty file that replaces `path` when the block ends, unless it ends in an error."""
-    # A folder of its own also holds whatever a writer, such as SQLite, puts beside the draft.
-    with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.touch(0o600 if private else 0o666)
-        yield draft
-        with draft.open("rb+") as file:
+def atomic_write(path: Path, private: bool = False) -> Iterator[Path]:
+    """An empty file that replaces `path` when the block ends, unless it ends in an error.
+
+    A `private` file can be read only by its owner.
+    """
+    # A folder of its own also holds whatever a writer, such as SQLite, puts beside the file.
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        temporary = Path(folder, "file")
+        temporary.touch(0o600 if private else 0o666)
+        yield temporary
+        with temporary.open("rb+") as file:
             os.fsync(file)
-        draft.replace(path)
+        temporary.replace(path)
 
 
 def save(path: str | PathLike[str], data: bytes) -> None:
@@ -37,9 +40,9 @@ def save(path: str | PathLike[str], data: bytes) -> None:
             # A pipe or a device, such as /dev/stdout, must stay what it is.
             path.write_bytes(data)
             return
-        with drafting(path.resolve()) as draft:
-            draft.write_bytes(data)
+        with atomic_write(path.resolve()) as temporary:
+            temporary.write_bytes(data)
             if path.exists():
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
     except OSError as error:
         raise InvalidInput(f"Can't write {str(path)!r}: {error.strerror}.") from None

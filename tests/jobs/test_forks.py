@@ -1,33 +1,27 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from hotwash.jobs.forks import ForkServer
-from tests.servers import eventually
+from tests.jobs.forked import LIBRARIES
 
 
-@pytest.fixture(scope="module")
-def server():
-    return ForkServer("hotwash_miner.fork_server")
+def test_a_trainers_job_finds_the_libraries_loaded_and_can_use_their_threads():
+    server = ForkServer("hotwash_trainer.fork_server")
+    with server.fork("tests.jobs.forked:train_on_threads") as (_, pipe):
+        assert pipe.poll(120)
+        assert pipe.recv() == list(LIBRARIES)
 
 
-def was_loaded(server, function, *arguments):
-    with server.fork(f"tests.jobs.forked:{function}", *arguments) as (_, pipe):
-        return pipe.recv()
-
-
-def test_what_one_job_had_to_load_is_there_for_later_ones(server):
-    assert not was_loaded(server, "import_a_module", "wave")
-    assert not was_loaded(server, "call_a_kernel")
-    eventually(lambda: was_loaded(server, "import_a_module", "wave"))
-    eventually(lambda: was_loaded(server, "call_a_kernel"))
-
-
-def test_an_idle_server_gives_up_a_large_library_and_nothing_less(server):
-    eventually(lambda: was_loaded(server, "import_a_module", "tabnanny"))
-    server.rest(idle_after_s=0)
-    assert was_loaded(server, "import_a_module", "tabnanny")
-
-    eventually(lambda: was_loaded(server, "import_a_module", "torch"))
-    server.rest()
-    assert was_loaded(server, "import_a_module", "torch")
-    server.rest(idle_after_s=0)
-    assert not was_loaded(server, "import_a_module", "torch")
+@pytest.mark.parametrize("service", ["trainer", "miner"])
+def test_a_fork_server_starts_no_threads_and_leaves_cuda_alone(service):
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "tests.jobs.forked", f"hotwash_{service}.fork_server"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"OMP_NUM_THREADS": "2"},
+    )
+    assert json.loads(printed) == {"new_threads": 0, "asked_of_cuda": []}

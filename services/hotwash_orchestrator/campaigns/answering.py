@@ -12,35 +12,37 @@ from hotwash.schemas.tokens import Caller
 from hotwash.store import campaigns
 from hotwash.store.campaigns import Record
 from hotwash.store.database import Database
-from hotwash_orchestrator.campaigns.cache import Desk
+from hotwash_orchestrator.campaigns.cache import CachedCampaign
 
 _MOST_TRIES = 12
 _ALL_OUT = "The remaining runs are with other experts; ask again in a while."
 _CLOSED = "The campaign is finished."
 
 
-def next_run(desk: Desk, expert: str, besides: Sequence[int] = ()) -> NextRun:
+def next_run(cached: CachedCampaign, expert: str, besides: Sequence[int] = ()) -> NextRun:
     """Reserve a run for the expert. Asked again before an answer, it is the same run."""
-    with desk.lock:
-        row = _reserve(desk, expert, besides)
+    with cached.lock:
+        row = _reserve(cached, expert, besides)
         if row is None:
-            desk.refresh(at_once=True)
-            row = _reserve(desk, expert, besides)
-        progress = desk.progress()
+            cached.refresh(at_once=True)
+            row = _reserve(cached, expert, besides)
+        progress = cached.progress()
         if row is not None:
-            return NextRun(**vars(progress), **vars(desk.loaded.spreads.run(row)))
+            return NextRun(**vars(progress), **vars(cached.loaded.spreads.run(row)))
     stopped = STOPS[progress.stop_reason] if progress.stop_reason else _ALL_OUT
     closed = progress.state in ("finishing", "finished")
     return NextRun(**vars(progress), message=_CLOSED if closed else stopped)
 
 
-def answer(desk: Desk, new: NewAnswer, caller: Caller, key: str | None = None) -> AnswerReceipt:
+def answer(
+    cached: CachedCampaign, new: NewAnswer, caller: Caller, key: str | None = None
+) -> AnswerReceipt:
     """Record an answer on any run of the dataset. One that is sent again is stored once."""
     if new.ruling and not caller.may_act_as("analyst"):
         raise Forbidden("Only an analyst can give a ruling; send the label without it.")
-    with desk.lock:
-        require_run(desk, new.row)
-        with desk.writing() as (record, standing):
+    with cached.lock:
+        require_run(cached, new.row)
+        with cached.writing() as (record, standing):
             kind = "unsure" if new.unsure else "ruling" if new.ruling else "label"
             label = None if new.label is None else known_label(record.settings.labels, new.label)
             said = {"row": new.row, "kind": kind, "label": label, "note": new.note}
@@ -52,13 +54,15 @@ def answer(desk: Desk, new: NewAnswer, caller: Caller, key: str | None = None) -
                 stored = (None if key else _repeated(standing, caller.name, said)) or record.append(
                     **said, expert=caller.name, seconds=seconds, idempotency_key=key or None
                 )
-        return AnswerReceipt(**vars(stored), **vars(desk.progress()))
+        return AnswerReceipt(**vars(stored), **vars(cached.progress()))
 
 
-def undo(desk: Desk, number: int | None, caller: Caller, key: str | None = None) -> AnswerReceipt:
+def undo(
+    cached: CachedCampaign, number: int | None, caller: Caller, key: str | None = None
+) -> AnswerReceipt:
     """Take an answer back. The caller's own run is reserved again, and is the next they get."""
-    with desk.lock:
-        with desk.writing() as (record, standing):
+    with cached.lock:
+        with cached.writing() as (record, standing):
             said = {"kind": "undo"} | ({"undoes": number} if number else {})
             stored = _sent_before(record, caller.name, key, said)
             if stored is None:
@@ -69,19 +73,19 @@ def undo(desk: Desk, number: int | None, caller: Caller, key: str | None = None)
                 others = {run_row(row) for holder, row in record.holds() if holder != caller.name}
                 if entry.expert == caller.name and run_row(entry.row) not in others:
                     record.hold(caller.name, entry.row)
-        return AnswerReceipt(**vars(stored), **vars(desk.progress()))
+        return AnswerReceipt(**vars(stored), **vars(cached.progress()))
 
 
-def show_run(desk: Desk, row: int, caller: Caller) -> Run:
+def show_run(cached: CachedCampaign, row: int, caller: Caller) -> Run:
     """Any run for an analyst. An expert can look again at those they have answered."""
-    with desk.lock:
-        require_run(desk, row)
-        with desk.reading() as (_, standing):
+    with cached.lock:
+        require_run(cached, row)
+        with cached.reading() as (_, standing):
             if not (
                 caller.may_act_as("analyst") or caller.name in standing.ledger.case(row).opinions
             ):
                 raise Forbidden(f"You have not answered run {row}; ask for your next run.")
-        return desk.loaded.spreads.run(row)
+        return cached.loaded.spreads.run(row)
 
 
 def history(db: Database, name: str, caller: Caller, limit: int, offset: int) -> list[Answer]:
@@ -90,18 +94,18 @@ def history(db: Database, name: str, caller: Caller, limit: int, offset: int) ->
         return record.latest(None if caller.may_act_as("analyst") else caller.name, limit, offset)
 
 
-def require_run(desk: Desk, row: int) -> None:
-    if row not in desk.loaded.pool.index:
-        desk.refresh(at_once=True)
-    if row not in desk.loaded.pool.index:
+def require_run(cached: CachedCampaign, row: int) -> None:
+    if row not in cached.loaded.pool.index:
+        cached.refresh(at_once=True)
+    if row not in cached.loaded.pool.index:
         raise InvalidInput(f"The dataset has no run at row {row}, or it has been withdrawn.")
 
 
-def _reserve(desk: Desk, expert: str, besides: Sequence[int]) -> int | None:
+def _reserve(cached: CachedCampaign, expert: str, besides: Sequence[int]) -> int | None:
     """The model chooses outside any transaction, so another orchestrator may take its run first."""
     chosen: list[int] = []
     for tries in range(_MOST_TRIES):
-        with desk.writing() as (record, standing):
+        with cached.writing() as (record, standing):
             if record.state(None) != "open":
                 return None
             # A run that has gained steps goes by another row than it was reserved under.

@@ -1,4 +1,4 @@
-"""Campaigns in memory. A desk is only a cache: every use first catches up with the database."""
+"""A cache of campaigns in memory. Every use first catches up with the database."""
 
 import threading
 import time
@@ -23,10 +23,12 @@ from hotwash.tables.table import Table
 if TYPE_CHECKING:
     from hotwash.analyses.labeling.model import LabelingModel
 
-MOST_DESKS = 8
+MOST_CAMPAIGNS = 8
+"""Each holds its dataset and a labeler, so the one that was used longest ago makes way."""
 _REST_PER_READ = 10
 """Under steady pushes, a dataset is being read for one part in this many of the time."""
 _LABELS_PER_CHECK = 5
+"""`settled` fits a labeler, which is too slow to repeat after every label."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,18 @@ class Loaded:
         return cls(snapshot, pool, Spreads(pool))
 
 
-class Desk:
+class CachedCampaign:
     """One campaign. Take `lock` to use a `Standing` after its transaction has ended."""
 
     def __init__(self, db: Database, record: Record, loaded: Loaded | None) -> None:
-        self.db, self.id, self.name = db, record.id, record.settings.name
+        self.db = db
+        self.id = record.id
+        self.name = record.settings.name
         self.lock = threading.RLock()
-        self._settings, self._start_model = record.settings, record.start_model()
-        self._loaded, self._ledger = loaded, Ledger()
+        self._settings = record.settings
+        self._start_model = record.start_model()
+        self._loaded = loaded
+        self._ledger = Ledger()
         self._standing: Standing | None = None
         self._read_again_at = 0.0
         self._settled: tuple[int, bool] | None = None
@@ -61,7 +67,7 @@ class Desk:
 
     @property
     def loaded(self) -> Loaded:
-        assert self._loaded is not None, "`Desks.open` refreshes a desk before it hands it out."
+        assert self._loaded is not None, "`CampaignCache.open` loads it before handing it out."
         return self._loaded
 
     @contextmanager
@@ -95,7 +101,8 @@ class Desk:
         """How the campaign stands. It is stored too, for the list of campaigns."""
         with self.lock:
             with self.reading() as (record, standing):
-                now, listed = progress_of(record, standing), record.summary()
+                now = progress_of(record, standing)
+                listed = record.summary()
             if (listed.labeled, listed.stop_reason) != (now.labeled, now.stop_reason):
                 with self.writing() as (record, standing):
                     now = progress_of(record, standing)
@@ -110,7 +117,8 @@ class Desk:
         return self._settled[1]
 
     def _catch_up(self, record: Record) -> Standing:
-        pool, earlier = self.loaded.pool, self._standing and self._standing.pool
+        pool = self.loaded.pool
+        earlier = self._standing and self._standing.pool
         if earlier is not pool and (pool.index.merged or (earlier and earlier.index.merged)):
             # New steps move a run's row, and new rows may show which belong together.
             self._ledger = pool.ledger(self._ledger.entries)
@@ -143,33 +151,40 @@ class Desk:
             self._read_again_at = start + _REST_PER_READ * (time.monotonic() - start)
 
 
-class Desks:
+class CampaignCache:
     """The campaigns that were used last."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
         self._lock = threading.Lock()
-        self._desks: dict[int, Desk] = {}
+        self._campaigns: dict[int, CachedCampaign] = {}
 
-    def open(self, name: str, loaded: Loaded | None = None) -> Desk:
-        """The campaign's desk, with the runs that its dataset has now."""
+    def open(self, name: str, loaded: Loaded | None = None) -> CachedCampaign:
+        """The campaign, with the runs that its dataset has now.
+
+        A caller that has just `loaded` the campaign's pool passes it, to save reading it again.
+        """
         with campaigns.reading(self.db, name) as record, self._lock:
-            desk = self._desks.get(record.id) or Desk(self.db, record, loaded)
-            self._desks[desk.id], desk.used_at = desk, time.monotonic()
-            if len(self._desks) > MOST_DESKS:
-                del self._desks[min(self._desks.values(), key=lambda other: other.used_at).id]
-        desk.refresh()
-        return desk
+            cached = self._campaigns.get(record.id) or CachedCampaign(self.db, record, loaded)
+            cached.used_at = time.monotonic()
+            self._campaigns[cached.id] = cached
+            if len(self._campaigns) > MOST_CAMPAIGNS:
+                oldest = min(self._campaigns.values(), key=lambda other: other.used_at)
+                del self._campaigns[oldest.id]
+        cached.refresh()
+        return cached
 
     def forget(self, campaign_id: int) -> None:
         with self._lock:
-            self._desks.pop(campaign_id, None)
+            self._campaigns.pop(campaign_id, None)
 
     def release_unused(self, seconds: float) -> None:
         """Give back the memory of the campaigns that nobody has used for so long."""
         with self._lock:
             since = time.monotonic() - seconds
-            self._desks = {desk.id: desk for desk in self._desks.values() if desk.used_at > since}
+            self._campaigns = {
+                cached.id: cached for cached in self._campaigns.values() if cached.used_at > since
+            }
 
     def warm_up(self) -> None:
         """Load the labeler's libraries and kernels before an expert has to wait for them."""

@@ -23,7 +23,7 @@ from hotwash.schemas.jobs import Job
 from hotwash.schemas.labeling import Share
 from hotwash.store import campaigns, jobs
 from hotwash_orchestrator.campaigns import answering, results, service
-from hotwash_orchestrator.campaigns.cache import Desks
+from hotwash_orchestrator.campaigns.cache import CampaignCache
 from hotwash_orchestrator.campaigns.status import status
 from hotwash_orchestrator.datasets.media import TABLE_RESPONSES, table_response
 from hotwash_orchestrator.dependencies import Analyst, Db, Expert, IdempotencyKey, JobBroker
@@ -31,18 +31,18 @@ from hotwash_orchestrator.dependencies import Analyst, Db, Expert, IdempotencyKe
 router = APIRouter(prefix="/v1/campaigns", tags=["campaigns"])
 
 
-async def _desks(request: Request) -> Desks:
-    return request.app.state.desks
+async def _cache(request: Request) -> CampaignCache:
+    return request.app.state.campaign_cache
 
 
-OpenDesks = Annotated[Desks, Depends(_desks)]
+Cache = Annotated[CampaignCache, Depends(_cache)]
 
 
 @router.post("", status_code=201)
 def create_campaign(
-    new: NewCampaign, desks: OpenDesks, analyst: Analyst, key: IdempotencyKey = None
+    new: NewCampaign, cache: Cache, analyst: Analyst, key: IdempotencyKey = None
 ) -> Campaign:
-    return status(service.create(desks, new, analyst.name, key), analyst)
+    return status(service.create(cache, new, analyst.name, key), analyst)
 
 
 @router.get("")
@@ -52,48 +52,48 @@ def list_campaigns(db: Db, _: Expert, dataset: str | None = None) -> list[Campai
 
 
 @router.get("/{name}")
-def get_campaign(name: str, desks: OpenDesks, expert: Expert) -> Campaign:
+def get_campaign(name: str, cache: Cache, expert: Expert) -> Campaign:
     """The criteria, the progress, the audited accuracy, and what to do next."""
-    return status(desks.open(name), expert)
+    return status(cache.open(name), expert)
 
 
 @router.patch("/{name}")
-def change_campaign(name: str, rules: Rules, desks: OpenDesks, analyst: Analyst) -> Campaign:
+def change_campaign(name: str, rules: Rules, cache: Cache, analyst: Analyst) -> Campaign:
     """Change the rules that are given. Null takes a budget or a target away."""
-    service.change(desks.db, name, rules)
-    return status(desks.open(name), analyst)
+    service.change(cache.db, name, rules)
+    return status(cache.open(name), analyst)
 
 
 @router.delete("/{name}", status_code=204)
-def delete_campaign(name: str, desks: OpenDesks, _: Analyst, force: bool = False) -> None:
+def delete_campaign(name: str, cache: Cache, _: Analyst, force: bool = False) -> None:
     """Delete a campaign and its answers. If it has any, this needs `force`. Its models stay."""
-    service.delete(desks, name, force)
+    service.delete(cache, name, force)
 
 
 @router.post("/{name}/next")
-def next_run(name: str, desks: OpenDesks, expert: Expert, ask: Ask | None = None) -> NextRun:
+def next_run(name: str, cache: Cache, expert: Expert, ask: Ask | None = None) -> NextRun:
     """A run, reserved for this expert. With nothing to label, `row` is null."""
-    return answering.next_run(desks.open(name), expert.name, ask.besides if ask else ())
+    return answering.next_run(cache.open(name), expert.name, ask.besides if ask else ())
 
 
 @router.post("/{name}/labels", status_code=201)
 def add_label(
-    name: str, new: NewAnswer, desks: OpenDesks, expert: Expert, key: IdempotencyKey = None
+    name: str, new: NewAnswer, cache: Cache, expert: Expert, key: IdempotencyKey = None
 ) -> AnswerReceipt:
     """Record an expert's answer on one run. Answering a run again corrects the earlier answer."""
-    return answering.answer(desks.open(name), new, expert, key)
+    return answering.answer(cache.open(name), new, expert, key)
 
 
 @router.post("/{name}/undo", status_code=201)
 def undo_answer(
     name: str,
-    desks: OpenDesks,
+    cache: Cache,
     expert: Expert,
     undo: Undo | None = None,
     key: IdempotencyKey = None,
 ) -> AnswerReceipt:
     """Take an answer back. It stays in the record, and no longer counts."""
-    return answering.undo(desks.open(name), undo.answer if undo else None, expert, key)
+    return answering.undo(cache.open(name), undo.answer if undo else None, expert, key)
 
 
 @router.get("/{name}/labels")
@@ -110,40 +110,38 @@ def list_answers(
 
 @router.get("/{name}/runs/{row}")
 def get_run(
-    name: str, row: Annotated[int, Path(ge=0, lt=2**31)], desks: OpenDesks, expert: Expert
+    name: str, row: Annotated[int, Path(ge=0, lt=2**31)], cache: Cache, expert: Expert
 ) -> Run:
     """A run as experts see it. An expert can fetch those that they have answered."""
-    return answering.show_run(desks.open(name), row, expert)
+    return answering.show_run(cache.open(name), row, expert)
 
 
 @router.post("/{name}/audits", status_code=201)
-def start_audit(
-    name: str, desks: OpenDesks, analyst: Analyst, new: NewAudit | None = None
-) -> Campaign:
+def start_audit(name: str, cache: Cache, analyst: Analyst, new: NewAudit | None = None) -> Campaign:
     """Freeze the model and draw a random sample, which experts get as their next runs."""
-    desk = desks.open(name)
-    service.start_audit(desk, new.size if new else None, analyst.name)
-    return status(desk, analyst)
+    cached = cache.open(name)
+    service.start_audit(cached, new.size if new else None, analyst.name)
+    return status(cached, analyst)
 
 
 @router.post("/{name}/audits/cancel")
-def cancel_audit(name: str, desks: OpenDesks, analyst: Analyst) -> Campaign:
+def cancel_audit(name: str, cache: Cache, analyst: Analyst) -> Campaign:
     """Abandon the audit that is under way. Its answers stay as labels."""
-    desk = desks.open(name)
-    service.cancel_audit(desk)
-    return status(desk, analyst)
+    cached = cache.open(name)
+    service.cancel_audit(cached)
+    return status(cached, analyst)
 
 
 @router.get("/{name}/second-look")
-def second_look(name: str, desks: OpenDesks, _: Analyst) -> list[SecondLook]:
+def second_look(name: str, cache: Cache, _: Analyst) -> list[SecondLook]:
     """Conflicts, doubted labels, runs that went on after their label, and those left unsure."""
-    return service.second_look(desks.open(name))
+    return service.second_look(cache.open(name))
 
 
 @router.post("/{name}/second-look", status_code=204)
-def ask_again(name: str, again: AskAgain, desks: OpenDesks, analyst: Analyst) -> None:
+def ask_again(name: str, again: AskAgain, cache: Cache, analyst: Analyst) -> None:
     """Send each of these runs to one more expert, who is not told why."""
-    service.ask_again(desks.open(name), again.rows, analyst.name)
+    service.ask_again(cache.open(name), again.rows, analyst.name)
 
 
 @router.post("/{name}/finish", status_code=202)
@@ -161,9 +159,9 @@ def finish_campaign(
 
 
 @router.post("/{name}/reopen")
-def reopen_campaign(name: str, desks: OpenDesks, analyst: Analyst) -> Campaign:
-    service.reopen(desks.db, name)
-    return status(desks.open(name), analyst)
+def reopen_campaign(name: str, cache: Cache, analyst: Analyst) -> Campaign:
+    service.reopen(cache.db, name)
+    return status(cache.open(name), analyst)
 
 
 @router.get("/{name}/shares")

@@ -19,18 +19,20 @@ from hotwash.store.catalog import read_file
 from hotwash.store.database import Database
 from hotwash.tables.roles import given_roles
 from hotwash.tables.targets import filled_with
-from hotwash_orchestrator.campaigns.cache import Desk, Desks, Loaded
+from hotwash_orchestrator.campaigns.cache import CachedCampaign, CampaignCache, Loaded
 
 _MOST_DOUBTS = 50
 
 
-def create(desks: Desks, new: NewCampaign, by: str, key: str | None = None) -> Desk:
+def create(
+    cache: CampaignCache, new: NewCampaign, by: str, key: str | None = None
+) -> CachedCampaign:
     """Check a campaign against its dataset, and store it."""
-    snapshot = datasets.snapshot(desks.db, new.dataset)
-    table = datasets.load(desks.db, snapshot)
+    snapshot = datasets.snapshot(cache.db, new.dataset)
+    table = datasets.load(cache.db, snapshot)
     for column in new.kept_out:
         table.column(column)
-    start_model, inherited = _start_model(desks.db, new.start_from)
+    start_model, inherited = _start_model(cache.db, new.start_from)
     labels = starting_labels(table, new, inherited)
     ignore = list(new.ignore)
     if new.label_column is not None:
@@ -39,9 +41,9 @@ def create(desks: Desks, new: NewCampaign, by: str, key: str | None = None) -> D
     settings = validated(NewCampaign, new.model_dump() | {"labels": labels, "ignore": ignore})
     loaded = Loaded.of(snapshot, table, settings, start_model)
     settings = settings.model_copy(update={"per_run": loaded.pool.index.per_run})
-    campaigns.add(desks.db, settings, by, key, start_model)
-    desks.warm_up()
-    return desks.open(new.name, loaded)
+    campaigns.add(cache.db, settings, by, key, start_model)
+    cache.warm_up()
+    return cache.open(new.name, loaded)
 
 
 def change(db: Database, name: str, rules: Rules) -> None:
@@ -51,41 +53,41 @@ def change(db: Database, name: str, rules: Rules) -> None:
         record.update(settings=record.settings.model_dump(mode="json") | changes)
 
 
-def start_audit(desk: Desk, size: int | None, by: str) -> None:
-    with desk.lock:
-        desk.refresh(at_once=True)
-        with desk.reading() as (record, standing):
+def start_audit(cached: CachedCampaign, size: int | None, by: str) -> None:
+    with cached.lock:
+        cached.refresh(at_once=True)
+        with cached.reading() as (record, standing):
             if record.state(None) != "open":
-                raise Conflict(f"Campaign {desk.name!r} is finished; reopen it to audit it.")
+                raise Conflict(f"Campaign {cached.name!r} is finished; reopen it to audit it.")
         if audit := standing.open_audit:
             raise Conflict(f"Audit {audit.number} is under way; complete it or cancel it first.")
         number = len(standing.audits) + 1
         size = size or usual_size(standing.settings.target_accuracy, number)
         sample = draw(standing.pool, standing.ledger, size, number)
-        with desk.writing() as (record, standing):
+        with cached.writing() as (record, standing):
             if len(standing.audits) >= number:
                 raise Conflict(f"Audit {number} has just been started by someone else.")
             record.add_audit(sample, by)
 
 
-def cancel_audit(desk: Desk) -> None:
+def cancel_audit(cached: CachedCampaign) -> None:
     """It still counts as an audit, so later intervals allow for it."""
-    with desk.writing() as (record, standing):
+    with cached.writing() as (record, standing):
         if standing.open_audit is None:
-            raise Conflict(f"Campaign {desk.name!r} has no audit under way.")
+            raise Conflict(f"Campaign {cached.name!r} has no audit under way.")
         record.cancel_audit(standing.open_audit.number)
 
 
-def second_look(desk: Desk) -> list[SecondLook]:
-    with desk.lock:
-        with desk.reading() as (_, standing):
+def second_look(cached: CachedCampaign) -> list[SecondLook]:
+    with cached.lock:
+        with cached.reading() as (_, standing):
             labeler = standing.pool.labeler(standing.ledger)
         return list(second_looks(standing, labeler.doubts(_MOST_DOUBTS)))
 
 
-def ask_again(desk: Desk, rows: Sequence[int], by: str) -> None:
+def ask_again(cached: CachedCampaign, rows: Sequence[int], by: str) -> None:
     """Send each run, like any other, to one expert who has not yet answered it."""
-    with desk.writing() as (record, standing):
+    with cached.writing() as (record, standing):
         for row in dict.fromkeys(map(standing.pool.index.run_row, rows)):
             if row not in standing.pool:
                 raise InvalidInput(f"Row {row} is not in the campaign's pool.")
@@ -117,10 +119,10 @@ def reopen(db: Database, name: str) -> None:
         record.update(job_id=None)
 
 
-def delete(desks: Desks, name: str, force: bool) -> None:
-    with campaigns.writing(desks.db, name) as record:
+def delete(cache: CampaignCache, name: str, force: bool) -> None:
+    with campaigns.writing(cache.db, name) as record:
         record.delete(force)
-    desks.forget(record.id)
+    cache.forget(record.id)
 
 
 def _start_model(db: Database, name: str | None) -> tuple[bytes | None, list[Label]]:

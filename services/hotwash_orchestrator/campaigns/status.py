@@ -14,26 +14,26 @@ from hotwash.schemas.campaigns import Advice, Campaign, CampaignResult, LabelCou
 from hotwash.schemas.tokens import Caller
 from hotwash.store import datasets
 from hotwash.store.campaigns import Record
-from hotwash_orchestrator.campaigns.cache import Desk, progress_of
+from hotwash_orchestrator.campaigns.cache import CachedCampaign, progress_of
 
 QUICK_CELLS = 200_000
 """An analyst waits for new runs to join a pool up to this size. No expert waits for them."""
 
 
-def status(desk: Desk, caller: Caller) -> Campaign:
-    with desk.lock:
-        frame = desk.loaded.pool.index.table.frame
+def status(cached: CachedCampaign, caller: Caller) -> Campaign:
+    with cached.lock:
+        frame = cached.loaded.pool.index.table.frame
         if caller.may_act_as("analyst") and frame.height * frame.width <= QUICK_CELLS:
-            desk.refresh(at_once=True)
-        desk.progress()
-        with desk.reading() as (record, standing):
+            cached.refresh(at_once=True)
+        cached.progress()
+        with cached.reading() as (record, standing):
             job = record.result()
         shared = _shared(record, standing)
         if not caller.may_act_as("analyst"):
             return _for_expert(shared, caller.name)
-        result = None if job is None else _result(desk, standing, job)
+        result = None if job is None else _result(cached, standing, job)
         private = {
-            "advice": _advice(desk, standing, shared, result),
+            "advice": _advice(cached, standing, shared, result),
             "settings": record.settings,
             "asked": standing.asked,
             "audit": standing.open_audit,
@@ -80,7 +80,7 @@ def _for_expert(shared: Campaign, name: str) -> Campaign:
     return own
 
 
-def _result(desk: Desk, standing: Standing, job: sa.Row[Any]) -> CampaignResult:
+def _result(cached: CachedCampaign, standing: Standing, job: sa.Row[Any]) -> CampaignResult:
     pinned = JobInput.model_validate(job.input)
     rows = standing.pool.rows
     return CampaignResult(
@@ -90,22 +90,22 @@ def _result(desk: Desk, standing: Standing, job: sa.Row[Any]) -> CampaignResult:
         model_version=job.model_version,
         answers_since=len(standing.ledger) - (pinned.answers.entries if pinned.answers else 0),
         runs_since=np.count_nonzero(rows >= pinned.snapshot.rows),
-        stale=datasets.is_stale(desk.db, pinned.snapshot),
+        stale=datasets.is_stale(cached.db, pinned.snapshot),
     )
 
 
 def _advice(
-    desk: Desk, standing: Standing, progress: Progress, result: CampaignResult | None
+    cached: CachedCampaign, standing: Standing, progress: Progress, result: CampaignResult | None
 ) -> Advice:
     if progress.state == "finishing":
         return Advice(step="wait", text="A job is labeling the remaining runs.")
     if progress.state != "finished":
-        return advise(standing, lambda: desk.settled(standing))
+        return advise(standing, lambda: cached.settled(standing))
     if result and _outdated(result, standing):
         return Advice(
             step="finish", text="Finish the campaign again to bring its result up to date."
         )
-    target = f"campaign:{desk.name}"
+    target = f"campaign:{cached.name}"
     text = (
         f"Every run has a label. Export them, or give {target} to screen or classify as a target."
     )

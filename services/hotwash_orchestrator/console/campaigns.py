@@ -15,7 +15,7 @@ from hotwash.schemas.campaigns import Answer, Finish, NewAudit, NewCampaign, Rul
 from hotwash.schemas.fields import fields_of
 from hotwash.store import campaigns
 from hotwash_orchestrator.campaigns import answering, results, service
-from hotwash_orchestrator.campaigns.routes import OpenDesks
+from hotwash_orchestrator.campaigns.routes import Cache
 from hotwash_orchestrator.campaigns.status import status
 from hotwash_orchestrator.console.cells import actions, button, link, moment
 from hotwash_orchestrator.console.forms import column_choices, sections
@@ -55,15 +55,15 @@ def campaign_page(name: str, request: Request, db: Db, _: Expert) -> Response:
 
 
 @router.get("/campaigns/{name}/standing")
-def standing(name: str, request: Request, desks: OpenDesks, expert: Expert) -> Response:
-    campaign = status(desks.open(name), expert)
+def standing(name: str, request: Request, cache: Cache, expert: Expert) -> Response:
+    campaign = status(cache.open(name), expert)
     # The page shows the first block's facts as tiles.
     return page(request, "standing.html", campaign=campaign, blocks=campaign_blocks(campaign)[1:])
 
 
 @router.get("/campaigns/{name}/second-look")
-def second_look(name: str, request: Request, desks: OpenDesks, _: Analyst) -> Response:
-    looks = service.second_look(desks.open(name))
+def second_look(name: str, request: Request, cache: Cache, _: Analyst) -> Response:
+    looks = service.second_look(cache.open(name))
     plain, path = second_look_grid(looks), f"POST /v1/campaigns/{name}/second-look"
     rows = [
         [

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from hotwash import errors
-from hotwash.atomic_write import drafting
+from hotwash.atomic_write import atomic_write
 from hotwash.schemas.responses import received
 from hotwash.schemas.settings import DEFAULT_PORT, Settings
 
@@ -134,7 +134,7 @@ class Connection:
                 if not response.is_success:
                     response.read()
                     raise _error_of(response)
-                with drafting(file, private=True) as draft, draft.open("wb") as out:
+                with atomic_write(file, private=True) as temporary, temporary.open("wb") as out:
                     out.writelines(response.iter_bytes())
         except httpx.TransportError as fault:
             raise _no_answer(self.url, fault) from None

@@ -20,9 +20,13 @@ from hotwash.store.database import Database
 from hotwash.store.leases import Claim, Outcome
 
 RENEW_EVERY_S = 1.0
+"""Well within the lease, so that a few missed renewals lose nothing. A cancel is seen this soon."""
 _CHECK_EVERY_S = 0.2
+"""How often the limits are checked. A job can take a lot of memory within a second."""
 _MOST_LOGGED_STEPS = 100
+"""Steps whose text holds a count are all different, and would fill the job's log."""
 _USUAL_MEMORY_LIMIT_MB = 0.75 * psutil.virtual_memory().total / 1e6
+"""The rest is left for the services, so that a job fails in words before the kernel kills one."""
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +40,18 @@ _Ending = Outcome | Failure | Setback | _Crash | None
 
 
 class Attempt:
+    """Runs the job of `claim` within the limits of `settings`, and stores its ending in `db`.
+
+    Once `stopping` is set, the job goes back to its queue.
+    """
+
     def __init__(
         self, db: Database, settings: Settings, claim: Claim, stopping: threading.Event
     ) -> None:
-        self.db, self.settings, self.claim, self.stopping = db, settings, claim, stopping
+        self.db = db
+        self.settings = settings
+        self.claim = claim
+        self.stopping = stopping
         self.step = Step(0.0, "Starting")
         self.logged_steps: set[str] = set()
         self.lease_lost = False
@@ -89,7 +101,8 @@ class Attempt:
 
     def _renew(self) -> None:
         """While the database is down the work goes on, and a lapsed lease fences its result off."""
-        text, share = _storable(self.step.text), min(1.0, max(0.0, float(self.step.share)))
+        text = _storable(self.step.text)
+        share = min(1.0, max(0.0, float(self.step.share)))
         is_news = text not in self.logged_steps and len(self.logged_steps) < _MOST_LOGGED_STEPS
         lines = [text] if is_news else []
         self.lease_lost = not leases.renew(self.db, self.claim, share, text, lines)

@@ -13,7 +13,7 @@ from typing import Any
 
 from kombu.transport import filesystem, virtual
 
-from hotwash.atomic_write import drafting
+from hotwash.atomic_write import atomic_write
 
 
 class Channel(filesystem.Channel):
@@ -23,8 +23,8 @@ class Channel(filesystem.Channel):
 
     def _put(self, queue: str, payload: dict[str, Any], **_: Any) -> None:
         path = Path(self.data_folder_out, f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg")
-        with drafting(path) as draft:
-            draft.write_text(json.dumps(payload))
+        with atomic_write(path) as temporary:
+            temporary.write_text(json.dumps(payload))
 
     def _get(self, queue: str) -> dict[str, Any]:
         try:

@@ -11,8 +11,11 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def repeating(chore: Callable[[], None], every_s: float, at_once: bool = False) -> Iterator[None]:
-    """Do a chore for the length of the block, whatever errors it meets."""
+def repeating(task: Callable[[], None], every_s: float, at_once: bool = False) -> Iterator[None]:
+    """Call `task` every `every_s` seconds while the block lasts, whatever errors it meets.
+
+    The first call waits for one interval too, unless it is wanted `at_once`.
+    """
     done = threading.Event()
 
     def loop() -> None:
@@ -20,11 +23,11 @@ def repeating(chore: Callable[[], None], every_s: float, at_once: bool = False) 
         while not done.wait(pause):
             pause = every_s
             try:
-                chore()
+                task()
             except Unavailable as error:
                 log.warning("%s", error)
             except Exception:
-                log.exception("A background chore failed.")
+                log.exception("A background task failed.")
 
     thread = threading.Thread(target=loop, daemon=True)
     thread.start()

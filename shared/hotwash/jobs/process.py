@@ -14,7 +14,7 @@ from hotwash.analyses.running import run
 from hotwash.errors import HotwashError, Unavailable
 from hotwash.jobs.inputs import JobInput, load_input
 from hotwash.jobs.messages import Failure, Setback, Step
-from hotwash.jobs.warm import tell_needs
+from hotwash.learning.devices import choose_device
 from hotwash.progress import Progress
 from hotwash.schemas.base import validated
 from hotwash.schemas.registry import analysis_of
@@ -23,18 +23,29 @@ from hotwash.store.leases import Claim, Outcome
 from hotwash.store.models import NewVersion
 
 _NICENESS = 10
+"""The default of `nice`. Scores and experts' clicks come before any job."""
 
 
 def main(database_url: str, claim: Claim, pipe: Connection) -> None:
-    # The worker decides when a job stops. Scores and experts' clicks come before any job.
+    """Run the job of `claim`, and send its steps and then its ending down `pipe`."""
+    # The worker decides when a job stops.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     os.nice(_NICENESS)
     threading.Thread(target=_die_with_worker, daemon=True).start()
     with suppress(BrokenPipeError):
         ending = _ending(database_url, claim, lambda share, step: pipe.send(Step(share, step)))
-        tell_needs()
         pipe.send(ending)
+
+
+def send_device(use_gpu: bool, pipe: Connection) -> None:
+    """Send the name of the GPU that jobs would use, or `cpu`. Only `use_gpu` looks for one."""
+    device = "cpu"
+    if use_gpu and choose_device("auto") == "cuda":
+        import torch
+
+        device = torch.cuda.get_device_name()
+    pipe.send(device)
 
 
 def _ending(database_url: str, claim: Claim, progress: Progress) -> Outcome | Setback | Failure:
@@ -57,9 +68,10 @@ def _analyse(database_url: str, claim: Claim, progress: Progress) -> Outcome:
     table, params, further = load_input(db, JobInput.model_validate(claim.input), params)
     db.close()
     result = run(analysis, table, params, progress, **further)
-    parquet, model = io.BytesIO(), None
+    parquet = io.BytesIO()
     if result.table is not None:
         result.table.write_parquet(parquet)
+    model = None
     if result.model is not None:
         fields = [feature.name for feature in result.model.features]
         model = NewVersion(to_bytes(result.model), result.model.kind, fields)

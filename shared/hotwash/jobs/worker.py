@@ -13,7 +13,6 @@ from hotwash.errors import Unavailable
 from hotwash.jobs.attempt import Attempt
 from hotwash.jobs.broker import TASK, Broker, celery_app
 from hotwash.jobs.forks import ForkServer
-from hotwash.jobs.heap import Heap
 from hotwash.jobs.periodic import repeating
 from hotwash.jobs.sweeper import sweep
 from hotwash.schemas.registry import Queue
@@ -22,20 +21,25 @@ from hotwash.store import leases, queues
 from hotwash.store.database import Database
 
 HEARTBEAT_EVERY_S = 2.0
+"""Also how often a worker looks in the database for a job whose message was lost."""
 
 log = logging.getLogger(__name__)
 
 
 class Worker:
+    """Runs the jobs of `queue`, as many at once as `settings` gives it slots.
+
+    `preload` is the module that its fork server imports.
+    """
+
     def __init__(self, queue: Queue, settings: Settings, preload: str) -> None:
-        """`preload` is the module that the fork server imports."""
-        self.queue, self.settings = queue, settings
+        self.queue = queue
+        self.settings = settings
         self.name = f"{queue}@{socket.gethostname()}:{os.getpid()}"
         self.db = Database(settings.required("database_url"), stall_limit_s=leases.LEASE_S)
         self.broker = Broker(settings.required("broker_url"))
         self.slots = threading.Semaphore(settings.worker_slots)
         self.stopping = threading.Event()
-        self.heap = Heap(self.db)
         self.forks = ForkServer(preload, use_gpu=queue == "gpu")
         self.device = self.forks.device
 
@@ -95,8 +99,6 @@ class Worker:
         # This covers a lost message, and keeps jobs running while the broker is down.
         if leases.has_waited(self.db, self.queue, HEARTBEAT_EVERY_S):
             threading.Thread(target=self.work).start()
-        self.forks.rest()
-        self.heap.tidy()
 
     def _stop(self, **_: object) -> None:
         self.stopping.set()

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock, Timeout
 
-from hotwash.atomic_write import drafting
+from hotwash.atomic_write import atomic_write
 from hotwash.errors import Conflict, InvalidInput, Unavailable
 from hotwash.schemas.settings import Settings
 from hotwash.serving.readiness import is_ready
@@ -118,8 +118,8 @@ def _start_broker(supervisor: Supervisor, folder: Path) -> str:
 
 
 def _write_private(path: Path, text: str) -> None:
-    with drafting(path, private=True) as draft:
-        draft.write_text(text + "\n")
+    with atomic_write(path, private=True) as temporary:
+        temporary.write_text(text + "\n")
 
 
 def _address(settings: Settings, host: str, port: int) -> str:

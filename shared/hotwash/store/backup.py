@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hotwash.atomic_write import drafting
+from hotwash.atomic_write import atomic_write
 from hotwash.errors import Conflict, InvalidInput
 from hotwash.store.database import Database, sqlite_url
 from hotwash.store.migrate import REVISIONS, migrate, revision_of
@@ -19,7 +19,10 @@ _BYTES_A_BATCH = 8_000_000
 
 def back_up(db: Database, path: Path) -> None:
     """Write the database as it stood at one moment. The file appears only when it is whole."""
-    with drafting(path, private=True) as draft, closing(Database(sqlite_url(draft))) as copy:
+    with (
+        atomic_write(path, private=True) as temporary,
+        closing(Database(sqlite_url(temporary))) as copy,
+    ):
         migrate(copy)
         with db.reading(one_moment=True) as source, copy.writing() as target:
             _require_this_release(source)

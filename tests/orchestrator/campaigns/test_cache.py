@@ -1,11 +1,11 @@
 import random
 
 from hotwash.schemas.tokens import Caller
-from hotwash_orchestrator.campaigns.cache import Desks
+from hotwash_orchestrator.campaigns.cache import CampaignCache
 from hotwash_orchestrator.campaigns.status import status
 
 
-def test_a_desk_rebuilt_from_the_rows_equals_one_that_saw_every_change(suite, runs, experts, db):
+def test_a_campaign_read_afresh_equals_one_that_saw_every_change(suite, runs, experts, db):
     suite.push(runs(30))
     suite.create(overlap=0.3)
     rng = random.Random(0)
@@ -30,7 +30,9 @@ def test_a_desk_rebuilt_from_the_rows_equals_one_that_saw_every_change(suite, ru
         action(rng.choice(experts))
 
     analyst = Caller(name="analyst", role="analyst")
-    kept, rebuilt = (desks.open("c") for desks in (suite.api.app.state.desks, Desks(db)))
+    kept, rebuilt = (
+        cache.open("c") for cache in (suite.api.app.state.campaign_cache, CampaignCache(db))
+    )
     assert status(kept, analyst) == status(rebuilt, analyst)
     with kept.reading() as (_, one), rebuilt.reading() as (_, other):
         taught = [dict(side.pool.labeler(side.ledger).answers) for side in (one, other)]
@@ -38,11 +40,11 @@ def test_a_desk_rebuilt_from_the_rows_equals_one_that_saw_every_change(suite, ru
     assert taught[0] == taught[1]
 
 
-def test_an_unused_desk_is_released_and_its_reservations_still_hold(campaign):
-    desks, row = campaign.api.app.state.desks, campaign.next()["row"]
-    desk = desks.open("c")
-    desks.release_unused(3600)
-    assert desks.open("c") is desk
-    desks.release_unused(0)
-    assert desks.open("c") is not desk
+def test_an_unused_campaign_is_released_and_its_reservations_still_hold(campaign):
+    cache, row = campaign.api.app.state.campaign_cache, campaign.next()["row"]
+    cached = cache.open("c")
+    cache.release_unused(3600)
+    assert cache.open("c") is cached
+    cache.release_unused(0)
+    assert cache.open("c") is not cached
     assert campaign.next()["row"] == row
