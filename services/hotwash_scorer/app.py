@@ -27,11 +27,11 @@ from hotwash.serving.startup import prepare_database
 from hotwash.store.database import Database
 from hotwash_scorer import inference, routes
 from hotwash_scorer.catalog import Catalog
+from hotwash_scorer.counters import Counters
 from hotwash_scorer.gate import Gate
 from hotwash_scorer.metrics import Traffic
-from hotwash_scorer.tallies import Tallies
 
-_TALLIES = "HOTWASH_SCORER_TALLIES"
+_COUNTERS = "HOTWASH_SCORER_COUNTERS"
 """How `serve` tells its workers where to share their counts."""
 
 
@@ -49,14 +49,14 @@ class _Scorer(FastAPI):
 
 def create_app(settings: Settings | None = None, shared: Path | None = None) -> FastAPI:
     """`shared` is the folder in which several workers keep their metrics."""
-    tallies = Tallies(shared)
-    catalog, traffic = Catalog(settings or Settings.from_environment(), tallies), Traffic(tallies)
+    counters = Counters(shared)
+    catalog, traffic = Catalog(settings or Settings.from_environment(), counters), Traffic(counters)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         following = asyncio.create_task(catalog.follow())
         with ThreadPoolExecutor(1, "kernels") as thread:
-            yield {"catalog": catalog, "tallies": tallies, "traffic": traffic, "thread": thread}
+            yield {"catalog": catalog, "counters": counters, "traffic": traffic, "thread": thread}
         following.cancel()
         with suppress(asyncio.CancelledError):
             await following
@@ -88,7 +88,7 @@ def create_worker() -> FastAPI:
     threadpool_limits(1)
     # A background thread may keep the event loop waiting for this long. The usual is 5 ms.
     sys.setswitchinterval(0.0002)
-    shared = os.environ.get(_TALLIES)
+    shared = os.environ.get(_COUNTERS)
     app = create_app(shared=Path(shared) if shared else None)
     # Numba otherwise sets itself up when the first model arrives, while requests are waiting.
     start_runtime()
@@ -106,14 +106,14 @@ def serve(settings: Settings, host: str, port: int, workers: int) -> None:
     with ExitStack() as stack:
         if workers > 1:
             folder = tempfile.TemporaryDirectory(prefix="hotwash-scorer-")
-            os.environ[_TALLIES] = stack.enter_context(folder)
+            os.environ[_COUNTERS] = stack.enter_context(folder)
         listen(
             f"{__name__}:create_worker",
             settings,
             host,
             port,
             workers=workers,
-            http="hotwash_scorer.fast_route:Express",
+            http="hotwash_scorer.fast_route:FastRoute",
             proxy_headers=False,
             # On a busy machine a worker can take longer than the usual 5 s just to start.
             timeout_worker_healthcheck=60,

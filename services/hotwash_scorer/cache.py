@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from hotwash.atomic_write import drafting
+from hotwash.atomic_write import atomic_write
 from hotwash.store.catalog import Listing
 
 log = logging.getLogger(__name__)
@@ -59,8 +59,8 @@ class Cache:
     def _write(self, path: Path, data: bytes) -> bool:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with drafting(path, private=True) as draft:
-                draft.write_bytes(data)
+            with atomic_write(path, private=True) as temporary:
+                temporary.write_bytes(data)
         except OSError as error:
             log.warning("The cache can't be written, so a restart needs the database: %s", error)
             return False

@@ -17,8 +17,8 @@ from hotwash.store.catalog import Grant, Listing, read_file, read_listing, read_
 from hotwash.store.database import Database
 from hotwash.store.tokens import hash_secret
 from hotwash_scorer.cache import Cache
+from hotwash_scorer.counters import Counters
 from hotwash_scorer.served import Served
-from hotwash_scorer.tallies import Tallies
 
 POLL_S = 0.5
 _LEAST_GAP_S = 0.02
@@ -37,8 +37,8 @@ class _Version(NamedTuple):
 
 
 class Catalog:
-    def __init__(self, settings: Settings, tallies: Tallies) -> None:
-        self._settings, self._tallies = settings, tallies
+    def __init__(self, settings: Settings, counters: Counters) -> None:
+        self._settings, self._counters = settings, counters
         self._db = Database(settings.required("database_url"))
         self._cache = Cache(settings.dir, self._db.engine.url)
         self.listing = Listing(grants={}, models={})
@@ -231,4 +231,4 @@ class Catalog:
         if data is None:
             data = read_file(self._db, version.name, version.number)
             self._cache.keep_file(version.digest, data)
-        return Served(*version, from_bytes(data), self._tallies)
+        return Served(*version, from_bytes(data), self._counters)

@@ -31,7 +31,7 @@ def _model_in(url: bytes) -> tuple[str, int | None] | None:
     return match and (unquote(match[1]), int(match[2]) if match[2] else None)
 
 
-class Express(HttpToolsProtocol):
+class FastRoute(HttpToolsProtocol):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._catalog: Catalog = self.app_state["catalog"]

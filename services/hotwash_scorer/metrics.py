@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from prometheus_client import Metric, generate_latest
 
 from hotwash.schemas.base import Label
-from hotwash_scorer.rows import ODDITIES, Batch
-from hotwash_scorer.tallies import Series, Tallies
+from hotwash_scorer.counters import Counters, Series
+from hotwash_scorer.rows import STATES, Batch
 
 _FAMILIES = {
     "hotwash_scorer_requests": ("counter", "Requests for scores, by HTTP status."),
@@ -37,10 +37,10 @@ def _histogram(name: str, edges: Iterable[float], **labels: object) -> list[Seri
 
 
 class Traffic:
-    def __init__(self, tallies: Tallies) -> None:
+    def __init__(self, counters: Counters) -> None:
         requests = [_series("hotwash_scorer_requests_total", status=code) for code in _STATUSES]
-        self._requests = tallies.block(requests)
-        self._seconds = tallies.block(_histogram("hotwash_scorer_request_seconds", _SECONDS))
+        self._requests = counters.block(requests)
+        self._seconds = counters.block(_histogram("hotwash_scorer_request_seconds", _SECONDS))
 
     def count(self, status: int, seconds: float) -> None:
         self._requests[_STATUSES.index(status if status in _STATUSES else 400)] += 1
@@ -53,7 +53,7 @@ class Drift:
 
     def __init__(
         self,
-        tallies: Tallies,
+        counters: Counters,
         digest: str,
         fields: Sequence[str],
         edges: Sequence[float],
@@ -68,19 +68,19 @@ class Drift:
         inputs = [
             _series("hotwash_model_inputs_total", **version, field=field, state=state)
             for field in fields
-            for state in ODDITIES
+            for state in STATES
         ]
         answers = [_series("hotwash_model_labels_total", **version, label=x) for x in labels]
         answers = answers or _histogram("hotwash_model_score", edges, **version)
-        block = tallies.block([*rows, *inputs, *answers], digest)
+        block = counters.block([*rows, *inputs, *answers], digest)
         self._rows, self._inputs, self._answers = block, block[2:], block[2 + len(inputs) :]
 
     def count_inputs(self, batch: Batch) -> None:
         self._rows[0] += len(batch.matrix)
         if batch.errors:
             self._rows[1] += len(batch.errors)
-        while batch.oddities:
-            self._inputs[batch.oddities.pop()] += 1
+        while batch.unusual:
+            self._inputs[batch.unusual.pop()] += 1
 
     def count_scores(self, scores: list[float]) -> None:
         counts, edges = self._answers, self._edges
@@ -95,10 +95,10 @@ class Drift:
 
 
 def exposition(
-    tallies: Tallies, live: Mapping[str, int], digests: set[str], database_up: bool
+    counters: Counters, live: Mapping[str, int], digests: set[str], database_up: bool
 ) -> bytes:
     """Every worker's counts in Prometheus's format, but for versions that are no longer stored."""
-    totals = tallies.totals(digests)
+    totals = counters.totals(digests)
     samples = [
         *_accumulated(totals),
         *_shares(totals),

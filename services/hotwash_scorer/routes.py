@@ -75,6 +75,6 @@ async def metrics(request: Request) -> Response:
     live = {name: served.version for name, served in catalog.live.items()}
     stored = catalog.listing.digests()
     page = await asyncio.to_thread(
-        exposition, request.state.tallies, live, stored, catalog.fault is None
+        exposition, request.state.counters, live, stored, catalog.fault is None
     )
     return Response(page, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -15,9 +15,9 @@ from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.base import Label
 from hotwash.schemas.features import Feature
 from hotwash.schemas.scoring import ServedModel
+from hotwash_scorer.counters import Counters
 from hotwash_scorer.metrics import Drift
 from hotwash_scorer.rows import Batch, RowReader
-from hotwash_scorer.tallies import Tallies
 
 Columns = dict[str, list[Any]]
 """Each field of an answer, with one value for each usable row."""
@@ -32,7 +32,7 @@ class Served:
     """Building one runs the model, so that no request waits for a kernel to load."""
 
     def __init__(
-        self, name: str, version: int, digest: str, model: Model, tallies: Tallies
+        self, name: str, version: int, digest: str, model: Model, counters: Counters
     ) -> None:
         self.name, self.version, self.model = name, version, model
         self.fields = [feature.name for feature in model.features]
@@ -53,7 +53,7 @@ class Served:
         self._is_usual = tuple(self.outputs) == _USUAL
         edges = _round_edges(self.sample["score"]) if self.ranks else []
         self.drift = Drift(
-            tallies, digest, self.fields, edges, self.labels, model=name, version=version
+            counters, digest, self.fields, edges, self.labels, model=name, version=version
         )
 
     def describe(self) -> ServedModel:

@@ -14,7 +14,7 @@ from hotwash.schemas.settings import Settings
 from hotwash.schemas.tokens import NewToken
 from hotwash.store import models, tokens
 from hotwash_scorer.app import create_app
-from hotwash_scorer.fast_route import Express
+from hotwash_scorer.fast_route import FastRoute
 from tests.servers import eventually
 
 ADMIN_TOKEN = "the-first-admin-token"
@@ -26,7 +26,7 @@ TRACK = {"kind": "large", "speed": 450, "range_km": 120.5}
 def running_scorer(database_url, folder):
     """An admin's client of a scorer that runs in a thread of this process."""
     app = create_app(Settings(dir=folder, database_url=database_url, token=ADMIN_TOKEN))
-    server = uvicorn.Server(uvicorn.Config(app, http=Express, log_config=None, access_log=False))
+    server = uvicorn.Server(uvicorn.Config(app, http=FastRoute, log_config=None, access_log=False))
     listener = socket.create_server(("127.0.0.1", 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     thread = threading.Thread(target=server.run, args=([listener],))

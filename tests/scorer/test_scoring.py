@@ -15,9 +15,9 @@ from hotwash.schemas.scoring import Scores
 from hotwash.tables.matrix import to_matrix
 from hotwash.tables.reading import load_table
 from hotwash.tables.selection import select
+from hotwash_scorer.counters import Counters
 from hotwash_scorer.scoring import answer_at_once
 from hotwash_scorer.served import Served
-from hotwash_scorer.tallies import Tallies
 from tests.scorer.rig import ADMIN_TOKEN, TRACK, post, results, store
 
 
@@ -64,7 +64,7 @@ def test_key_order_spelling_and_extra_fields_change_nothing(scorer):
         (TRACK | {"kind": "balloon"}, "'kind' is 'balloon', an unknown word"),
         (TRACK | {"kind": ["large"]}, "'kind'"),
         (TRACK | {"speed": "fast"}, "'speed' is 'fast'"),
-        (TRACK | {"speed": "nan"}, "'speed'"),
+        (TRACK | {"speed": "inf"}, "'speed'"),
         (TRACK | {"speed": True}, "'speed'"),
         (TRACK | {"speed": 1e300}, "'speed'"),
         (TRACK | {"speed": {"value": 1}}, "'speed'"),
@@ -95,6 +95,13 @@ def test_the_literals_that_python_writes_for_nan_and_infinity_affect_only_their_
 def test_a_null_is_scored_with_a_wider_interval(scorer):
     known, unknown = results(scorer, [TRACK, TRACK | {"speed": None}])
     assert unknown["high"] - unknown["low"] > known["high"] - known["low"]
+
+
+@pytest.mark.parametrize("field", ["kind", "speed"])
+def test_a_mark_for_a_blank_is_scored_as_the_library_scores_it(scorer, threat, field):
+    rows = [TRACK | {field: blank} for blank in (None, "N/A", " #div/0! ")]
+    assert scores(results(scorer, rows)) == threat.predict(rows).tolist()
+    assert len(set(threat.predict(rows))) == 1
 
 
 def test_a_value_outside_the_training_range_is_scored_with_a_warning(scorer):
@@ -145,7 +152,7 @@ class Reciprocal(Model):
 
 
 def test_a_score_that_is_not_finite_is_its_rows_error_and_takes_no_rank():
-    served = Served("m", 1, "digest", Reciprocal(), Tallies())
+    served = Served("m", 1, "digest", Reciprocal(), Counters())
     answer = answer_at_once(served, b'{"rows": [{"x": 0}, {"x": 2}, {}, {"x": 1}]}')
     answers = json.loads(answer)["results"]
     assert [x["rank"] for x in answers] == [None, 2, None, 1]

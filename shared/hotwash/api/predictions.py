@@ -8,21 +8,22 @@ from hotwash.learning.evaluation import score_error
 from hotwash.learning.model import Model
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.evaluation import ClassRecall, LabelEvaluation, ScoreEvaluation
-from hotwash.schemas.features import UNSEEN, fold_word
+from hotwash.schemas.features import LARGEST, MISSING, UNSEEN, fold_word
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.infinity import refusing_infinity
-from hotwash.tables.matrix import to_matrix
+from hotwash.tables.matrix import to_matrix, wrong_number
 from hotwash.tables.outputs import beside
 from hotwash.tables.structure.failures import find_codes, without_codes
 from hotwash.tables.table import Table
 from hotwash.tables.targets import check_target
-from hotwash.tables.words import MISSING, numbered
+from hotwash.tables.words import numbered
 
 
 def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions:
-    """Options that keep the model's words as words, however a few new rows of them may look.
+    """Options that keep `model`'s categories as words, however a few new rows of them may look.
 
-    They refuse an infinite input, which the model would otherwise score as an unknown one.
+    They add to the user's own `options`, and refuse an infinite input, which the model would
+    otherwise score as an unknown one.
     """
     options = options or ReadOptions()
     types = {
@@ -36,10 +37,13 @@ def reading_for(model: Model, options: ReadOptions | None = None) -> ReadOptions
 
 
 def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:
-    """The model's matrix for a table. A word that the model can't place is refused by name."""
+    """`model`'s matrix for `frame`. A value that the model can't take is refused by name."""
     matrix = to_matrix(frame, model.features)
     for index, feature in enumerate(model.features):
-        if feature.type == "category" and not model.takes_unseen_words:
+        if feature.type == "number":
+            for row in np.flatnonzero(np.abs(matrix[:, index]) > LARGEST)[:1]:
+                raise wrong_number(frame[feature.name], int(row))
+        elif not model.takes_unseen_words:
             for row in np.flatnonzero(matrix[:, index] == UNSEEN)[:1]:
                 raise InvalidInput(
                     f"Column {feature.name!r} has the unknown word "
@@ -50,14 +54,14 @@ def model_matrix(model: Model, frame: pl.DataFrame) -> FloatArray:
 
 
 def with_predictions(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
-    """The table, then `prediction`, then the model's other outputs."""
+    """The columns of `frame`, then `prediction`, then `model`'s other outputs."""
     outputs = model.outputs(model_matrix(model, frame))
     names = ["prediction", *list(outputs)[1:]]
     return beside(frame, pl.DataFrame(list(map(_column, names, outputs.values()))))
 
 
 def outside_training(model: Model, frame: pl.DataFrame) -> dict[str, int]:
-    """For each column that has any, how many values lie outside the range that training saw."""
+    """How many values in each column of `frame` lie outside `model`'s training range, if any."""
     ranged = [feature for feature in model.features if feature.min is not None]
     counts = {
         feature.name: int(((values < feature.min) | (values > feature.max)).sum())
@@ -69,7 +73,7 @@ def outside_training(model: Model, frame: pl.DataFrame) -> dict[str, int]:
 def evaluate(
     model: Model, table: Table, target: str | None = None
 ) -> ScoreEvaluation | LabelEvaluation:
-    """Compare the model's answers with the column that it was trained on, or with `target`."""
+    """Compare `model`'s answers on `table` with the column that it learned, or with `target`."""
     outputs = model.outputs(model_matrix(model, table.frame))
     if "label" in outputs:
         return _evaluate_labels(table, target or model.targets[0], outputs["label"])
@@ -89,6 +93,7 @@ def evaluate(
 
 
 def rated_rows(table: Table, target: str) -> pl.DataFrame:
+    """The rows of `table` whose `target` is known, leaving out runs that failed."""
     return table.frame.filter(_measured(table, target).is_not_null())
 
 
@@ -111,7 +116,8 @@ def _evaluate_scores(
     word = getattr(model, "words", {}).get(target)
     check_target(table, target, "number" if word is None else "number or yes/no")
     column = _measured(table, target)
-    rated, truth = column.is_not_null().to_numpy(), column.drop_nulls()
+    rated = column.is_not_null().to_numpy()
+    truth = column.drop_nulls()
     if word is not None:
         values, places = numbered(truth)
         truth = pl.Series([fold_word(value) == fold_word(word) for value in values]).gather(places)
@@ -128,19 +134,20 @@ def _evaluate_scores(
 def _evaluate_labels(table: Table, target: str, labels: Array) -> LabelEvaluation:
     check_target(table, target, "class")
     column = table.column(target)
-    known, answers = column.drop_nulls(), _column(target, labels).filter(column.is_not_null())
-    words, (truth, given) = _folded(known, answers)
-    rows, said, hits = (
-        np.bincount(c, minlength=words) for c in (truth, given, truth[truth == given])
-    )
+    known = column.drop_nulls()
+    answers = _column(target, labels).filter(column.is_not_null())
+    class_count, (truth, given) = _class_codes(known, answers)
+    rows = np.bincount(truth, minlength=class_count)
+    predicted = np.bincount(given, minlength=class_count)
+    correct = np.bincount(truth[truth == given], minlength=class_count)
     classes = [
         ClassRecall(
             label=known[int(first)],
-            rows=rows[word],
-            recall=hits[word] / rows[word],
-            precision=hits[word] / said[word] if said[word] else None,
+            rows=rows[code],
+            recall=correct[code] / rows[code],
+            precision=correct[code] / predicted[code] if predicted[code] else None,
         )
-        for word, first in zip(*np.unique(truth, return_index=True), strict=True)
+        for code, first in zip(*np.unique(truth, return_index=True), strict=True)
     ]
     return LabelEvaluation(
         target=target,
@@ -151,8 +158,8 @@ def _evaluate_labels(table: Table, target: str, labels: Array) -> LabelEvaluatio
     )
 
 
-def _folded(*columns: pl.Series) -> tuple[int, list[IntArray]]:
-    """How many words the columns hold together, whatever their spelling, and each row's."""
+def _class_codes(*columns: pl.Series) -> tuple[int, list[IntArray]]:
+    """How many classes the columns hold together, whatever their spelling, and each row's."""
     found = [numbered(column) for column in columns]
     folded = [[fold_word(value) for value in values] for values, _ in found]
     words = np.unique(np.concatenate(folded))

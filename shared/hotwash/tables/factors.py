@@ -14,6 +14,7 @@ from hotwash.schemas.base import validated
 from hotwash.schemas.columns import DecimalMark
 from hotwash.schemas.datasets import StoredColumn
 from hotwash.schemas.design import DesignFactor
+from hotwash.schemas.features import MISSING
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables.files import file_bytes
 from hotwash.tables.formats.frames import frame_cells, to_polars
@@ -22,7 +23,6 @@ from hotwash.tables.infinity import refusing_infinity
 from hotwash.tables.numbers import parse_numbers
 from hotwash.tables.reading import TableSource, read_bytes
 from hotwash.tables.table import Table
-from hotwash.tables.words import MISSING
 
 _SYNONYMS = {"factor": "name", "min": "low", "max": "high"}
 # Left to itself, the reader takes the levels `10,200` for one number and `5%` for 0.05, and stops

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import compress, count, pairwise
 
 from hotwash.errors import InvalidInput
+from hotwash.schemas.features import MISSING
 from hotwash.schemas.reading import ReadOptions
-from hotwash.tables.words import MISSING
 
 HEAD_ROWS = 300
 _TITLE_ROWS = 4

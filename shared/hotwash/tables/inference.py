@@ -10,6 +10,7 @@ import polars as pl
 from hotwash.errors import InvalidInput, UnknownColumn, listed
 from hotwash.schemas.columns import ColumnType, Form
 from hotwash.schemas.datasets import StoredColumn
+from hotwash.schemas.features import MISSING
 from hotwash.schemas.reading import ReadOptions
 from hotwash.tables import durations, numbers, times, versions
 from hotwash.tables.cells import Cells, shown
@@ -28,7 +29,7 @@ from hotwash.tables.kinds import (
 from hotwash.tables.long_form import mixes_variables
 from hotwash.tables.roles import recognised_role
 from hotwash.tables.table import Table
-from hotwash.tables.words import MISSING, tidy_words, trimmed, without
+from hotwash.tables.words import tidy_words, trimmed, without
 
 _OPEN_ENDED = r"(?i)^([<>≤≥]=? ?\d+|\d+ ?(\+|more|plus|or more|or less|-\d+))$"
 _NO_PLAIN_WORD = (

@@ -4,11 +4,12 @@ import polars as pl
 
 from hotwash.errors import InvalidInput
 from hotwash.schemas.columns import ColumnType, Form, Kind
+from hotwash.schemas.features import MISSING
 from hotwash.tables.cells import shown
 from hotwash.tables.durations import mostly_durations, parse_seconds
 from hotwash.tables.numbers import decimal_marks, parse_numbers
 from hotwash.tables.times import parse_times, time_parts
-from hotwash.tables.words import MISSING, without
+from hotwash.tables.words import without
 
 DTYPES: dict[Kind, pl.DataType] = {
     "integer": pl.Int64(),

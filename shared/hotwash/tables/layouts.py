@@ -6,12 +6,13 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from hotwash.errors import InvalidInput
+from hotwash.schemas.features import MISSING
 from hotwash.tables import durations, times
 from hotwash.tables.cells import Cells, shown
 from hotwash.tables.header import HEAD_ROWS, Row
 from hotwash.tables.numbers import parse_numbers
 from hotwash.tables.table import is_free_text
-from hotwash.tables.words import MISSING, trimmed, without
+from hotwash.tables.words import trimmed, without
 
 _RUN = r"(?:run|trial|sim|simulation|experiment|scenario|case)"
 _NUMBERED_RUN = re.compile(rf"{_RUN}[ _#.-]*\d+", re.IGNORECASE)

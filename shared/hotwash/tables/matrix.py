@@ -9,27 +9,25 @@ import polars as pl
 
 from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
-from hotwash.schemas.features import UNSEEN, Feature, fold_word
+from hotwash.schemas.features import LARGEST, Feature, InputConverter, fold_word
 from hotwash.tables.columnwise import each_column
 from hotwash.tables.table import Table
-from hotwash.tables.words import distinct, marks_a_blank, numbered
-
-_LARGEST = float(np.finfo(np.float32).max)
+from hotwash.tables.words import distinct, numbered
 
 
 def describe_features(table: Table, names: Sequence[str]) -> list[Feature]:
-    """Record each column's words or range, as a model will need them."""
+    """The categories or the range of each of `table`'s columns in `names`, as a model needs."""
     return each_column(partial(_describe_feature, table), names, table.frame.height)
 
 
 def to_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> FloatArray:
-    """One matrix column for each feature, matched by name. Columns are contiguous in memory."""
-    table, matrix = Table(frame), np.empty((frame.height, len(features)), order="F")
+    """A column of `frame` for each of `features`, matched by name and contiguous in memory."""
+    table = Table(frame)
+    matrix = np.empty((frame.height, len(features)), order="F")
 
     def fill(index: int) -> None:
         feature = features[index]
-        column = table.column(feature.name)
-        matrix[:, index] = _numbers(column) if feature.type == "number" else _codes(column, feature)
+        matrix[:, index] = _converted(table.column(feature.name), feature)
 
     each_column(fill, range(len(features)), frame.height)
     return matrix
@@ -42,7 +40,8 @@ def spelled_once(values: Sequence[Any]) -> dict[str, str]:
 
 
 def _describe_feature(table: Table, name: str) -> Feature:
-    column, unit = table.column(name), table.units.get(name)
+    column = table.column(name)
+    unit = table.units.get(name)
     blanks = column.has_nulls()
     if table.type_of(name) != "number":
         words = list(spelled_once(distinct(column)).values())
@@ -51,8 +50,9 @@ def _describe_feature(table: Table, name: str) -> Feature:
     values = values[~np.isnan(values)] if blanks else values
     if not len(values):
         return Feature(name=name, type="number", unit=unit, has_blanks=True)
-    low, high = float(values.min()), float(values.max())
-    if max(-low, high) > _LARGEST:
+    low = float(values.min())
+    high = float(values.max())
+    if max(-low, high) > LARGEST:
         raise InvalidInput(f"Column {name!r} holds a number beyond ±3.4e38; blank or rescale it.")
     return Feature(
         name=name,
@@ -70,17 +70,25 @@ def _spelled(word: object) -> str:
     return word if isinstance(word, str) else fold_word(word)
 
 
-def _numbers(column: pl.Series) -> FloatArray:
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count():
-        row = (numbers.is_null() & column.is_not_null()).arg_true()[0]
-        raise InvalidInput(
-            f"Column {column.name!r} must hold numbers, but row {row} has {column[row]!r}."
-        )
-    return numbers.to_numpy()
+def _converted(column: pl.Series, feature: Feature) -> FloatArray:
+    """Convert each distinct value once. A column that already holds numbers needs no converting."""
+    if feature.type == "number" and (column.dtype.is_numeric() or column.dtype.is_temporal()):
+        return column.cast(pl.Float64).to_numpy()
+    converter = InputConverter(feature)
+    values, places = numbered(column)
+    numbers = []
+    for place, value in enumerate(values):
+        try:
+            numbers.append(converter.convert(value))
+        except ValueError:
+            raise wrong_number(column, int(np.argmax(places == place))) from None
+    # A blank's place is -1, which picks the last.
+    return np.array([*numbers, np.nan])[places]
 
 
-def _codes(column: pl.Series, feature: Feature) -> FloatArray:
-    codes, (words, places) = feature.codes(), numbered(column)
-    found = [codes.get(fold_word(w), np.nan if marks_a_blank(w) else UNSEEN) for w in words]
-    return np.array([*found, np.nan])[places]
+def wrong_number(column: pl.Series, row: int) -> InvalidInput:
+    """The error for a `row` of `column` that no model can take as a number."""
+    return InvalidInput(
+        f"Column {column.name!r} must hold numbers within ±3.4e38, but row {row} has "
+        f"{column[row]!r}."
+    )

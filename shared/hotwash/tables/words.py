@@ -9,21 +9,13 @@ import polars as pl
 
 from hotwash.schemas.arrays import IntArray
 from hotwash.schemas.columns import ColumnType
-from hotwash.schemas.features import fold_word
+from hotwash.schemas.features import MISSING, PADDING, fold_loosely, marks_a_blank
 from hotwash.tables.roles import recognised_role
 from hotwash.tables.table import is_free_text
 from hotwash.tables.writing import FORMULA
 
-_SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
-MISSING = frozenset(("na", "n/a", "nan", "-nan", "null", "<na>", "nat", *_SHEET_ERRORS))
-"""In any case. `None` is not among them, since it is a common setting."""
-_WORDS_TOO = ("nat", "Nat", "Nan", "Na")
 _CODE = re.compile(r"[A-Z]{2,4}")
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _UNTIDY = r"^$|^[\s'\x00\x{feff}]|[\s\x00]$|[^\x00-\x7f]"
-_OUTER = "\0\ufeff\t\n\v\f\r \x85\u1680\u2028\u2029\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
 _LONG = 2000
 
 
@@ -35,7 +27,7 @@ def trimmed(text: pl.Series, missing: Collection[str] = ()) -> pl.Series:
     if cells.str.contains(_UNTIDY).any():
         tidy = (
             cells.str.replace_many(["\u00a0", "\u202f"], [" ", " "])
-            .str.strip_chars(_OUTER)
+            .str.strip_chars(PADDING)
             .str.replace(f"^'({FORMULA})", "$1")
             .str.normalize("NFC")
         )
@@ -66,7 +58,7 @@ def tidy_words(
     changes: dict[str, str | None] = {}
     spellings: dict[str, list[str]] = {}
     for word in words:
-        spellings.setdefault(_folded(word), []).append(word)
+        spellings.setdefault(fold_loosely(word), []).append(word)
     if len(spellings) < len(words) and recognised_role(column) != "id":
         counts = {} if keep_first else dict(column.alias("").value_counts().rows())
         for same in spellings.values():
@@ -99,14 +91,6 @@ def numbered(column: pl.Series) -> tuple[list[Any], IntArray]:
     if column.has_nulls():
         positions = positions.set(column.is_null(), -1)
     return values, positions.to_numpy(writable=True)
-
-
-def marks_a_blank(word: object) -> bool:
-    return str(word).lower() in MISSING and word not in _WORDS_TOO
-
-
-def _folded(word: str) -> str:
-    return fold_word(word.translate(_FULL_WIDTH)).removesuffix(".")
 
 
 def _is_usual(word: str) -> bool:

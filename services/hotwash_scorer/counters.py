@@ -16,7 +16,7 @@ Series = tuple[str, tuple[tuple[str, str], ...]]
 log = logging.getLogger(__name__)
 
 
-class Tallies:
+class Counters:
     """Blocks of counters. Each is a line of JSON that names them, and then their values.
 
     Workers map their blocks from files in one `folder`. A block has one writer, so it needs no

@@ -26,10 +26,10 @@ def reply(stream):
 
 def test_the_express_answer_is_byte_for_byte_the_routes_answer(scorer):
     rows = [TRACK, {"id": 1}, TRACK | {"speed": 9999, "id": "T"}, TRACK | {"kind": None}]
-    routed, express = post(scorer, rows, explain=False), post(scorer, rows)
-    assert ("x-request-id" in routed.headers, "x-request-id" in express.headers) == (True, False)
-    assert express.content == routed.content
-    assert set(express.headers) == set(routed.headers) - {"x-request-id"}
+    routed, fast = post(scorer, rows, explain=False), post(scorer, rows)
+    assert ("x-request-id" in routed.headers, "x-request-id" in fast.headers) == (True, False)
+    assert fast.content == routed.content
+    assert set(fast.headers) == set(routed.headers) - {"x-request-id"}
 
 
 def test_pipelined_requests_are_answered_in_order_whichever_way_each_goes(scorer):
