@@ -60,7 +60,7 @@ class TreeSettings:
     max_cat_to_onehot: int = 9
     """A column with fewer categories is split one against the rest, and any other into two sets.
 
-    XGBoost's own 4 overfits small tables. With few rows for each category, raise it further.
+    Two sets can fit noise when each category has few rows, so it is above XGBoost's own 4.
     """
 
 
@@ -162,8 +162,8 @@ class BoostedRegression(_Boosting):
         """The trees of the first `rounds` rounds, or of all, with the intercept."""
         booster = self._booster if rounds in (None, self.rounds) else self._booster[:rounds]
         trees = to_trees(describe(booster)["gradient_booster"]["model"]["trees"])
-        trees = trees.scaled(self._scale)
         values = trees.value.copy()
+        values[trees.left < 0] *= self._scale
         for column, distinct in self._distinct_values.items():
             splits = (trees.left >= 0) & (trees.feature == column)
             # A threshold outside the training values only parts blanks from numbers.

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 
 import numpy as np
 import polars as pl
@@ -96,17 +94,6 @@ def test_score_takes_a_columns_name_and_leaves_out_its_blanks(model):
     weights = np.arange(75.0)
     expected = r2_score(TRACKS[1:, "threat"], model.predict(INPUTS[1:]), sample_weight=weights[1:])
     assert model.score(gappy, "threat", weights) == expected
-
-
-def test_fitting_and_reporting_import_no_other_learning_library():
-    code = (
-        "import sys; from hotwash import analyse; from hotwash.demo import tracks;"
-        "analyse('train', tracks.generate(), {'target': 'threat'}); print(*sys.modules)"
-    )
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, check=True, text=True
-    )
-    assert not {"xgboost", "sklearn", "scipy.optimize"} & set(loaded.stdout.split())
 
 
 def test_a_null_widens_its_own_interval(model):

@@ -61,7 +61,7 @@ def test_cross_validation_gives_noise_few_trees_and_a_curve_many():
     def trees(target):
         return len(ThreatModel("paper").fit(x[:, None], target).model_.blend.trees)
 
-    assert trees(rng.normal(size=100)) < 10 < 30 < trees(np.sin(12 * x)) < TREES.most_trees
+    assert trees(rng.normal(size=100)) < 10 < 30 < trees(np.sin(12 * x)) < TREES.max_trees
 
 
 def test_the_profile_adds_its_units_ranges_and_missing_words():

@@ -1,4 +1,4 @@
-"""Boosted trees as one part of a model, with as many trees as cross-validation supports."""
+"""Boosted trees as one member of a model, with as many trees as cross-validation supports."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,119 +11,141 @@ from hotwash.analyses.threat.coded import Coded
 from hotwash.analyses.threat.predictor.blend import Blend
 from hotwash.analyses.threat.problem import Folds
 from hotwash.analyses.threat.ridge import base_margin
-from hotwash.learning.grown_trees.bins import MOST_BINS
-from hotwash.learning.grown_trees.ensemble import Ensemble, Plan
+from hotwash.learning.boosting import BoostedRegression, Columns, TreeSettings
 from hotwash.learning.threads import on_cores
 from hotwash.learning.trees.predictor import Trees
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-_STRETCH = 25
-_WEIGHTED_COLUMN_SHARE = 0.6
-# The target has a variance of 1, and trees keep seven digits.
-_NEGLIGIBLE = 1e-6
-# Trees go on only if this many more stretches like the last would bring them this near a rival.
-_HOPE, _NEAR = 4, 1.2
-# A smaller fold is done before a thread has started.
-_CELLS_FOR_CORES = 2000
+# The folds grow this many trees between two looks at whether to stop. More waste trees after the
+# best one, and fewer start threads more often.
+_ROUNDS_PER_BATCH = 25
+# The target has a variance of 1 and trees keep seven digits, so a smaller gain is rounding.
+_NEGLIGIBLE_GAIN = 1e-6
+# Trees that stay this many times worse than another member get no weight in the blend.
+_HOPELESS_RATIO = 1.2
+# The gain of the last batch is extrapolated over this many more. Gains shrink, so this is generous.
+_BATCHES_AHEAD = 4
 
 
 @dataclass(frozen=True)
 class Boosted:
-    plan: Plan
-    linear_start: bool
-    patience: int
-    most_trees: int
-    least_gain: float = 0.0
-    """The share by which the error must fall to count as a gain."""
-    most_in_sets: int = MOST_BINS
-    """A column with more words is split by one word at a time."""
+    """XGBoost on squared error, with early stopping on the error of all folds together."""
+
+    settings: TreeSettings
+    linear_base: bool
+    """Whether the base margin is a ridge regression, and not the target's mean."""
+    max_trees: int
+    patience: int = 25
+    """Growth stops after this many trees without a gain."""
+    min_gain: float = 0.0
+    """The share by which the held-out RMSE must fall to count as a gain."""
+    trees_per_check: int = 1
+    """The held-out error is measured after each so many trees. It divides the size of a batch."""
 
     def __call__(
-        self, coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
+        self, coded: Coded, target: FloatArray, folds: Folds, rival_rmse: float, progress: Progress
     ) -> Trial:
-        runs = [_Run(self, coded, target, train, test) for train, test in folds.splits]
-        misses = grow_in_step(self, runs, rival, progress)
-        count = cross_validated_tree_count(self, misses**2 @ np.ones(misses.shape[1]))
-        counts = np.array([cross_validated_tree_count(self, e) for e in folds.judges @ misses.T**2])
-        held_out = target[folds.tested] + misses[counts[folds.panels] - 1, range(misses.shape[1])]
+        """Cross-validate the trees. The arguments are those of any `Part`."""
+        fits = [_Fit(self, coded, target, train, test) for train, test in folds.splits]
+        residuals = self._grow_until_no_gain(fits, rival_rmse, progress)
+        squares = residuals**2
+        count = self.trees_per_check * self.best_check(squares.mean(axis=1))
+        # A row's reported error is at the tree count that the rows outside its panel choose.
+        checks = np.array([self.best_check(squares[:, rows].mean(axis=1)) for rows in folds.judges])
+        own_residuals = residuals[checks[folds.panels] - 1, np.arange(len(folds.tested))]
         return Trial(
-            held_out, lambda fold: runs[fold].blend(count), partial(self.fit, coded, target, count)
+            held_out=target[folds.tested] - own_residuals,
+            fold=lambda fold: fits[fold].blend(count),
+            refit=partial(self.fit, coded, target, count),
         )
 
     def fit(self, coded: Coded, target: FloatArray, count: int, progress: Progress) -> Blend:
-        """Grow `count` trees on all rows."""
-        run = _Run(self, coded, target, np.arange(len(target)), np.arange(0))
-        for grown in range(0, count, _STRETCH):
+        """Grow `count` trees that learn `target` from all rows of `coded`."""
+        fit = _Fit(self, coded, target, train=np.arange(len(target)))
+        for grown in range(0, count, _ROUNDS_PER_BATCH):
             progress(grown / count, "Growing trees")
-            run.grow(min(_STRETCH, count - grown))
-        return run.blend(count)
+            fit.regression.grow(min(_ROUNDS_PER_BATCH, count - grown))
+        return fit.blend(count)
+
+    def best_check(self, mean_squares: FloatArray) -> int:
+        """The last check that gained, from 1, given the held-out mean squared error at each."""
+        best_rmse = np.inf
+        best = 0
+        for check, rmse in enumerate(np.sqrt(mean_squares).tolist(), start=1):
+            if rmse < best_rmse * (1 - self.min_gain) - _NEGLIGIBLE_GAIN:
+                best_rmse = rmse
+                best = check
+            elif (check - best) * self.trees_per_check >= self.patience:
+                break
+        return best
+
+    def _grow_until_no_gain(
+        self, fits: Sequence["_Fit"], rival_rmse: float, progress: Progress
+    ) -> FloatArray:
+        """The held-out residuals, with a row for each check and a column for each tested row.
+
+        Growth also stops when, at its present pace, it would not soon come near `rival_rmse`.
+        """
+        batches = []
+        mean_squares = np.zeros(0)
+        for grown in range(0, self.max_trees, _ROUNDS_PER_BATCH):
+            progress(grown / self.max_trees, "Choosing the number of trees")
+            batch = np.hstack(on_cores(_Fit.grow_batch, fits))
+            batches.append(batch)
+            mean_squares = np.append(mean_squares, (batch**2).mean(axis=1))
+            checks_without_gain = len(mean_squares) - self.best_check(mean_squares)
+            if checks_without_gain * self.trees_per_check >= self.patience:
+                break
+            rmse = np.sqrt(mean_squares[-len(batch) :])
+            hoped_for = rmse[-1] - _BATCHES_AHEAD * (rmse[0] - rmse[-1])
+            if hoped_for > _HOPELESS_RATIO * rival_rmse:
+                break
+        return np.vstack(batches)
 
 
-def grow_in_step(
-    boosted: Boosted, runs: Sequence["_Run"], rival: float, progress: Progress
-) -> FloatArray:
-    """Every tested row's miss after each tree, until `patience` more trees have gained nothing.
-
-    Growth also stops when, at its present pace, it would not soon come near a `rival`'s error.
-    """
-    stretches: list[FloatArray] = []
-    squares = np.zeros(0)
-    while len(squares) < boosted.most_trees:
-        progress(len(squares) / boosted.most_trees, "Choosing the number of trees")
-        grow = partial(_Run.grow, count=_STRETCH)
-        large = len(runs) > 1 and runs[0].cells > _CELLS_FOR_CORES
-        stretches.append(np.hstack(on_cores(grow, runs) if large else [*map(grow, runs)]))
-        squares = np.append(squares, (stretches[-1] ** 2).mean(axis=1))
-        if len(squares) - cross_validated_tree_count(boosted, squares) >= boosted.patience:
-            break
-        before, now = np.sqrt(squares[[-_STRETCH, -1]])
-        if now - _HOPE * (before - now) > _NEAR * rival:
-            break
-    return np.vstack(stretches)
-
-
-def cross_validated_tree_count(boosted: Boosted, squares: FloatArray) -> int:
-    """The last tree that gained, given the held-out squared error after each."""
-    least, count = np.inf, 0
-    for index, error in enumerate(np.sqrt(squares).tolist()):
-        if error < least * (1 - boosted.least_gain) - _NEGLIGIBLE:
-            least, count = error, index + 1
-        elif index + 1 - count >= boosted.patience:
-            break
-    return count
-
-
-class _Run:
-    """Boosting on one split, of what the starting prediction leaves."""
+class _Fit:
+    """A base margin and the trees that learn its residuals, on one split's training rows."""
 
     def __init__(
-        self, boosted: Boosted, coded: Coded, target: FloatArray, train: IntArray, test: IntArray
+        self,
+        boosted: Boosted,
+        coded: Coded,
+        target: FloatArray,
+        train: IntArray,
+        test: IntArray | None = None,
     ) -> None:
-        if boosted.linear_start:
-            self._start = base_margin(coded, target, train)
+        self._trees_per_check = boosted.trees_per_check
+        if boosted.linear_base:
+            self._base = base_margin(coded, target, train)
         else:
-            self._start = Blend(coded.features, Trees.joined([], float(target[train].mean())))
-        left, plan = target - self._start(coded.matrix), boosted.plan
-        if np.ptp(coded.weights):
-            plan = plan._replace(column_share=_WEIGHTED_COLUMN_SHARE)
-        self._left, self.cells = left[test], len(train) * len(coded.features)
-        self._ensemble = Ensemble(
-            coded.bins,
-            left,
-            train,
-            test,
-            plan,
+            self._base = Blend(coded.features, Trees.joined([]))
+        residuals = target - self._base(coded.matrix)
+        self._test_residuals = None if test is None else residuals[test]
+        columns = Columns(
+            categorical=[at for at, feature in enumerate(coded.features) if feature.words],
+            monotone=coded.signs,
+            # Squared, as they are in the ridge's penalty. They count only if columns are sampled.
+            weights=coded.weights**2 if np.ptp(coded.weights) else None,
+        )
+        self.regression = BoostedRegression(
+            coded.matrix[train],
+            residuals[train],
+            boosted.settings,
             coded.seed,
-            signs=coded.signs,
-            weights=coded.weights**2,
-            most_in_sets=boosted.most_in_sets,
+            columns=columns,
+            validation=None if test is None else coded.matrix[test],
         )
 
-    def grow(self, count: int) -> FloatArray:
-        """Add trees, and return each test row's miss after each."""
-        return self._ensemble.grow(count) - self._left
+    def grow_batch(self) -> FloatArray:
+        """Add a batch of trees, and return the test rows' residuals at each of its checks."""
+        predictions = [
+            self.regression.grow(self._trees_per_check).predict_validation()
+            for _ in range(_ROUNDS_PER_BATCH // self._trees_per_check)
+        ]
+        return self._test_residuals - np.array(predictions)
 
     def blend(self, count: int) -> Blend:
-        trees = Trees.joined([self._start.trees, self._ensemble.trees(count)])
-        return Blend(self._start.features, trees, self._start.slopes)
+        """The base margin with the first `count` trees."""
+        trees = Trees.joined([self._base.trees, self.regression.trees(count)])
+        return Blend(self._base.features, trees, self._base.slopes)

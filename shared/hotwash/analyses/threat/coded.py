@@ -9,7 +9,6 @@ import numpy as np
 from hotwash.analyses.threat.predictor.coding import NINE_LEVELS, WORDS, Code, Coding
 from hotwash.analyses.threat.problem import Problem
 from hotwash.learning.encoder import Dense
-from hotwash.learning.grown_trees.bins import Bins
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.features import Feature
 
@@ -35,11 +34,6 @@ class Coded:
     def dense(self) -> Dense:
         return Dense(self.features)
 
-    @cached_property
-    def bins(self) -> Bins:
-        words = [at for at, feature in enumerate(self.features) if feature.words]
-        return Bins.of(self.matrix, words)
-
     def weighted_dense(self, rows: IntArray) -> FloatArray:
         """Stretching a column by its prior weight weakens any penalty on using it."""
         return self.dense(self.matrix[rows]) * self.weights[self.dense.owners]
@@ -50,7 +44,8 @@ def code_attributes(
 ) -> Coded:
     """Code the attributes that have a say, in order of name so that column order can't matter."""
     sources = {feature.name: index for index, feature in enumerate(problem.features)}
-    names = sorted(name for name in sources if weights.get(name) != 0)
+    names = [name for name in sources if weights.get(name) != 0]
+    names.sort(key=lambda name: (-weights.get(name, 1.0), name))
     codes, levels, signs = [], list[float](), []
     for name in names:
         source, attribute = sources[name], problem.profile.get(name)

@@ -3,20 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.ensemble import RandomForestRegressor
 
 from hotwash.analyses.threat.assembly import Assembly
 from hotwash.analyses.threat.methods import METHODS, cross_validate
-from hotwash.analyses.threat.problem import Problem
+from hotwash.analyses.threat.problem import Problem, Split
 from hotwash.learning.encoder import Dense
-from hotwash.learning.grown_trees.bins import Bins
-from hotwash.learning.grown_trees.ensemble import Ensemble, Plan
 from hotwash.learning.threads import on_cores
 from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import Array, FloatArray
 
 FOREST = "random forest"
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 10_000, 200_000
-_GROVES, _GROVE_TREES = 5, 20
+_FOREST_TREES = 30
 
 
 @dataclass(frozen=True)
@@ -50,24 +49,20 @@ def compare(problem: Problem, progress: Progress) -> Comparison:
 
 
 def forest_scores(problem: Problem, progress: Progress) -> FloatArray:
-    """Held-out scores of Breiman's forest, with scikit-learn's defaults: 100 trees, fully grown."""
+    """Held-out scores of scikit-learn's random forest, with a column for each category."""
     order = np.argsort([feature.name for feature in problem.features])
-    words = [at for at, index in enumerate(order) if problem.features[index].words]
-    bins, centre = Bins.of(problem.matrix[:, order], words), np.median(problem.target)
+    dense = Dense([problem.features[at] for at in order])(problem.matrix[:, order])
+    centre = np.median(problem.target)
     scale = np.abs(problem.target - centre).max() or 1.0
     target = (problem.target - centre) / scale
-    plan = Plan(len(problem), 1 / (_GROVES * _GROVE_TREES), penalty=0.0, forest=True)
 
-    def grove(at: tuple[int, ...]) -> FloatArray:
-        (train, test), seed = problem.folds.splits[at[1]], _GROVES * problem.params.seed + at[0]
-        # One word against the rest is the split that a column for each word would give.
-        ensemble = Ensemble(bins, target, train, test, plan, seed, most_in_sets=0)
-        return ensemble.grow(_GROVE_TREES)[-1]
+    def held_out(split: Split) -> FloatArray:
+        train, test = split
+        forest = RandomForestRegressor(_FOREST_TREES, random_state=problem.params.seed)
+        return forest.fit(dense[train], target[train]).predict(dense[test])
 
-    # A few trees at a time bound the memory, and give every core a share of a single split.
-    places = np.ndindex(_GROVES, len(problem.folds))
-    sums = np.concatenate(on_cores(grove, places, progress, f"Testing a {FOREST}"))
-    return centre + scale * sums.reshape(_GROVES, -1).sum(axis=0)
+    scores = on_cores(held_out, problem.folds.splits, progress, f"Testing a {FOREST}")
+    return centre + scale * np.concatenate(scores)
 
 
 def _titled(progress: Progress, title: str) -> Progress:

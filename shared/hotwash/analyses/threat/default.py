@@ -10,14 +10,14 @@ import numpy as np
 
 from hotwash.analyses.threat.assembly import Part, Recipe
 from hotwash.analyses.threat.boosted import Boosted
-from hotwash.analyses.threat.coded import code_attributes
+from hotwash.analyses.threat.coded import Coded, code_attributes
 from hotwash.analyses.threat.imitation import imitation
 from hotwash.analyses.threat.links import best_link
 from hotwash.analyses.threat.predictor.coding import LOG, RAW, Code
 from hotwash.analyses.threat.problem import Problem, scenarios
 from hotwash.analyses.threat.smooth import smooth
 from hotwash.analyses.threat.strays import without_strays
-from hotwash.learning.grown_trees.ensemble import Plan
+from hotwash.learning.boosting import TreeSettings
 from hotwash.schemas.arrays import FloatArray
 
 _SKEWED = 0.5
@@ -32,23 +32,37 @@ def recipe(problem: Problem) -> Recipe:
     parts: dict[str, Part] = {"Gaussian process": smooth}
     if coded.signs.any():
         parts = {"trees that imitate a Gaussian process": imitation}
-    parts |= tree_parts(scenarios(problem.groups))
+    parts |= tree_parts(scenarios(problem.groups), coded)
     return Recipe(problem, coded, best_link(coded, problem.target), parts)
 
 
-def tree_parts(rows: int) -> dict[str, Part]:
+def tree_parts(rows: int, coded: Coded) -> dict[str, Part]:
     """More rows support deeper trees."""
+    categories = max(len(feature.words) for feature in coded.features)
+    common = TreeSettings(max_bin=int(np.clip(2560 // len(coded.features), 32, 256)))
+    if categories > rows // _ROWS_PER_WORD:
+        common = replace(common, max_cat_to_onehot=categories + 1)
     if rows < 200:
-        rate, shallow, plain = 0.1, 3, Plan(3, 0.1, row_share=0.8, penalty=0.3)
+        rate, shallow = 0.1, 3
+        plain = replace(common, max_depth=3, learning_rate=0.1, subsample=0.8, reg_lambda=0.3)
     else:
         rate, shallow, deep = (0.15, 3, 6) if rows < 5000 else (0.1, 6, 8)
-        plain = Plan(deep, rate, row_share=0.8, column_share=0.6)
-    based = Plan(shallow, rate, row_share=0.7, column_share=0.7, least_rows=2)
-    limits = {"patience": 25, "most_trees": 200 if rows < 200 else 1500}
-    limits["most_in_sets"] = rows // _ROWS_PER_WORD
+        plain = replace(
+            common, max_depth=deep, learning_rate=rate, subsample=0.8, colsample_bynode=0.6
+        )
+    based = replace(
+        common,
+        max_depth=shallow,
+        learning_rate=rate,
+        subsample=0.7,
+        colsample_bynode=0.7,
+        min_child_weight=2,
+        max_bin=min(64, common.max_bin),
+    )
+    most = 200 if rows < 200 else 1500
     return {
-        "trees on a linear base": Boosted(based, True, **limits, least_gain=rate / 50),
-        "trees": Boosted(plain, False, **limits, least_gain=rate / 50),
+        "trees on a linear base": Boosted(based, True, most, min_gain=rate / 50, trees_per_check=5),
+        "trees": Boosted(plain, False, most, min_gain=rate / 50, trees_per_check=5),
     }
 
 

@@ -10,13 +10,13 @@ from hotwash.analyses.threat.coded import Coded
 from hotwash.analyses.threat.predictor.blend import Blend
 from hotwash.analyses.threat.problem import Folds
 from hotwash.analyses.threat.smooth import smooth
-from hotwash.learning.grown_trees.ensemble import Plan
+from hotwash.learning.boosting import TreeSettings
 from hotwash.learning.threads import on_cores
 from hotwash.progress import Progress, silent, stage
 from hotwash.schemas.arrays import FloatArray, IntArray
 
 _ROWS, _TREES, _SWAPPED = 2000, 200, 0.5
-_PUPIL = Boosted(Plan(depth=3, rate=0.15), True, _TREES, _TREES)
+_PUPIL = Boosted(TreeSettings(3, 0.15), True, _TREES)
 
 
 def imitation(

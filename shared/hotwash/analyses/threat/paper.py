@@ -10,11 +10,11 @@ from hotwash.analyses.threat.coded import code_attributes
 from hotwash.analyses.threat.links import fitted_link
 from hotwash.analyses.threat.predictor.coding import NINE_LEVELS, Code
 from hotwash.analyses.threat.problem import Problem
-from hotwash.learning.grown_trees.ensemble import Plan
+from hotwash.learning.boosting import TreeSettings
 from hotwash.schemas.features import fold_word
 
 FAVOURED = {"type": 2.0, "speed": 2.0}
-TREES = Boosted(Plan(depth=4, rate=0.1), linear_start=True, patience=50, most_trees=1000)
+TREES = Boosted(TreeSettings(4, 0.1, max_bin=64), linear_base=True, patience=50, max_trees=1000)
 
 
 def recipe(problem: Problem) -> Recipe:
