@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -14,16 +15,18 @@ from hypothesis import strategies as st
 
 import hotwash
 from hotwash.analyses.model_file import FORMAT_VERSION, KINDS, from_bytes
+from hotwash.cli.main import main
 from hotwash.errors import DamagedModel, InvalidInput
 from hotwash.serving.readiness import is_ready
 from hotwash.store.backup import restore
 from hotwash.store.database import Database
 from hotwash.tables.matrix import to_matrix
 from tests.servers import eventually
-from tests.stored.make import answers
+from tests.stored.make import answers, half_done
 from tests.suite.processes import Services
 
 FOLDERS = sorted(file.parent for file in Path(__file__).parent.glob("*/expected.json"))
+MODELS = [file for folder in FOLDERS for file in sorted(folder.glob("*.hw"))]
 each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -45,12 +48,11 @@ def packed(members):
     return file.getvalue()
 
 
-@each_folder
-@each_kind
-def test_a_stored_model_gives_the_answers_that_it_gave(folder, kind):
-    stored = expected(folder)
-    predictions = hotwash.load(folder / f"{kind}.hw").predict(pl.DataFrame(stored["rows"]))
-    assert np.ravel(predictions).tolist() == pytest.approx(stored["predictions"][kind], rel=1e-4)
+@pytest.mark.parametrize("file", MODELS, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_a_stored_model_gives_the_answers_that_it_gave(file):
+    stored = expected(file.parent)
+    predictions = np.ravel(hotwash.load(file).predict(pl.DataFrame(stored["rows"]))).tolist()
+    assert predictions == pytest.approx(stored["predictions"][file.stem], rel=1e-4)
 
 
 @each_folder
@@ -61,6 +63,39 @@ def test_a_stored_suite_opens_whole(folder, database_url, tmp_path):
         services.start("orchestrator")
         eventually(lambda: is_ready(services.url))
         assert answers(services.client()) == expected(folder)["suite"]
+
+
+def test_a_half_done_campaign_goes_on_to_its_end(tmp_path):
+    folder = FOLDERS[-1]
+    stored = expected(folder)["half_done"]
+    database_url = f"sqlite:///{tmp_path}/hotwash.db"
+    with closing(Database(database_url)) as db:
+        restore(folder / "backup.db", db)
+    with closing(Services(tmp_path, database_url, f"filesystem://{tmp_path}/broker")) as services:
+        services.start("orchestrator")
+        services.start("trainer")
+        eventually(lambda: is_ready(services.url))
+        client = services.client()
+        assert half_done(client) == stored
+
+        row = client.next_run("half-done").row
+        assert row not in [answer["row"] for answer in stored["answers"]]
+        client.answer("half-done", row, True)
+        report = client.report(client.wait(client.finish_campaign("half-done").id))
+        assert report.by_experts == stored["labeled"] + 1
+
+
+def test_a_stored_answers_file_carries_on(tmp_path, monkeypatch, capsys):
+    for file in FOLDERS[-1].glob("tracks.csv*"):
+        shutil.copy(file, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("1\n"))
+    given = pl.read_ndjson("tracks.csv.answers.jsonl").select("row", "label").rows()
+    with pytest.raises(SystemExit):
+        main(["label", "tracks.csv", "--json", "--out", "out.csv"])
+    assert json.loads(capsys.readouterr().out)["by_experts"] == len(given) + 1 == 9
+    labeled = pl.read_csv("out.csv").with_row_index("place").filter(source="expert")
+    assert set(given) < set(labeled.select("place", "label").rows())
 
 
 def test_a_model_from_a_newer_release_is_refused_by_name():
