@@ -8,7 +8,8 @@ from numba import from_dtype, njit, typeof, types
 from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
 
-_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+_SINGLE = np.dtype(np.float32)
+_DOUBLE = np.dtype(np.float64)
 
 inner_kernel = njit(error_model="numpy", no_cpython_wrapper=True)
 """Compiles a function that only other kernels call. Their disk cache holds it too.
@@ -23,15 +24,17 @@ class Bound:
 
     Numba works out every argument's type on every call, which takes longer than scoring a row.
     This does it once and then enters the compiled code directly. One compilation serves every
-    memory layout, so no request ever waits for another. A kernel so quick that widening float32
-    would show asks for a `single` one as well.
+    memory layout, so no request ever waits for another. A matrix is converted to float64, unless
+    it is float32 and `single` is set, which compiles the kernel for that type too.
     """
 
     def __init__(
         self, kernel: Any, width: int, arrays: tuple[Any, ...], single: bool = False
     ) -> None:
         self._dtypes = (_SINGLE, _DOUBLE) if single else (_DOUBLE,)
-        self._kernel, self._width, self._arrays = kernel, int(width), arrays
+        self._kernel = kernel
+        self._width = int(width)
+        self._arrays = arrays
         self._entries: dict[np.dtype[Any], Any] = {}
 
     def __call__(self, matrix: FloatArray) -> Any:
@@ -42,5 +45,6 @@ class Bound:
             if matrix.dtype not in self._dtypes:
                 return self(matrix.astype(_DOUBLE))
             rows = types.Array(from_dtype(matrix.dtype), 2, "A", readonly=True, aligned=False)
-            entry = self._entries[matrix.dtype] = self._kernel.compile((rows, typeof(self._arrays)))
+            entry = self._kernel.compile((rows, typeof(self._arrays)))
+            self._entries[matrix.dtype] = entry
         return entry(matrix, self._arrays)

@@ -14,31 +14,19 @@ import numpy as np
 from hotwash.jit import compiled
 from hotwash.learning.kernels import Bound
 from hotwash.learning.model import require
-from hotwash.learning.trees.subtrees import MOST_NODES, add_trees, pack
-from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
+from hotwash.learning.trees.layout import MOST_NODES, pack
+from hotwash.learning.trees.nodes import Nodes
+from hotwash.learning.trees.subtrees import add_trees
+from hotwash.schemas.arrays import Array, FloatArray
 
 MOST_WORDS = 1 << 16
+"""The most categories in a column. It keeps a split's bitset to about 8 KB."""
 _DAMAGED = "its trees are damaged"
 
 
 @dataclass(frozen=True, eq=False)
-class Trees:
-    """Call it on a matrix for each row's sum. Most arrays have one entry for each node."""
-
-    base: FloatArray
-    """One number, which every sum starts from."""
-    roots: IntArray
-    left: IntArray
-    """-1 at a leaf."""
-    right: IntArray
-    feature: IntArray
-    value: FloatArray
-    """A leaf's value, or the least number that goes right."""
-    blank_right: BoolArray
-    word_counts: IntArray
-    """How many of `words` a split on a category takes. Any other node has 0."""
-    words: IntArray
-    """The word codes that go right, node after node. Every other code goes left."""
+class Trees(Nodes):
+    """Call it on a matrix for each row's sum. `Nodes` explains its arrays."""
 
     def __call__(self, matrix: FloatArray) -> FloatArray:
         return self.bound(matrix)
@@ -51,6 +39,7 @@ class Trees:
 
     @cached_property
     def bound(self) -> Bound:
+        """The kernel, tied to these trees."""
         width = self.feature[self.left >= 0].max(initial=-1) + 1
         return Bound(_sums, width, self.packed, single=True)
 
@@ -60,12 +49,13 @@ class Trees:
         return pack(self)
 
     def scaled(self, factor: float) -> Self:
+        """Trees whose sum is `factor` times that of these."""
         value = np.where(self.left < 0, self.value * factor, self.value)
         return replace(self, base=self.base * factor, value=value.astype(np.float32))
 
     @classmethod
     def joined(cls, parts: Sequence["Trees"], base: float = 0.0) -> Self:
-        """The sum of `base` and any number of ensembles."""
+        """Trees whose sum is `base` plus the sums of all `parts`."""
         starts = np.cumsum([0, *(len(part.left) for part in parts)])
 
         def join(name: str, dtype: type) -> Array:
@@ -79,26 +69,29 @@ class Trees:
         return cls(**arrays)
 
     def arrays(self) -> dict[str, Array]:
+        """What a model file holds, and `restore` takes."""
         return {f.name: getattr(self, f.name).astype(_DTYPES[f.name]) for f in fields(self)}
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int) -> Self:
-        """Rebuild the trees of a matrix that has `width` columns."""
+        """Rebuild trees from a file's `arrays`, checked against a matrix of `width` columns."""
         require(all(array.ndim == 1 for array in arrays.values()), _DAMAGED)
         trees = cls(**{name: arrays[name].astype(dtype) for name, dtype in _DTYPES.items()})
-        count, inner = len(trees.left), trees.left >= 0
+        count = len(trees.left)
+        inner = trees.left >= 0
         by_node = (trees.right, trees.feature, trees.value, trees.blank_right, trees.word_counts)
         require(len(trees.base) == 1 and all(len(a) == count for a in by_node), _DAMAGED)
         require(count <= MOST_NODES, f"its trees have more than {MOST_NODES:,} nodes")
+        linked = np.concatenate([trees.roots, trees.left[inner], trees.right[inner]])
         limits = (
-            (np.concatenate([trees.roots, trees.left[inner], trees.right[inner]]), count),
+            (linked, count),
             (trees.feature[inner], width),
             (trees.word_counts, MOST_WORDS),
             (trees.words, MOST_WORDS),
         )
         require(all(((a >= 0) & (a < limit)).all() for a, limit in limits), _DAMAGED)
         # With one parent at most for each node, no walk from a root can loop.
-        require(np.bincount(limits[0][0]).max(initial=0) <= 1, _DAMAGED)
+        require(np.bincount(linked).max(initial=0) <= 1, _DAMAGED)
         require(trees.word_counts.sum() == len(trees.words), _DAMAGED)
         require(np.isfinite(np.append(trees.value[~inner], trees.base)).all(), _DAMAGED)
         return trees
