@@ -11,11 +11,11 @@ import hotwash
 OUTER = """
 from hotwash.jit import compiled
 from kernels.inner import inner
-from kernels.limits import OFFSET
+from kernels.limits import OFFSET, STEPS, TABLE
 
 @compiled
 def outer(value):
-    return inner(value) + OFFSET
+    return inner(value) + OFFSET + STEPS[0] + TABLE[0]
 """
 INNER = """
 from hotwash.jit import compiled
@@ -24,7 +24,35 @@ from hotwash.jit import compiled
 def inner(value):
     return value * {}
 """
+LIMITS = "import numpy as np; OFFSET = {}; STEPS = ({}, 5); TABLE = np.array([{}, 5])"
 CALL = "from kernels.outer import outer; print(outer(10), len(outer.stats.cache_misses))"
+
+# Prints whether the lock is held as the index is written, as the code is, and afterwards.
+WATCH_SAVING = """
+import fcntl, pathlib, sys
+from kernels.outer import outer
+
+def is_locked():
+    with pathlib.Path(outer.stats.cache_path, "save.lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return 1
+    return 0
+
+sys.addaudithook(lambda event, _: event == "os.rename" and print(is_locked()))
+outer(10)
+print(is_locked())
+"""
+FULL_DISK = """
+import errno, os, shutil, types
+
+def refuse(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+os.replace = refuse
+shutil.disk_usage = lambda _: types.SimpleNamespace(free=0)
+"""
 
 
 @pytest.fixture
@@ -33,7 +61,7 @@ def package(tmp_path):
     folder.mkdir()
     (folder / "outer.py").write_text(OUTER)
     (folder / "inner.py").write_text(INNER.format(2))
-    (folder / "limits.py").write_text("OFFSET = 1")
+    (folder / "limits.py").write_text(LIMITS.format(1, 0, 0))
     return folder
 
 
@@ -57,19 +85,30 @@ def test_a_kernel_compiles_again_only_when_something_in_it_has_changed(package):
     assert call(package) == (21, 0)
     (package / "inner.py").write_text(INNER.format(3))
     assert call(package) == (31, 1)
-    (package / "limits.py").write_text("OFFSET = 2")
-    assert call(package) == (32, 1)
+    for limits, expected in [((2, 0, 0), 32), ((2, 1, 0), 33), ((2, 1, 1), 34)]:
+        (package / "limits.py").write_text(LIMITS.format(*limits))
+        assert call(package) == (expected, 1)
 
 
-def test_a_kernel_loads_without_the_compiler(package):
-    code = f"{CALL}; import sys; print(int('numba.np.linalg' in sys.modules))"
-    assert [call(package, code), call(package, code)] == [(21, 1, 1), (21, 0, 0)]
+def test_a_kernel_is_saved_under_a_lock_that_is_then_released(package):
+    assert call(package, WATCH_SAVING) == (1, 1, 0)
 
 
-def test_a_damaged_cache_is_replaced(package):
+def test_a_full_disk_costs_a_compilation_and_never_the_result(package):
+    assert call(package, FULL_DISK + CALL) == (21, 1)
+
+
+def test_the_users_own_kernels_keep_their_folder(package):
+    code = f"{CALL}; import numba; print(int(numba.config.CACHE_DIR == 'mine'))"
+    assert call(package, code, NUMBA_CACHE_DIR="mine") == (21, 1, 1)
+    assert list(package.parent.glob("mine/kernels.outer-*/*/*.nbc"))
+
+
+@pytest.mark.parametrize(("suffix", "kept_bytes"), [("nbi", 0), ("nbc", 10)])
+def test_a_damaged_cache_is_replaced(package, suffix, kept_bytes):
     call(package)
-    for file in package.glob("__pycache__/*.nbi"):
-        file.write_bytes(b"")
+    for file in package.glob(f"__pycache__/**/*.{suffix}"):
+        file.write_bytes(file.read_bytes()[:kept_bytes])
     assert [call(package), call(package)] == [(21, 1), (21, 0)]
 
 

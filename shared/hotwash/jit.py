@@ -1,8 +1,11 @@
 """`@compiled`: a Numba kernel that is compiled once for each version of its source.
 
-Numba's own `cache=True` watches only the kernel's file, so after an upgrade it would run old copies
-of the kernels that this one calls. It also refuses to start where neither the install nor the home
-can be written, and lets two processes file one signature's code under another's.
+It uses Numba's `cache=True`, which by itself has three flaws:
+
+- It watches only the kernel's file, so after an upgrade it would run old copies of the kernels and
+  constants that this one imports. So a module's kernels go in a folder named by a hash of those.
+- It refuses to start where neither the install nor the home can be written, so we pick the folder.
+- Two processes that save at once can file one signature's code under another's, so they take turns.
 """
 
 import hashlib
@@ -10,8 +13,10 @@ import inspect
 import logging
 import os
 import pickle
+import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -19,9 +24,16 @@ from types import ModuleType
 from typing import Any
 
 import numba
-from numba.core import caching
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+import numpy as np
+from numba.core import event
+
+_LEAST_FREE_BYTES = 20_000_000
+"""Numba fails the call whose kernel it can't save, so a disk that is nearly full is passed over."""
+_LOCK_TIMEOUT_S = 10
+"""Saving takes milliseconds, so a process that holds the lock for this long is frozen."""
+
+_setting_folder = threading.Lock()
+_folders_in_use: set[Path] = set()
 
 log = logging.getLogger(__name__)
 
@@ -29,17 +41,22 @@ log = logging.getLogger(__name__)
 def compiled(
     function: Callable[..., Any] | None = None, /, ahead: Sequence[str] = (), **options: Any
 ) -> Any:
-    """`numba.njit` with the given options, free of the GIL and kept on disk.
+    """`numba.njit` on `function` with the given `options`, free of the GIL and kept on disk.
 
-    Where the data picks a kernel's types, `ahead` lists them all, so that no later table compiles.
+    Where the data picks a kernel's types, `ahead` lists all its signatures, so that no later table
+    compiles. Use it as `@compiled` or as `@compiled(fastmath=True)`.
     """
     if function is None:
         return partial(compiled, ahead=ahead, **options)
-    kernel = numba.njit(nogil=True, **options)(function)
-    try:
-        kernel._cache = _Cache(function)
-    except RuntimeError:
-        _warn_of_no_folder()
+    folder = _cache_folder(inspect.getmodule(function))
+    # Numba reads this setting as it decorates. The user's own kernels keep the user's folder.
+    with _setting_folder:
+        usual_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(folder or "")
+        try:
+            kernel = numba.njit(nogil=True, cache=folder is not None, **options)(function)
+        finally:
+            numba.config.CACHE_DIR = usual_folder
     kernel.ahead = ahead
     for signature in ahead:
         kernel.compile(signature)
@@ -47,8 +64,58 @@ def compiled(
 
 
 def start_runtime() -> None:
-    """Set up what every kernel needs. A server calls this early, so that no request waits."""
-    rtsys.initialize(cpu_target.target_context)
+    """Have Numba set itself up now, so that a server's first request does not wait for it."""
+    compiled(_nothing)()
+
+
+def _nothing() -> None:
+    pass
+
+
+@cache
+def _cache_folder(module: ModuleType) -> Path | None:
+    """The folder for this version of a module's kernels, in the first place that can hold it."""
+    name = f"{module.__name__}-{_fingerprint(module)}"
+    for place in _places(module):
+        folder = place / name
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > _LEAST_FREE_BYTES:
+                _remove_damaged_files(folder)
+                _folders_in_use.add(folder)
+                return folder
+    _warn_of_no_folder()
+    return None
+
+
+def _places(module: ModuleType) -> Iterator[Path]:
+    """Numba's own three places, and then one for a container whose only writable folder is /tmp."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen).absolute()
+    yield Path(inspect.getfile(module)).absolute().with_name("__pycache__")
+    with suppress(RuntimeError):
+        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "numba")
+    with suppress(OSError):
+        private = Path(tempfile.gettempdir(), f"hotwash-kernels-{os.getuid()}")
+        private.mkdir(mode=0o700, exist_ok=True)
+        # What lies there is run, so nobody else may have put it there.
+        status = private.lstat()
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            yield private
+
+
+def _remove_damaged_files(folder: Path) -> None:
+    """A power cut can leave a file cut short. Each is a pickle, whose last byte is known."""
+    for path in folder.glob("*/*.nb[ic]"):
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 1))
+            if file.read(1) != pickle.STOP:
+                path.unlink(missing_ok=True)
+
+
+@cache
+def _warn_of_no_folder() -> None:
+    log.warning("No folder can be written, so each start compiles again; set NUMBA_CACHE_DIR.")
 
 
 @cache
@@ -57,13 +124,13 @@ def _fingerprint(module: ModuleType) -> str:
     digest = hashlib.sha256(numba.__version__.encode())
     for file in (__file__, inspect.getfile(module)):
         digest.update(Path(file).read_bytes())
-    for value in vars(module).values():
-        if isinstance(value, int | float):
-            digest.update(repr(value).encode())
-        elif _may_be_compiled_in(value):
+    for name, value in list(vars(module).items()):
+        if _may_be_compiled_in(value):
             home = inspect.getmodule(value)
             if home and home is not module and _package(home) == _package(module):
                 digest.update(_fingerprint(home).encode())
+        elif not name.startswith("__"):
+            digest.update(_constant_bytes(value))
     return digest.hexdigest()[:16]
 
 
@@ -76,58 +143,49 @@ def _may_be_compiled_in(value: object) -> bool:
     return type(value).__module__.startswith("numba.")
 
 
+def _constant_bytes(value: object) -> bytes:
+    """A global that Numba would freeze into a kernel, or nothing for any other."""
+    if isinstance(value, tuple):
+        return b"(%b)" % b",".join(map(_constant_bytes, value))
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return repr((value.dtype, value.shape)).encode() + value.tobytes()
+    if isinstance(value, int | float | complex | str | bytes | np.generic):
+        return repr(value).encode()
+    return b""
+
+
 def _package(module: ModuleType) -> str:
     return module.__name__.partition(".")[0]
 
 
-@cache
-def _warn_of_no_folder() -> None:
-    log.warning("No folder can be written, so each start compiles again; set NUMBA_CACHE_DIR.")
+class _SaveLock(event.Listener, threading.local):
+    """Holds a file lock while Numba saves one of our kernels.
 
+    Numba saves between the end of a compilation and its next release of the compiler's lock.
+    """
 
-class _TemporaryFolder(caching.InTreeCacheLocator):
-    """Where kernels go when the install and the home are both read-only, as in many containers."""
+    held: Any = None
 
-    def get_cache_path(self) -> str:
-        return str(Path(tempfile.gettempdir(), f"hotwash-kernels-{os.getuid()}"))
+    def on_start(self, _: event.Event) -> None:
+        pass
 
-    def ensure_cache_path(self) -> None:
-        folder = Path(self.get_cache_path())
-        folder.mkdir(mode=0o700, exist_ok=True)
-        # What lies there is run, so nobody else may have put it there.
-        found = folder.lstat()
-        if found.st_uid != os.getuid() or found.st_mode & 0o077:
-            raise PermissionError(folder)
+    def on_end(self, ended: event.Event) -> None:
+        if self.held is not None:
+            self.held.release()
+            self.held = None
+        if ended.kind != "numba:compile":
+            return
+        path = Path(ended.data["dispatcher"].stats.cache_path or "")
+        if path.parent in _folders_in_use:
+            # Only a process that compiles needs this import.
+            from filelock import FileLock
 
-
-class _Files(caching.CompileResultCacheImpl):
-    _locator_classes = (*caching.CacheImpl._locator_classes, _TemporaryFolder)
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._version = _fingerprint(inspect.getmodule(function))
-        super().__init__(function)
-
-    def get_filename_base(self, fullname: str, abiflags: str) -> str:
-        return super().get_filename_base(f"{fullname}-{self._version}", abiflags)
-
-
-class _Cache(caching.FunctionCache):
-    """A damaged file or a full disk costs a compilation, and never the result."""
-
-    _impl_class = _Files
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own also sets up the whole compiler, which takes five times as long.
-        start_runtime()
-        try:
-            return self._load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):
             with suppress(OSError):
-                self.flush()
-            return None
+                lock = FileLock(path / "save.lock", timeout=_LOCK_TIMEOUT_S)
+                lock.acquire()
+                self.held = lock
 
-    def save_overload(self, signature: Any, code: Any) -> None:
-        from filelock import FileLock
 
-        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock"), timeout=10):
-            super().save_overload(signature, code)
+_save_lock = _SaveLock()
+event.register("numba:compile", _save_lock)
+event.register("numba:compiler_lock", _save_lock)
