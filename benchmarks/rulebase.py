@@ -18,9 +18,9 @@ import polars as pl
 from benchmarks.harness import arguments, print_table, side_by_side
 from benchmarks.rulebase_peers import LEARNERS
 from hotwash import RuleClassifier
-from hotwash.analyses.rulebase.boltzmann import train_boltzmann_machine
-from hotwash.analyses.rulebase.idc import grow_tree
-from hotwash.analyses.rulebase.learning import examples_of
+from hotwash.analyses.rulebase.fitting import examples_of
+from hotwash.analyses.rulebase.paper.boltzmann import train_boltzmann_machine
+from hotwash.analyses.rulebase.paper.tree import grow_tree
 from hotwash.learning.folds import assign_folds
 from hotwash.schemas.rulebase import MOST_RULES, ClassifyParams
 from hotwash.tables.selection import select

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hotwash.analyses.rulebase.conditions import EXTRA_WORD
-from hotwash.analyses.rulebase.ordered import Classes, Outcome
+from hotwash.analyses.rulebase.default.conditions import EXTRA_TERM_COST
+from hotwash.analyses.rulebase.default.ordered import Classes, Outcome
+from hotwash.analyses.rulebase.default.search import BeamSearch
 from hotwash.analyses.rulebase.rounding import cut_between
-from hotwash.analyses.rulebase.search import Searcher
 from hotwash.learning.packing import pack
 
 finite = st.floats(-3e38, 3e38)
@@ -19,15 +19,15 @@ finite = st.floats(-3e38, 3e38)
 def test_one_condition_is_the_best_of_all(seed, is_category):
     rng = np.random.default_rng(seed)
     codes, gains = rng.integers(0, 6, (60, 1), dtype=np.uint8), rng.normal(size=60)
-    searcher = Searcher(codes, np.array([6]), np.array([is_category]), 1)
+    search = BeamSearch(codes, np.array([6]), np.array([is_category]), 1)
     worths = []
     for mask in map(np.array, product([False, True], repeat=6)):
         named = (mask[2:] != mask[1]).sum() if is_category else np.diff(mask[1:]).sum()
         if mask.any() and not mask.all() and (is_category or named <= 1):
-            cost = 1 + EXTRA_WORD * max(named + mask[0] - 1, 0)
+            cost = 1 + EXTRA_TERM_COST * max(named + mask[0] - 1, 0)
             worths.append(gains[mask[codes[:, 0]]].sum() - 0.7 * cost)
-    found = searcher.best(gains, 0.7)
-    worth = gains[searcher.cover(found)].sum() - 0.7 * found["cost"].sum()
+    found = search.best(gains, 0.7)
+    worth = gains[search.cover(found)].sum() - 0.7 * found["cost"].sum()
     assert max(worth, 0) == pytest.approx(max(*worths, 0))
 
 

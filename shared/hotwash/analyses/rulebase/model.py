@@ -16,15 +16,21 @@ from hotwash.schemas.base import Label
 from hotwash.schemas.features import Feature, fold_word
 from hotwash.schemas.rulebase import NUMBER_OPS, WORD_OPS, Condition, Rule, RuleFile
 
-# A number passes from `low` to `high`. A word passes if its flag is set: the column's `flags`
-# flags begin at `start`, with the one for unseen words.
+# The kernel reads three flat arrays, so that scoring a row makes no Python call:
+#
+#     tests    | rule 0 | rule 0 | rule 1 | ...     one record for each condition, in order
+#     ends     | 2 | 3 | ...                        where each rule's tests end
+#     flags    | unseen | code 0 | code 1 | ...     a stretch for each test of a category
+#
+# A number passes from `low` to `high`. A category passes if its flag is set, among the
+# `flag_count` flags from `start`. A blank passes if `blank` is set.
 _TEST = np.dtype(
     [
         ("column", np.int64),
         ("low", np.float64),
         ("high", np.float64),
         ("start", np.int64),
-        ("flags", np.int64),
+        ("flag_count", np.int64),
         ("blank", np.bool_),
     ],
     align=True,
@@ -32,13 +38,21 @@ _TEST = np.dtype(
 
 
 class RuleBase(Model):
+    """A fitted or hand-edited rule base, checked and compiled.
+
+    Args:
+        file: Its rules, classes and columns, and the paper's Boltzmann machine if it has one.
+    """
+
     kind = "rulebase"
     takes_unseen_words = True
 
     def __init__(self, file: RuleFile) -> None:
         self.file = file
-        self.features, self.targets = file.columns, [file.target]
-        self.rules, self.classes = file.rules, file.classes
+        self.features = file.columns
+        self.targets = [file.target]
+        self.rules = file.rules
+        self.classes = file.classes
         self.units = {feature.name: feature.unit for feature in self.features if feature.unit}
         readable = list(self.features)
         self._coarse = None
@@ -56,7 +70,7 @@ class RuleBase(Model):
         return RuleBase, (self.file,)
 
     def fired(self, matrix: FloatArray) -> IntArray:
-        """The position, from 0, of the rule that decides each row."""
+        """The position, from 0, of the rule that decides each row of `matrix`."""
         return self._match(self._coarse.appended(matrix) if self._coarse else matrix)
 
     def outputs(self, matrix: FloatArray) -> dict[str, Array]:
@@ -64,7 +78,10 @@ class RuleBase(Model):
         return {"label": self._labels[fired], "rule": fired + 1}
 
     def measured(self, matrix: FloatArray, truth: IntArray) -> "RuleBase":
-        """The same rules, with their figures on these rows. `truth` is positions in `classes`."""
+        """The same rules, with their figures on the rows of `matrix`.
+
+        `truth` is each row's class, as a position in `classes`.
+        """
         fired = self.fired(matrix)
         decided = np.bincount(fired, minlength=len(self.rules)).tolist()
         right = np.bincount(fired, self.rule_classes[fired] == truth, len(self.rules)).tolist()
@@ -109,6 +126,7 @@ def _rule_classes(rules: Sequence[Rule], classes: Sequence[Label]) -> IntArray:
 
 
 def _compile(rules: Sequence[Rule], features: Sequence[Feature]) -> tuple[Array, BoolArray]:
+    """The arrays `tests` and `flags`."""
     columns = {feature.name: index for index, feature in enumerate(features)}
     if len(columns) < len(features):
         raise InvalidInput("Two of the rule base's columns have the same name; remove one.")
@@ -121,10 +139,10 @@ def _compile(rules: Sequence[Rule], features: Sequence[Feature]) -> tuple[Array,
                 raise UnknownColumn(condition.column, columns)
             column = columns[condition.column]
             _check_condition(condition, features[column], codes(column), number)
-            own = _word_flags(condition, features[column], codes(column))
+            own_flags = _category_flags(condition, features[column], codes(column))
             blank = condition.or_blank or condition.op == "blank"
-            tests.append((column, *_interval(condition), len(flags), len(own), blank))
-            flags += own
+            tests.append((column, *_interval(condition), len(flags), len(own_flags), blank))
+            flags += own_flags
     return np.array(tests, dtype=_TEST), np.array(flags, dtype=np.bool_)
 
 
@@ -146,6 +164,7 @@ def _check_condition(
 
 
 def _interval(condition: Condition) -> tuple[float, float]:
+    """The closed interval of the numbers that meet the condition."""
     cut = condition.value
     if not isinstance(cut, float):
         return (np.inf, -np.inf) if condition.op == "blank" else (-np.inf, np.inf)
@@ -154,7 +173,7 @@ def _interval(condition: Condition) -> tuple[float, float]:
     return cut if condition.op == ">=" else float(np.nextafter(cut, np.inf)), np.inf
 
 
-def _word_flags(condition: Condition, feature: Feature, codes: dict[str, float]) -> bytearray:
+def _category_flags(condition: Condition, feature: Feature, codes: dict[str, float]) -> bytearray:
     if not condition.words:
         return bytearray()
     flags = bytearray([condition.op == "not in"]) * (len(feature.words) + 1)
@@ -169,14 +188,16 @@ def _first_match(matrix: FloatArray, arrays: tuple[Array, BoolArray, IntArray]) 
     tests, flags, ends = arrays
     fired = np.empty(len(matrix), dtype=np.int64)
     for row in range(len(matrix)):
-        rule = index = 0
+        rule = 0
+        index = 0
         while index < ends[rule]:
             test = tests[index]
             value = matrix[row, test.column]
             if np.isnan(value):
                 holds = test.blank
-            elif test.flags:
-                holds = flags[test.start + (int(value) + 1 if 0 <= value < test.flags - 1 else 0)]
+            elif test.flag_count:
+                is_seen = 0 <= value < test.flag_count - 1
+                holds = flags[test.start + (int(value) + 1 if is_seen else 0)]
             else:
                 holds = test.low <= value <= test.high
             if holds:

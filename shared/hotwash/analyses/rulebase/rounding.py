@@ -3,6 +3,9 @@
 import math
 from decimal import Decimal
 
+_MAX_DIGITS = 17
+"""This many significant digits tell any two doubles apart."""
+
 
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` to `high`, and of those the most central."""
@@ -10,7 +13,7 @@ def roundest(low: float, high: float) -> float:
         return 0.0
     middle = low / 2 + high / 2
     coarsest = -math.floor(math.log10(max(abs(low), abs(high)))) - 1
-    for digits in range(coarsest, coarsest + 18):
+    for digits in range(coarsest, coarsest + _MAX_DIGITS + 1):
         if low <= (cut := round(middle, digits)) <= high:
             return cut
     return low
@@ -21,7 +24,9 @@ def cut_between(below: float, above: float) -> float:
 
     It lies in the middle half of the gap, unless that takes more decimals than the values have.
     """
-    below, above = float(below), float(above)
+    below = float(below)
+    above = float(above)
+    # Dividing first keeps the difference from overflowing.
     margin = above / 4 - below / 4
     cut = roundest(below + margin, above - margin)
     finer = _decimals(cut) > max(_decimals(below), _decimals(above))

@@ -5,6 +5,7 @@ from hotwash.schemas.rulebase import READING, ClassifyReport, FirstLayer
 
 
 def view(report: ClassifyReport) -> list[Block]:
+    """The blocks that show `report`, in a terminal or a browser."""
     labels = [str(result.label) for result in report.classes]
     rules = [
         [

@@ -12,6 +12,7 @@ from hotwash.schemas.rulebase import READING, Rule, RuleFile, shown
 
 
 def to_text(base: RuleBase) -> str:
+    """The rules of `base` as numbered sentences, each with its rows and precision."""
     lines = [f"Rules for {shown(base.targets[0])}. {READING}"]
     if base.file.coarse:
         lines.append(f"{shown(base.file.coarse.column)} comes from the model's Boltzmann machine.")
@@ -30,7 +31,7 @@ def _figures(rule: Rule) -> str:
 
 
 def to_json(base: RuleBase) -> str:
-    """The rules come first, with one condition on each line."""
+    """`base` as JSON to edit. The rules come first, with one condition on each line."""
     file = base.file.model_copy(update={"measured": _digest(base.rules)})
     fields = {"format": file.format} | file.model_dump(exclude_defaults=True)
     return _laid_out(fields, "") + "\n"
@@ -40,12 +41,14 @@ def _laid_out(value: Any, indent: str) -> str:
     """JSON in which only lists of objects, and the objects around them, take several lines."""
     inner = indent + "  "
     if _is_object_list(value):
-        parts, ends = [_laid_out(item, inner) for item in value], "[]"
+        parts = [_laid_out(item, inner) for item in value]
+        brackets = "[]"
     elif isinstance(value, dict) and any(map(_is_object_list, value.values())):
-        parts, ends = [f'"{key}": {_laid_out(item, inner)}' for key, item in value.items()], "{}"
+        parts = [f'"{key}": {_laid_out(item, inner)}' for key, item in value.items()]
+        brackets = "{}"
     else:
         return json.dumps(value, ensure_ascii=False)
-    return f"{ends[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{ends[1]}"
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{brackets[1]}"
 
 
 def _is_object_list(value: Any) -> bool:
@@ -53,7 +56,7 @@ def _is_object_list(value: Any) -> bool:
 
 
 def from_json(data: bytes) -> RuleBase:
-    """Read a rule base that `to_json` wrote, and that an analyst may have edited."""
+    """Read the `data` that `to_json` wrote, and that an analyst may have edited."""
     try:
         fields = json.loads(data)
         # JSON can spell half of a surrogate pair, which no file or database could then hold.
@@ -86,5 +89,6 @@ def _read_rule(fields: object, number: int) -> Rule:
 
 
 def _digest(rules: Sequence[Rule]) -> str:
+    """Tells whether the rules were edited since their figures were measured."""
     text = json.dumps([rule.model_dump() for rule in rules])
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -13,7 +13,7 @@ _STORED_BOOLEANS = {"true": "1", "false": "0"}
 
 
 def to_sql(base: RuleBase, rule_numbers: bool = False) -> str:
-    """An expression for each row's label or, with `rule_numbers`, for the rule that decides it."""
+    """An expression for the label that `base` gives or, with `rule_numbers`, for its rule."""
     features = {feature.name: feature for feature in base.features}
     if any(c.column not in features for rule in base.rules for c in rule.conditions):
         raise InvalidInput(

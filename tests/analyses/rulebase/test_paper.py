@@ -5,9 +5,9 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.tree import DecisionTreeClassifier
 
 from hotwash import RuleClassifier
-from hotwash.analyses.rulebase.boltzmann import capped_sigmoid
 from hotwash.analyses.rulebase.examples import Examples
-from hotwash.analyses.rulebase.idc import grow_tree, information_entropy, reverse_entropy
+from hotwash.analyses.rulebase.paper.boltzmann import capped_sigmoid
+from hotwash.analyses.rulebase.paper.tree import grow_tree, information_entropy, reverse_entropy
 from hotwash.analyses.rulebase.predictor.coarse import min_max_scale
 from hotwash.api.analyses import analyse
 from hotwash.schemas.features import Feature

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from xgboost import XGBClassifier
 
+from hotwash.analyses.rulebase.baseline import boosted_classes
 from hotwash.analyses.rulebase.examples import Examples
-from hotwash.analyses.rulebase.yardstick import boosted_classes
 from hotwash.schemas.features import Feature
 
 FEATURES = [
@@ -24,7 +24,7 @@ def parted(classes, weights):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_it_is_as_accurate_as_xgboost(classes):
+def test_it_is_as_accurate_as_xgboost_at_its_own_defaults(classes):
     training, held = parted(classes, [1.0] * classes)
     peer = XGBClassifier(
         n_estimators=60, n_jobs=1, feature_types=[*"qqqqc"], enable_categorical=True

@@ -5,7 +5,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.model_selection import cross_val_score
 
 from hotwash import HotwashError, RuleClassifier
-from hotwash.analyses.rulebase import rulelist
+from hotwash.analyses.rulebase import default
 
 
 def uniform(rows, columns, seed=0):
@@ -115,7 +115,7 @@ def test_words_beyond_the_bins_are_never_named():
 
 
 def test_a_sampled_table_gets_its_cuts_from_every_row(monkeypatch):
-    monkeypatch.setattr(rulelist, "_MOST_ROWS", 500)
+    monkeypatch.setattr(default, "_MAX_ROWS", 500)
     x = np.random.default_rng(0).integers(0, 5000, (30_000, 2))
     y = np.where(x[:, 1] > 4989, "rare", np.where(x[:, 0] > 3137, "far", "near"))
     model = RuleClassifier().fit(x, y)
