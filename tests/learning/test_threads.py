@@ -1,4 +1,9 @@
+import os
+import re
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -17,6 +22,22 @@ def test_the_limit_holds_until_its_last_user_leaves_and_then_is_lifted():
             assert one_blas_thread(blas_threads)() == {1}
             assert blas_threads() == {1}
         assert blas_threads() == {2}
+
+
+MEET = """
+from threading import Barrier
+from hotwash.learning.threads import on_cores, together
+
+barrier = Barrier(2, timeout=20)
+on_cores(lambda _: barrier.wait(), range(2))
+together([lambda _: barrier.wait()] * 2, lambda *_: None)
+"""
+
+
+def test_the_pools_run_two_tasks_at_once_under_the_test_scripts_settings():
+    script = (Path(__file__).parents[2] / "scripts" / "test").read_text()
+    limits = dict(re.findall(r"(\w+_NUM_THREADS)=(\d+)", script))
+    subprocess.run([sys.executable, "-c", MEET], env=os.environ | limits, check=True)
 
 
 def test_tasks_that_run_together_keep_their_order_and_stop_when_the_caller_is_interrupted():

@@ -24,15 +24,31 @@ def _blas(with_scipy: bool = False) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-CORES = min(8, max((pool["num_threads"] for pool in _blas().info()), default=os.cpu_count() or 1))
-"""As many as BLAS would take, so that a limit set for it holds here too."""
+_MOST_CORES = 8
+"""An analysis has about this many folds to run at once, and each running task holds memory."""
+_PROGRESS_EVERY_S = 0.2
+"""Often enough for a progress bar to look alive."""
+
+
+def _cores() -> int:
+    """What `OMP_NUM_THREADS` asks for, or else as many as BLAS would take."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        return int(asked)
+    return max((pool["num_threads"] for pool in _blas().info()), default=os.cpu_count() or 1)
+
+
+CORES = min(_MOST_CORES, _cores())
+"""How many threads the analyses' pools have."""
 
 
 class _OneBlasThread(ContextDecorator):
     """The limit is the whole process's, so it holds until the last thread that wants it leaves."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
@@ -54,7 +70,10 @@ one_blas_thread = _OneBlasThread()
 def on_cores[T, R](
     work: Callable[[T], R], items: Iterable[T], progress: Progress = silent, step: str = ""
 ) -> list[R]:
-    """`work` for each item, in order. Only the calling thread reports progress."""
+    """The result of `work` for each of `items`, in order.
+
+    The calling thread tells `progress` the share that is done, under the name `step`.
+    """
     items = list(items)
     results: list[R] = []
     pool = ThreadPoolExecutor(CORES)
@@ -70,8 +89,13 @@ def on_cores[T, R](
 
 
 def together[R](tasks: Sequence[Callable[[Progress], R]], progress: Progress) -> list[R]:
-    """Run a few long tasks at once. If the caller is interrupted, each stops at its next report."""
-    reports, stop = [(0.0, "")] * len(tasks), threading.Event()
+    """The results of a few long `tasks`, run at once. Each is given a `Progress` of its own.
+
+    The calling thread tells `progress` their mean share. If it is interrupted, each task stops at
+    its next report.
+    """
+    reports = [(0.0, "")] * len(tasks)
+    stop = threading.Event()
 
     def note(task: int, share: float, step: str) -> None:
         if stop.is_set():
@@ -81,7 +105,7 @@ def together[R](tasks: Sequence[Callable[[Progress], R]], progress: Progress) ->
     with one_blas_thread, ThreadPoolExecutor(CORES) as pool:
         try:
             futures = [pool.submit(task, partial(note, at)) for at, task in enumerate(tasks)]
-            while wait(futures, timeout=0.2).not_done:
+            while wait(futures, timeout=_PROGRESS_EVERY_S).not_done:
                 shares = [1.0 if f.done() else r[0] for f, r in zip(futures, reports, strict=True)]
                 progress(sum(shares) / len(tasks), max(reports)[1])
             return [future.result() for future in futures]
