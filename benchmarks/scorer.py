@@ -3,6 +3,7 @@
 cpu       server CPU for each request, beside plain FastAPI routes that call XGBoost
 latency   2,000 one-track requests a second: alone, beside batches, and beside a training job
 memory    ten models in memory, CPU while idle, and the time that a switch takes
+counters  what counting a request costs, with our counters and with prometheus-client's
 workers   requests a second with one worker and with more
 """
 
@@ -13,10 +14,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import httpx
+import prometheus_client
 import psutil
 import xgboost
 
@@ -28,6 +31,9 @@ from hotwash.store.database import Database
 from hotwash.store.migrate import migrate
 from hotwash.store.models import promote
 from hotwash.tables.matrix import to_matrix
+from hotwash_scorer.counters import Counters
+from hotwash_scorer.metrics import Drift, Traffic
+from hotwash_scorer.rows import RowReader
 from tests.scorer.rig import ADMIN, ADMIN_TOKEN, store
 from tests.servers import eventually, free_port
 
@@ -189,6 +195,41 @@ def memory(bench):
     print_table(columns, [(resident, torch, 100 * idle, max(switches))])
 
 
+def counters(bench):
+    """Set PROMETHEUS_MULTIPROC_DIR to an empty folder for the mode that several workers need."""
+    edges = [tenths / 10 for tenths in range(11)]
+    ours = Counters(bench.folder)
+    traffic = Traffic(ours)
+    drift = Drift(ours, "digest", FIELDS, edges, [], model="air", version=1)
+    requests = prometheus_client.Counter("requests", "")
+    seconds = prometheus_client.Histogram("seconds", "")
+    rows = prometheus_client.Counter("rows", "")
+    histogram = prometheus_client.Histogram("scores", "", buckets=edges)
+
+    def micros(call):
+        return min(timeit.repeat(call, timer=time.process_time, repeat=5, number=1000)) * 1000
+
+    def row(count):
+        batch = RowReader(bench.model.features, False).read(json.loads(bench.body(count))["rows"])
+        scores = bench.model.outputs(batch.matrix)["score"].tolist()
+
+        def with_ours():
+            traffic.count(200, 2e-5)
+            drift.count_inputs(batch)
+            drift.count_scores(scores)
+
+        def with_prometheus_client():
+            requests.inc()
+            seconds.observe(2e-5)
+            rows.inc(count)
+            for score in scores:
+                histogram.observe(score)
+
+        return count, micros(with_ours), micros(with_prometheus_client)
+
+    print_table(["tracks", "ours µs", "prometheus-client µs"], map(row, (1, 100)))
+
+
 def workers(bench):
     def row(count):
         with bench.scorer(count) as (_, url):
@@ -200,7 +241,7 @@ def workers(bench):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (cpu, latency, memory, workers)}
+    parts = {part.__name__: part for part in (cpu, latency, memory, counters, workers)}
     chosen = arguments(__doc__, parts).parse_args().part
     with tempfile.TemporaryDirectory() as folder:
         parts[chosen](Bench(Path(folder)))

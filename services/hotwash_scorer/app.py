@@ -48,9 +48,13 @@ class _Scorer(FastAPI):
 
 
 def create_app(settings: Settings | None = None, shared: Path | None = None) -> FastAPI:
-    """`shared` is the folder in which several workers keep their metrics."""
+    """The scorer's app, by default with the environment's `settings`.
+
+    `shared` is the folder in which several workers keep their metrics.
+    """
     counters = Counters(shared)
-    catalog, traffic = Catalog(settings or Settings.from_environment(), counters), Traffic(counters)
+    catalog = Catalog(settings or Settings.from_environment(), counters)
+    traffic = Traffic(counters)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
@@ -98,6 +102,7 @@ def create_worker() -> FastAPI:
 
 
 def serve(settings: Settings, host: str, port: int, workers: int) -> None:
+    """Answer on `host` and `port` until stopped, in so many `workers` with these `settings`."""
     # A database from a newer release stops the start. One that is down does not.
     with closing(Database(settings.required("database_url"))) as db, suppress(Unavailable):
         prepare_database(db, settings)

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Cache:
-    """Each database has its own folder, which only its owner can open.
+    """Each `database` has its own folder under `home`, which only its owner can open.
 
     Scoring never depends on it: what can't be written is skipped, and what is damaged is absent.
     """
@@ -25,6 +25,7 @@ class Cache:
         self._listing = self.folder / "listing.json"
 
     def listing(self) -> Listing | None:
+        """The listing that was kept last, if it can be trusted."""
         try:
             # Whoever could write here could admit a token of their own.
             status = self.folder.stat()
@@ -36,6 +37,7 @@ class Cache:
             return None
 
     def keep_listing(self, listing: Listing) -> None:
+        """Store `listing`, and drop the model files that it no longer names."""
         kept = listing.digests()
         written = self._write(self._listing, listing.model_dump_json().encode())
         with suppress(OSError):
@@ -47,6 +49,7 @@ class Cache:
                     path.unlink(missing_ok=True)
 
     def file(self, digest: str) -> bytes | None:
+        """The model file whose SHA-256 is `digest`, if it is here and whole."""
         try:
             data = (self.folder / f"{digest}.hw").read_bytes()
         except OSError:
@@ -54,6 +57,7 @@ class Cache:
         return data if hashlib.sha256(data).hexdigest() == digest else None
 
     def keep_file(self, digest: str, data: bytes) -> None:
+        """Store a model file's `data` under its `digest`."""
         self._write(self.folder / f"{digest}.hw", data)
 
     def _write(self, path: Path, data: bytes) -> bool:

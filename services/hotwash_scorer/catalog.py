@@ -21,9 +21,15 @@ from hotwash_scorer.counters import Counters
 from hotwash_scorer.served import Served
 
 POLL_S = 0.5
+"""Half of the second within which a revocation or a promotion must take effect."""
 _LEAST_GAP_S = 0.02
-_PATIENCE_S = 2.0
+"""Between polls, so that any number of unknown tokens costs at most 50 queries a second."""
+_POLL_TIMEOUT_S = 2.0
+"""How long a request for an unknown token or model waits for the database."""
+_FIRST_POLL_TIMEOUT_S = 10.0
+"""Longer, since the first poll may also upgrade the database, and nothing is known without it."""
 _MOST_PINNED = 16
+"""How many versions that are not live stay loaded. It bounds the memory that clients can claim."""
 
 log = logging.getLogger(__name__)
 
@@ -37,31 +43,37 @@ class _Version(NamedTuple):
 
 
 class Catalog:
+    """Follows the database that `settings` name. Its models count their use in `counters`."""
+
     def __init__(self, settings: Settings, counters: Counters) -> None:
-        self._settings, self._counters = settings, counters
+        self._settings = settings
+        self._counters = counters
         self._db = Database(settings.required("database_url"))
         self._cache = Cache(settings.dir, self._db.engine.url)
         self.listing = Listing(grants={}, models={})
         self.live: dict[str, Served] = {}
         self.fault: str | None = "The scorer is starting."
-        """Why the last look at the database failed, if it did."""
+        """Why the last poll of the database failed, if it did."""
         self.is_ready = False
         """Whether the live models have been loaded once, from the database or the cache."""
-        self._is_listed = self._must_retry = False
+        self._is_listed = False
+        self._must_retry = False
         self._stamp: object = None
         self._loads: OrderedDict[_Version, asyncio.Task[Served | HotwashError]] = OrderedDict()
         self._loading = asyncio.Lock()
-        self._changed, self._wanted = asyncio.Event(), asyncio.Event()
-        self._next_look = asyncio.Event()
+        self._changed = asyncio.Event()
+        self._poll_wanted = asyncio.Event()
+        self._next_poll = asyncio.Event()
 
     def grant(self, secret: str) -> Grant | None:
+        """What the token with this `secret` may do, as far as memory knows."""
         grant = self.listing.grants.get(hash_secret(secret))
         if grant is None or (grant.expires_at is not None and grant.expires_at <= time.time()):
             return None
         return grant
 
     def loaded(self, name: str, number: int | None) -> Served | None:
-        """The live version or a pinned one, if it can answer without waiting."""
+        """Version `number` of the model `name`, or its live one, if it can answer at once."""
         if number is None:
             return self.live.get(name)
         version = self._listed(name, number)
@@ -72,11 +84,13 @@ class Catalog:
         return outcome if isinstance(outcome, Served) else None
 
     async def find_grant(self, secret: str) -> Grant | None:
+        """As `grant`, but an unknown `secret` is looked for in the database too."""
         if self.grant(secret) is None:
             await self._catch_up()
         return self.grant(secret)
 
     async def find(self, name: str, number: int | None = None) -> Served:
+        """Version `number` of the model `name`, or its live one, loaded now if need be."""
         if served := self.loaded(name, number):
             return served
         if self._listed(name, number) is None:
@@ -101,11 +115,13 @@ class Catalog:
             self._db.close()
 
     async def _catch_up(self) -> None:
-        """Wait for a look that starts after now, so that what was just stored is found."""
-        self._wanted.set()
+        """Wait for a poll that starts after now, so that what was just stored is found."""
+        self._poll_wanted.set()
         try:
-            async with asyncio.timeout(_PATIENCE_S if self._is_listed else 5 * _PATIENCE_S):
-                await self._next_look.wait()
+            async with asyncio.timeout(
+                _POLL_TIMEOUT_S if self._is_listed else _FIRST_POLL_TIMEOUT_S
+            ):
+                await self._next_poll.wait()
         except TimeoutError:
             if self.fault is None:
                 raise Unavailable("The database is slow to answer; try again.") from None
@@ -115,20 +131,22 @@ class Catalog:
     async def _poll(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            look, self._next_look = self._next_look, asyncio.Event()
-            self._wanted.clear()
-            start, timer = loop.time(), loop.call_later(POLL_S, self._wanted.set)
-            await self._look()
-            look.set()
-            await self._wanted.wait()
+            polled = self._next_poll
+            self._next_poll = asyncio.Event()
+            self._poll_wanted.clear()
+            start = loop.time()
+            timer = loop.call_later(POLL_S, self._poll_wanted.set)
+            await self._poll_once()
+            polled.set()
+            await self._poll_wanted.wait()
             timer.cancel()
-            # However many unknown tokens arrive, they cost a few dozen queries a second.
             await asyncio.sleep(start + _LEAST_GAP_S - loop.time())
 
-    async def _look(self) -> None:
+    async def _poll_once(self) -> None:
         serving = {name: served.version for name, served in self.live.items()}
         try:
-            listing, fault = await asyncio.to_thread(self._read_changes, serving), None
+            listing = await asyncio.to_thread(self._read_changes, serving)
+            fault = None
         except Exception as error:
             # Whatever goes wrong with the database, scoring goes on from memory.
             fault = str(error) if isinstance(error, HotwashError) else "The database is unreadable."
@@ -137,7 +155,8 @@ class Catalog:
             listing = None if self._is_listed else await asyncio.to_thread(self._cache.listing)
         self.fault = fault
         if listing is not None:
-            self.listing, self._is_listed = listing, True
+            self.listing = listing
+            self._is_listed = True
             for name in self.live.keys() - listing.models.keys():
                 del self.live[name]
         if listing is not None or (self._must_retry and fault is None):
@@ -150,7 +169,8 @@ class Catalog:
         stamp = read_stamp(self._db), serving
         if stamp == self._stamp and self.fault is None:
             return None
-        listing, self._stamp = read_listing(self._db), stamp
+        listing = read_listing(self._db)
+        self._stamp = stamp
         # A restart must find a version that loads, so the cache names the one that is serving.
         cached = listing.model_copy(deep=True)
         for name, model in cached.models.items():
@@ -190,7 +210,7 @@ class Catalog:
     def _go_live(self, served: Served) -> None:
         if self.live.get(served.name) is not served:
             self.live[served.name] = served
-            self._wanted.set()
+            self._poll_wanted.set()
             log.info("Serving version %d of %r.", served.version, served.name)
 
     def _listed(self, name: str, number: int | None) -> _Version | None:

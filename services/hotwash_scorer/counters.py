@@ -1,4 +1,9 @@
-"""Counters that cost one addition, and that add up over a scorer's worker processes."""
+"""Counters that cost one addition, and that add up over a scorer's worker processes.
+
+prometheus-client's own take a lock and repack a value for each count, and a histogram of scores
+counts once for each row. That costs well over a tenth of a request, as
+`python -m benchmarks.scorer counters` shows.
+"""
 
 import hashlib
 import logging
@@ -28,15 +33,19 @@ class Counters:
         self._private: dict[bytes, bytearray] = {}
 
     def block(self, series: Sequence[Series], owner: str | None = None) -> "memoryview[float]":
-        """This process's counters for `series`. Asking again gives the same ones."""
+        """This process's counters for `series`. Asking again gives the same ones.
+
+        An `owner`, such as a model version, lets `totals` leave the block out once that is gone.
+        """
         names = orjson.dumps([owner, series])
+        # Padding puts the float64 values on a multiple of 8 bytes.
         header = names + b" " * (7 - len(names) % 8) + b"\n"
         zeroed = bytearray(header) + bytes(8 * len(series))
         memory = self._shared(header, zeroed) or self._private.setdefault(header, zeroed)
         return memoryview(memory)[len(header) :].cast("d")
 
     def totals(self, owners: Container[str]) -> dict[Series, float]:
-        """Every worker's counts, leaving out the blocks of any other owner."""
+        """Every worker's counts, in the blocks of these `owners` and those that have none."""
         totals: dict[Series, float] = defaultdict(float)
         for block in self._blocks():
             header, _, values = block.partition(b"\n")

@@ -14,7 +14,7 @@ OPERATORS = [Depends(Allow("operator"))]
 
 
 def documented_body(schema: type[BaseModel]) -> dict[str, Any]:
-    """The OpenAPI entry for a body that a route reads itself. `create_app` adds the schema."""
+    """The OpenAPI entry for a body that a route reads itself. `create_app` defines `schema`."""
     reference = {"$ref": f"#/components/schemas/{schema.__name__}"}
     content = {"application/json": {"schema": reference}}
     return {"requestBody": {"required": True, "content": content}}

@@ -20,9 +20,10 @@ from hotwash_scorer.metrics import Traffic
 from hotwash_scorer.scoring import answer_at_once
 
 _MOST_BYTES = 64_000
+"""A longer body is parsed in pieces by the usual route, so that it holds up no other request."""
 _URL = re.compile(rb"/v1/models/([\w.%-]+)/score(?:\?version=([1-9]\d{0,8}))?")
 _ROLES = {"admin", *SCORING_ROLES}
-_HEAD = b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
+_RESPONSE = b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
 
 
 @lru_cache(maxsize=256)
@@ -32,11 +33,14 @@ def _model_in(url: bytes) -> tuple[str, int | None] | None:
 
 
 class FastRoute(HttpToolsProtocol):
+    """One connection. Uvicorn makes it, and its parser calls the `on_` methods in order."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._catalog: Catalog = self.app_state["catalog"]
         self._traffic: Traffic = self.app_state["traffic"]
         self._held: tuple[str, int | None] | None = None
+        """The model and version of a request that is being held back from Uvicorn."""
         self._body = b""
 
     def on_headers_complete(self) -> None:
@@ -56,9 +60,11 @@ class FastRoute(HttpToolsProtocol):
         if self._held is not None:
             start = time.perf_counter()
             if answer := self._answer(*self._held):
-                self._held, self._body = None, b""
-                usual = b"".join([b"%b: %b\r\n" % x for x in self.server_state.default_headers])
-                self.transport.write(_HEAD % (usual, len(answer), answer))
+                self._held = None
+                self._body = b""
+                defaults = self.server_state.default_headers
+                headers = b"".join([b"%b: %b\r\n" % header for header in defaults])
+                self.transport.write(_RESPONSE % (headers, len(answer), answer))
                 self._traffic.count(200, time.perf_counter() - start)
                 return self.on_response_complete()
             self._hand_over()
@@ -94,6 +100,8 @@ class FastRoute(HttpToolsProtocol):
             return None
 
     def _hand_over(self) -> None:
-        body, self._held, self._body = self._body, None, b""
+        body = self._body
+        self._held = None
+        self._body = b""
         super().on_headers_complete()
         super().on_body(body)

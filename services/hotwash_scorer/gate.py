@@ -1,4 +1,4 @@
-"""The door that every request passes: it is identified before any of its body is read."""
+"""Middleware that authenticates each request before any of its body is read, and times it."""
 
 import logging
 import secrets
@@ -20,18 +20,26 @@ log = logging.getLogger(__name__)
 
 
 def bearer_token(authorization: str) -> str | None:
+    """The token in an `authorization` header, if its scheme is Bearer."""
     scheme, _, token = authorization.partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 
 
 class Gate:
+    """Wraps `app`, checking tokens with `catalog` and counting requests in `traffic`."""
+
     def __init__(self, app: ASGIApp, catalog: Catalog, traffic: Traffic) -> None:
-        self.app, self.catalog, self.traffic = app, catalog, traffic
+        self.app = app
+        self.catalog = catalog
+        self.traffic = traffic
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in _PUBLIC:
             return await self.app(scope, receive, send)
-        start, status, identity = time.perf_counter(), 500, secrets.token_hex(8)
+        start = time.perf_counter()
+        # A request that ends without a response has failed.
+        status = 500
+        identity = secrets.token_hex(8)
         request_id.set(identity)
 
         async def send_with_identity(message: Message) -> None:

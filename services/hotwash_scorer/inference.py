@@ -42,6 +42,7 @@ router = APIRouter(
 
 
 def error_answer(path: str, error: HotwashError) -> Response:
+    """The response for `error`, in this protocol's form if `path` is one of its routes."""
     response = error_response(error)
     if path.startswith(router.prefix):
         problem = orjson.loads(response.body)
@@ -136,7 +137,8 @@ async def _infer(served: Served, request: Request, json_length: int | None) -> R
             values = output_values(name, datatypes[name], results)
             data[name].append(pack(datatypes[name], values) if binary else orjson.dumps(values))
 
-    outputs, tail = [], b""
+    outputs = []
+    tail = b""
     for name, binary in as_bytes.items():
         output: dict[str, Any] = {"name": name, "datatype": datatypes[name], "shape": [count]}
         if binary:

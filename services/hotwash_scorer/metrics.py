@@ -14,7 +14,7 @@ from hotwash_scorer.rows import STATES, Batch
 _FAMILIES = {
     "hotwash_scorer_requests": ("counter", "Requests for scores, by HTTP status."),
     "hotwash_scorer_request_seconds": ("histogram", "Time taken to answer a request for scores."),
-    "hotwash_scorer_database_up": ("gauge", "1 if the last look at the database succeeded."),
+    "hotwash_scorer_database_up": ("gauge", "1 if the last poll of the database succeeded."),
     "hotwash_model_live_version": ("gauge", "The version that answers unless one is pinned."),
     "hotwash_model_rows": ("counter", "Rows received, by whether they could be used."),
     "hotwash_model_inputs": ("counter", "Unusual values received, by field and state."),
@@ -22,7 +22,9 @@ _FAMILIES = {
     "hotwash_model_score": ("histogram", "Scores given."),
     "hotwash_model_labels": ("counter", "Labels given."),
 }
+# Every status that the scoring routes give. Any other is counted as 400.
 _STATUSES = (200, 400, 401, 403, 404, 413, 422, 500, 503)
+# Histogram edges: finest around the promised millisecond, and up to the largest request.
 _SECONDS = (5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0)
 
 
@@ -37,19 +39,31 @@ def _histogram(name: str, edges: Iterable[float], **labels: object) -> list[Seri
 
 
 class Traffic:
+    """The number and the duration of requests for scores, kept in `counters`."""
+
     def __init__(self, counters: Counters) -> None:
         requests = [_series("hotwash_scorer_requests_total", status=code) for code in _STATUSES]
         self._requests = counters.block(requests)
         self._seconds = counters.block(_histogram("hotwash_scorer_request_seconds", _SECONDS))
 
     def count(self, status: int, seconds: float) -> None:
+        """One request, which got this HTTP `status` after so many `seconds`."""
         self._requests[_STATUSES.index(status if status in _STATUSES else 400)] += 1
         self._seconds[0] += seconds
         self._seconds[1 + bisect_left(_SECONDS, seconds)] += 1
 
 
 class Drift:
-    """What one version of a model is sent, and what it answers."""
+    """What one version of a model is sent, and what it answers.
+
+    Args:
+        counters: Where the counts are kept.
+        digest: The hash of the model's file. Its counts are shown while that file is stored.
+        fields: The names of the model's inputs.
+        edges: The upper edges of the histogram of scores, for a model that gives scores.
+        labels: The classes, for a model that gives labels.
+        version: The Prometheus labels that name this version.
+    """
 
     def __init__(
         self,
@@ -60,7 +74,8 @@ class Drift:
         labels: Sequence[Label],
         **version: object,
     ) -> None:
-        self._edges, self._places = edges, {label: place for place, label in enumerate(labels)}
+        self._edges = edges
+        self._places = {label: place for place, label in enumerate(labels)}
         rows = [
             _series("hotwash_model_rows_total", **version, outcome=outcome)
             for outcome in ("scored", "refused")
@@ -73,9 +88,12 @@ class Drift:
         answers = [_series("hotwash_model_labels_total", **version, label=x) for x in labels]
         answers = answers or _histogram("hotwash_model_score", edges, **version)
         block = counters.block([*rows, *inputs, *answers], digest)
-        self._rows, self._inputs, self._answers = block, block[2:], block[2 + len(inputs) :]
+        self._rows = block[: len(rows)]
+        self._inputs = block[len(rows) : len(rows) + len(inputs)]
+        self._answers = block[len(rows) + len(inputs) :]
 
     def count_inputs(self, batch: Batch) -> None:
+        """Count the rows of `batch`, and take its unusual values from it."""
         self._rows[0] += len(batch.matrix)
         if batch.errors:
             self._rows[1] += len(batch.errors)
@@ -83,12 +101,15 @@ class Drift:
             self._inputs[batch.unusual.pop()] += 1
 
     def count_scores(self, scores: list[float]) -> None:
-        counts, edges = self._answers, self._edges
+        """Add `scores` to the histogram."""
+        counts = self._answers
+        edges = self._edges
         counts[0] += sum(scores)
         for score in scores:
             counts[1 + bisect_left(edges, score)] += 1
 
     def count_labels(self, labels: list[Label]) -> None:
+        """Count each of the `labels` that were given."""
         for label in labels:
             if label in self._places:
                 self._answers[self._places[label]] += 1
@@ -97,7 +118,10 @@ class Drift:
 def exposition(
     counters: Counters, live: Mapping[str, int], digests: set[str], database_up: bool
 ) -> bytes:
-    """Every worker's counts in Prometheus's format, but for versions that are no longer stored."""
+    """Every worker's `counters` in Prometheus's format, for the model files with these `digests`.
+
+    `live` is each model's live version, and `database_up` whether the last poll succeeded.
+    """
     totals = counters.totals(digests)
     samples = [
         *_accumulated(totals),

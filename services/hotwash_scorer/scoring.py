@@ -16,10 +16,13 @@ from hotwash_scorer.rows import Batch
 from hotwash_scorer.served import Columns, Result, Served
 
 _EXPLAINED_AT_ONCE = 32
+"""Explanations share one thread, so small steps let requests take turns on it."""
+_MOST_REASONS = 5
+"""In a refusal. The rows of a large request could each have a different one."""
 
 
 def answer_at_once(served: Served, body: bytes) -> bytes | None:
-    """The answer to a request that fits in one turn and has a usable row, or else None."""
+    """`served`'s answer to a `body` that fits in one turn and has a usable row, or else None."""
     try:
         rows = orjson.loads(body)["rows"]
     except (ValueError, LookupError, TypeError):
@@ -37,6 +40,7 @@ def answer_at_once(served: Served, body: bytes) -> bytes | None:
 
 
 async def answer(served: Served, results: AsyncIterator[list[Result]]) -> bytes:
+    """The JSON of `served`'s answer, written as its `results` arrive."""
     pieces = [orjson.dumps(piece)[1:-1] async for piece in results]
     return b"".join([served.opening, b"[", b",".join(pieces), b"]}"])
 
@@ -44,8 +48,9 @@ async def answer(served: Served, results: AsyncIterator[list[Result]]) -> bytes:
 async def score_in_turns(
     served: Served, pieces: Iterable[list[Any]], thread: Executor, explain: bool = False
 ) -> AsyncIterator[list[Result]]:
-    """The results, a few at a time. Other requests are answered between any two steps.
+    """`served`'s results for the rows in `pieces`, a few at a time, with grounds if `explain`.
 
+    Other requests are answered between any two steps.
     Python's part stays on the event loop, since in a thread it would hold the interpreter's lock
     for milliseconds at a time. Long kernels release that lock, so they go to the `thread`.
     """
@@ -66,7 +71,8 @@ async def score_in_turns(
     ranks = _ranks(scores)
     while batches:
         await asyncio.sleep(0)
-        batch, columns = batches.pop(0), answers.pop(0)
+        batch = batches.pop(0)
+        columns = answers.pop(0)
         if served.ranks:
             own, ranks = np.split(ranks, [len(batch.matrix)])
             columns["rank"] = own.tolist()
@@ -84,7 +90,8 @@ async def _read_in_turns(
     served: Served, pieces: Iterable[list[Any]], size: int, explain: bool
 ) -> list[Batch]:
     most = (MOST_EXPLAINED_VALUES if explain else MOST_VALUES) // (len(served.fields) or 1)
-    batches, count = [], 0
+    batches = []
+    count = 0
     for rows in pieces:
         count += len(rows)
         if count > most:
@@ -97,5 +104,5 @@ async def _read_in_turns(
         await asyncio.sleep(0)
     if not any(len(batch.matrix) for batch in batches):
         reasons = dict.fromkeys(error for batch in batches for error in batch.errors.values())
-        raise InvalidInput(" ".join(["No row can be scored.", *list(reasons)[:5]]))
+        raise InvalidInput(" ".join(["No row can be scored.", *list(reasons)[:_MOST_REASONS]]))
     return batches

@@ -23,18 +23,36 @@ Columns = dict[str, list[Any]]
 """Each field of an answer, with one value for each usable row."""
 Result = dict[str, Any]
 
-_TURN_S, _TURN_CELLS = 0.001, 1500
+_TURN_S = 0.001
+"""How long a large request's kernel may hold the event loop: the latency that we promise."""
+_TURN_CELLS = 1500
+"""How many inputs and outputs Python may handle in a turn, to keep within the same time."""
 _PROBE_ROWS = 64
-_USUAL = ("score", "low", "high", "rank")
+"""Enough to time a row and to find the range of the scores, and few enough to load quickly."""
+_SCORE_BUCKETS = 12
+"""About how many the histogram of scores has. Each is one more series for Prometheus to keep."""
+_LARGEST_SCORE = 1e300
+"""Below it, the sum of a request's scores stays finite."""
+_THREAT_OUTPUTS = ("score", "low", "high", "rank")
 
 
 class Served:
-    """Building one runs the model, so that no request waits for a kernel to load."""
+    """Building one runs the model, so that no request waits for a kernel to load.
+
+    Args:
+        name: The name under which clients ask for it.
+        version: Its number under that name.
+        digest: The hash of its file.
+        model: What that file holds.
+        counters: Where its inputs and answers are counted.
+    """
 
     def __init__(
         self, name: str, version: int, digest: str, model: Model, counters: Counters
     ) -> None:
-        self.name, self.version, self.model = name, version, model
+        self.name = name
+        self.version = version
+        self.model = model
         self.fields = [feature.name for feature in model.features]
         self.read = RowReader(model.features, model.takes_unseen_words).read
         self.opening = orjson.dumps({"model": name, "version": version})[:-1] + b',"results":'
@@ -44,19 +62,21 @@ class Served:
         timings = timeit.repeat(lambda: model.outputs(probe), number=1, repeat=3)
         row_s = min(timings) / len(probe)
         self.is_slow = row_s > _TURN_S
-        self.turn_rows = int(min(_TURN_S / row_s, _TURN_CELLS / (len(self.fields) + 4))) or 1
+        row_cells = len(self.fields) + len(_THREAT_OUTPUTS)
+        self.turn_rows = int(min(_TURN_S / row_s, _TURN_CELLS / row_cells)) or 1
         """How many rows the event loop may handle before other requests get their turn."""
 
         self.ranks = "score" in self.sample
         self.outputs = [*self.sample, "rank"] if self.ranks else list(self.sample)
         self.labels: list[Label] = [] if self.ranks else list(getattr(model, "classes", []))
-        self._is_usual = tuple(self.outputs) == _USUAL
+        self._has_threat_outputs = tuple(self.outputs) == _THREAT_OUTPUTS
         edges = _round_edges(self.sample["score"]) if self.ranks else []
         self.drift = Drift(
             counters, digest, self.fields, edges, self.labels, model=name, version=version
         )
 
     def describe(self) -> ServedModel:
+        """What a client needs to know to call it."""
         return ServedModel(
             name=self.name,
             version=self.version,
@@ -68,11 +88,12 @@ class Served:
         )
 
     def predict(self, batch: Batch) -> Columns:
+        """The outputs for `batch`. A row whose score is not finite becomes one of its errors."""
         if not len(batch.matrix):
             return {name: [] for name in self.sample}
         columns = {name: array.tolist() for name, array in self.model.outputs(batch.matrix).items()}
         if self.ranks and not math.isfinite(sum(columns["score"])):
-            finite = np.abs(columns["score"]) < 1e300
+            finite = np.abs(columns["score"]) < _LARGEST_SCORE
             batch.refuse(
                 finite, "The row is so far outside the training range that it has no score."
             )
@@ -80,25 +101,27 @@ class Served:
         return columns
 
     def explain(self, batch: Batch) -> Columns:
-        """The prediction and its grounds."""
-        columns, matrix = self.predict(batch), batch.matrix
+        """The outputs for `batch`, and their grounds."""
+        columns = self.predict(batch)
+        matrix = batch.matrix
         if not len(matrix):
             return columns
         if isinstance(self.model, RuleBase):
-            rules, units = self.model.rules, self.model.units
+            rules = self.model.rules
+            units = self.model.units
             columns["reason"] = [rules[number - 1].premise(units) for number in columns["rule"]]
         elif explanation := self.model.explain(matrix):
-            base, shares = explanation
+            base, contributions = explanation
             columns["base"] = [float(base)] * len(matrix)
             columns["contributions"] = [
-                dict(zip(self.fields, row, strict=True)) for row in shares.tolist()
+                dict(zip(self.fields, row, strict=True)) for row in contributions.tolist()
             ]
         else:
             raise InvalidInput(f"A {self.model.kind} model has no explanations; leave out explain.")
         return columns
 
     def results(self, batch: Batch, columns: Columns) -> list[Result]:
-        """One for each row of the batch, in its order. This counts the answers in the metrics."""
+        """One for each row of `batch`, in order, from its `columns`. It counts them as given."""
         if self.labels:
             self.drift.count_labels(columns["label"])
         elif self.ranks:
@@ -107,14 +130,15 @@ class Served:
         ids = batch.ids
         if batch.errors:
             ids = [identity for row, identity in enumerate(ids) if row not in batch.errors]
-        if self._is_usual and len(columns) == len(_USUAL):
+        if self._has_threat_outputs and len(columns) == len(_THREAT_OUTPUTS):
             # A literal is three times as quick to build as `dict(zip(...))`.
             results = [
                 {"id": identity, "score": score, "low": low, "high": high, "rank": rank}
                 for identity, score, low, high, rank in zip(ids, *columns.values())  # noqa: B905
             ]
         else:
-            names, rows = ["id", *columns], zip(ids, *columns.values(), strict=True)
+            names = ["id", *columns]
+            rows = zip(ids, *columns.values(), strict=True)
             results = [dict(zip(names, row, strict=True)) for row in rows]
         for row, error in batch.errors.items():
             blank = dict.fromkeys(self.outputs)
@@ -138,10 +162,11 @@ def _probe(features: Sequence[Feature]) -> FloatArray:
 
 
 def _round_edges(scores: FloatArray) -> list[float]:
-    """About a dozen round numbers that span the scores, as a histogram's edges."""
+    """Round numbers that span the scores, as a histogram's edges."""
     finite = scores[np.isfinite(scores)]
-    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
-    least = max(high - low, abs(high) * 1e-6) / 12 or 1.0
+    low = float(finite.min()) if len(finite) else 0.0
+    high = float(finite.max()) if len(finite) else 0.0
+    least = max(high - low, abs(high) * 1e-6) / _SCORE_BUCKETS or 1.0
     unit = 10.0 ** math.floor(math.log10(least))
     step = next(unit * times for times in (1, 2, 5, 10, 20) if unit * times >= least)
     places = range(math.floor(low / step) - 1, math.ceil(high / step) + 2)

@@ -18,9 +18,11 @@ _DTYPES = {
     **{f"UINT{bits}": f"<u{bits // 8}" for bits in (8, 16, 32, 64)},
 }
 _LENGTH = struct.Struct("<I")
+"""The binary extension puts this length before each element of a BYTES tensor."""
 
 
 def datatype_of(dtype: np.dtype[Any]) -> Datatype:
+    """The protocol's type for an output of NumPy's `dtype`."""
     kinds: dict[str, Datatype] = {"f": "FP64", "i": "INT64", "u": "INT64", "b": "BOOL"}
     return kinds.get(dtype.kind, "BYTES")
 
@@ -28,7 +30,10 @@ def datatype_of(dtype: np.dtype[Any]) -> Datatype:
 def tensor_rows(
     inputs: Sequence[Tensor], binary: memoryview, fields: Container[str], size: int
 ) -> Iterator[list[Any]]:
-    """Rows from one tensor for each field, `size` at a time. Other tensors are skipped."""
+    """Rows, `size` at a time, from `inputs` that have one tensor for each of the `fields`.
+
+    Other tensors are skipped. `binary` is what follows the JSON: the binary tensors' data.
+    """
     count = next(iter(inputs[0].shape), 0)
     check_count(count)
     columns: dict[str, list[Any]] = {}
@@ -39,7 +44,8 @@ def tensor_rows(
                 "input, and all with one shape: [rows] or [rows, 1]."
             )
         length = tensor.parameters.binary_data_size if tensor.parameters else None
-        own, binary = binary[: length or 0], binary[length or 0 :]
+        own = binary[: length or 0]
+        binary = binary[length or 0 :]
         if tensor.name not in fields:
             continue
         if length is None:
@@ -76,7 +82,7 @@ def _unpack(datatype: Datatype, data: memoryview, count: int) -> list[Any]:
 
 
 def output_values(name: str, datatype: Datatype, results: Sequence[Mapping[str, Any]]) -> list[Any]:
-    """One output's values. Where a row has none, a float is NaN and the rest are empty or 0."""
+    """The output `name` in each of `results`. A gap is NaN, empty or 0, as suits `datatype`."""
     values = [result.get(name) for result in results]
     if name == "warnings":
         return [" ".join(warnings or ()) for warnings in values]
@@ -85,6 +91,7 @@ def output_values(name: str, datatype: Datatype, results: Sequence[Mapping[str, 
 
 
 def pack(datatype: Datatype, values: list[Any]) -> bytes:
+    """`values` as the data of a binary tensor of `datatype`."""
     if datatype != "BYTES":
         return np.array(values, _DTYPES[datatype]).tobytes()
     words = [str(value).encode() for value in values]

@@ -18,6 +18,7 @@ from hotwash.schemas.base import Schema
 from hotwash.schemas.features import Feature
 
 FORMAT_VERSION = 1
+"""Raise it for a change that earlier releases would misread. They then refuse the file."""
 KINDS = {
     "labeling": "hotwash.analyses.labeling.model:LabelingModel",
     "rulebase": "hotwash.analyses.rulebase.model:RuleBase",
@@ -42,6 +43,7 @@ class _Header(Schema):
 
 
 def to_bytes(model: Model) -> bytes:
+    """The file for `model`."""
     features, targets, spec, arrays = model.state()
     arrays = {name: a.astype(a.dtype.newbyteorder("<"), copy=False) for name, a in arrays.items()}
     header = _Header(
@@ -62,6 +64,7 @@ def to_bytes(model: Model) -> bytes:
 
 
 def from_bytes(data: bytes) -> Model:
+    """The model in a file's `data`. Raises `DamagedModel` if it holds none."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = archive.infolist()
@@ -83,7 +86,7 @@ def from_bytes(data: bytes) -> Model:
 
 
 def from_user_file(data: bytes) -> Model:
-    """A model file, or a rule base in the JSON form that analysts edit."""
+    """The model in `data`: a model file, or a rule base in the JSON form that analysts edit."""
     if data.lstrip(codecs.BOM_UTF8 + codecs.BOM_UTF32 + b" \t\r\n").startswith(b"{"):
         from hotwash.analyses.rulebase.predictor.forms import from_json
 

@@ -16,9 +16,13 @@ from hotwash.tables.table import Table
 
 @dataclass(frozen=True)
 class Result[R: Report]:
+    """What an analysis returns."""
+
     report: R
     model: Model | None = None
+    """The fitted model, if the analysis has one."""
     table: pl.DataFrame | None = None
+    """The rows that it writes, such as every run with its label."""
 
 
 def run(
@@ -28,11 +32,15 @@ def run(
     progress: Progress = silent,
     **further: Any,
 ) -> Result[Any]:
+    """Run `analysis` on the rows and columns of `table` that `params` select.
+
+    `progress` is told each step. Any `further` arguments go to the analysis's method as they are.
+    """
     return resolve_name(analysis.method)(prepare(table, params), params, progress, **further)
 
 
 def prepare(table: Table, params: SelectionParams) -> Selection:
-    """`select`, with a trial of whether the time step helps a model."""
+    """The rows and columns of `table` that `params` select, and its time step if that helps."""
     return select(table, params, _step_helps)
 
 

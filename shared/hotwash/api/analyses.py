@@ -23,10 +23,19 @@ def analyse(
     out: str | PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> Result[Any]:
-    """Run any analysis here, with the `kind` and `params` that its job would take.
+    """Run any analysis in this process.
 
-    The result has the `report`, and the `table` of an analysis that writes one. `out` saves that
-    table, or the model for `hotwash.load`.
+        hotwash.analyse("train", "tracks.csv", {"target": "threat"}, out="threat.hw").report
+
+    Args:
+        kind: `label`, `screen`, `train`, `mine`, `reduce` or `classify`.
+        table: A path, or a polars or pandas DataFrame.
+        params: The parameters that the analysis's job would take.
+        out: Where to save the table that it writes, or its model for `hotwash.load`.
+        progress: Called with the share that is done, from 0 to 1, and the name of the step.
+
+    Returns:
+        The `report`, with the `model` or the `table` of an analysis that makes one.
     """
     analysis = analysis_of(kind)
     checked = validated(analysis.params_schema, params or {})

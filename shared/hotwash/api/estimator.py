@@ -29,7 +29,7 @@ from hotwash.tables.targets import check_target
 
 
 class NotFitted(InvalidInput, NotFittedError):
-    pass
+    """An estimator was used before `fit`. Both Hotwash's and scikit-learn's handlers catch it."""
 
 
 class Estimator[M: Model](BaseEstimator):
@@ -43,10 +43,11 @@ class Estimator[M: Model](BaseEstimator):
 
     @classmethod
     def from_model(cls, model: M) -> Self:
+        """A fitted estimator that predicts with `model`."""
         return cls()._adopt(model)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a file that `hotwash.load`, the command line and the suite read."""
+        """Write the model to `path`, for `hotwash.load`, the command line or the suite."""
         save_model(self._model(), path)
 
     def __sklearn_tags__(self) -> Tags:
@@ -75,7 +76,9 @@ class Estimator[M: Model](BaseEstimator):
         if selection is not None:
             columns = [name for name in selection.frame.columns if name not in model.targets]
         numbers = all(feature.type == "number" for feature in model.features)
-        self.model_, self.n_features_in_, self._columns = model, len(columns), columns
+        self.model_ = model
+        self.n_features_in_ = len(columns)
+        self._columns = columns
         self._direct_width = len(names) if numbers and columns == names else -1
         self.__dict__.pop("feature_names_in_", None)
         if columns != array_names(len(columns)):
@@ -124,6 +127,7 @@ class Estimator[M: Model](BaseEstimator):
 
 
 def array_names(width: int) -> list[str]:
+    """The names that scikit-learn gives to an array's `width` columns."""
     return [f"x{index}" for index in range(width)]
 
 
@@ -132,7 +136,10 @@ def as_table(
     name_columns: Callable[[int], list[str]] = array_names,
     options: ReadOptions | None = None,
 ) -> Table:
-    """A path, a DataFrame, one or more dicts, or an array, whose columns `name_columns` names."""
+    """The table in `source`: a path, a DataFrame, one or more dicts, or an array.
+
+    `name_columns` names an array's columns, given their number. The others are read with `options`.
+    """
     rows = [source] if type(source) is dict else source
     if isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows):
         return load_table(pl.from_dicts(rows, strict=False, infer_schema_length=None), options)
@@ -147,7 +154,7 @@ def as_table(
 
 
 def with_target(table: Table, y: Any) -> tuple[Table, str]:
-    """The table with `y` among its columns, and that column's name. `y` may be a name already."""
+    """`table` with `y` among its columns, and that column's name. `y` may be a name already."""
     if y is None:
         raise InvalidInput("Fitting requires y to be passed, but the target y is None.")
     if isinstance(y, str):

@@ -29,10 +29,21 @@ _WRAPPERS = {
 def read_table(source: TableSource, **options: Any) -> pl.DataFrame:
     """Read a table as every analysis reads it.
 
-    The options settle what a file leaves open: `encoding`, `sheet`, `separator`, `header_line`,
-    `decimal`, `date_order`, `types`, `missing`, `number_repeats` and `pad_rows`.
+    An infinite value becomes a blank, with a warning unless `missing="inf"` asks for that. The
+    options settle what a file leaves open.
 
-    An infinite value becomes a blank, with a warning unless `missing="inf"` asks for that.
+    Args:
+        source: A path, or a polars or pandas DataFrame.
+        encoding: The text's encoding, such as `gb18030`.
+        sheet: Which sheet of a workbook to read.
+        separator: The character between cells.
+        header_line: The line that names the columns.
+        decimal: The decimal mark, `.` or `,`.
+        date_order: The order of day and month in a date such as 03/04/2025.
+        types: The type of each column that should not be inferred, by name.
+        missing: Further values to read as blanks.
+        number_repeats: Number the columns that share a name, in place of refusing them.
+        pad_rows: Fill short rows with blanks, in place of refusing them.
     """
     table = load_table(source, validated(ReadOptions, options))
     # A DataFrame carries no notes, so nothing that is done with it later could tell.
@@ -43,12 +54,13 @@ def read_table(source: TableSource, **options: Any) -> pl.DataFrame:
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Open any saved model, ready to `predict`."""
+    """Open the saved model at `path`, of any kind, ready to `predict`."""
     model = read_model(path)
     return resolve_name(_WRAPPERS[model.kind]).from_model(model)
 
 
 def read_model(path: str | PathLike[str]) -> Model:
+    """The bare model in the file at `path`, without the estimator that `load` wraps it in."""
     if not isinstance(path, str | PathLike):
         raise InvalidInput(f"Give the path of a model file, not a {type(path).__name__}.")
     try:
@@ -58,4 +70,5 @@ def read_model(path: str | PathLike[str]) -> Model:
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
+    """Write `model` to `path`, whole or not at all."""
     save(path, to_bytes(model))

@@ -33,10 +33,10 @@ class Model(ABC):
 
     @abstractmethod
     def outputs(self, matrix: FloatArray) -> dict[str, Array]:
-        """One array for each field of an answer. The first is `score` or `label`."""
+        """An array for each field of `matrix`'s answers. The first is `score` or `label`."""
 
     def explain(self, matrix: FloatArray) -> tuple[float, FloatArray] | None:
-        """A base value and each feature's contribution to each score, if the model has them."""
+        """A base value and each feature's contribution to each of `matrix`'s scores, or None."""
         return None
 
     @abstractmethod
@@ -46,21 +46,21 @@ class Model(ABC):
     @classmethod
     @abstractmethod
     def restore(cls, state: State) -> Self:
-        """Rebuild a model from a file, checking every index and shape that a kernel trusts."""
+        """Rebuild a model from its `state`, checking every index and shape that a kernel trusts."""
 
 
 def require(condition: bool | np.bool_, fault: str) -> None:
-    """Refuse a model file whose parts don't fit together."""
+    """Unless `condition` holds, refuse the model file. `fault` says what is wrong with it."""
     if not condition:
         raise DamagedModel(fault)
 
 
 def prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """One part's arrays, named so that they can sit beside another's."""
+    """One part's `arrays`, with `prefix` in their names so that they can sit beside another's."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def part(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """The arrays that `prefixed` named."""
+    """Those of `arrays` that `prefixed` gave this `prefix`, under their own names again."""
     start = f"{prefix}."
     return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
