@@ -119,4 +119,4 @@ class CampaignPool(Runs):
     def with_twins(self, positions: IntArray) -> BoolArray:
         """Which runs are among these, or are identical to one of them. A -1 is passed over."""
         pool = self._labeler.pool
-        return ~pool.unlike(positions[positions >= 0])[pool.kinds]
+        return ~pool.kinds_absent_from(positions[positions >= 0])[pool.kinds]

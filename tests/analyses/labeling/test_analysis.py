@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from hotwash import HotwashError, Labeler
+from hotwash.analyses.labeling import analysis
 from hotwash.analyses.labeling.shares import effective_size, label_shares
 from hotwash.api.analyses import analyse
 from hotwash.reports.html import standalone_page
@@ -37,6 +38,22 @@ def test_column_order_changes_nothing(testbed_runs, method):
     one, other = (analyse("label", t, options) for t in (runs, runs[runs.columns[::-1]]))
     assert one.table.equals(other.table)
     assert one.report.shares == other.report.shares
+
+
+def test_the_report_says_that_only_the_prediction_ran_on_a_gpu(testbed_runs, monkeypatch):
+    runs = partly(testbed_runs)
+    report = analyse("label", runs, {"target": "verdict"}).report
+    assert (report.device, report.gpu_steps) == ("cpu", [])
+
+    # Torch on the CPU stands in for the card.
+    on_gpu = analysis._on_gpu
+    monkeypatch.setattr(analysis, "choose_device", lambda wanted: wanted)
+    monkeypatch.setattr(
+        analysis, "_on_gpu", lambda model, rows, _, progress: on_gpu(model, rows, "cpu", progress)
+    )
+    report = analyse("label", runs, {"target": "verdict", "device": "cuda"}).report
+    page = standalone_page(ANALYSES["label"], report)
+    assert "cuda for labeling the remaining runs; cpu for the rest" in page
 
 
 def test_only_declared_outcomes_are_read(testbed_runs):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from scipy.stats import binom, binomtest
-from sklearn.metrics import cohen_kappa_score
 
 from hotwash.analyses.labeling.audit import audit, clopper_pearson, cohen_kappa, risk_of, usual_size
 from hotwash.schemas.labeling import Rate
@@ -43,9 +42,12 @@ def test_unsure_answers_widen_the_interval_both_ways():
     assert audit([1], [None]).accuracy.value is None
 
 
-def test_kappa_is_scikit_learns():
-    first, second = list("aabbbcab"), list("abbbccab")
-    assert cohen_kappa(first, second) == pytest.approx(cohen_kappa_score(first, second))
+@pytest.mark.filterwarnings("error")
+def test_kappa_is_the_agreement_beyond_chance_and_absent_with_a_single_label():
+    # Three of four agree, where chance would give two.
+    assert cohen_kappa(list("aabb"), list("abbb")) == pytest.approx(0.5)
+    assert cohen_kappa(["a", "a"], ["b", "b"]) == 0
+    assert cohen_kappa([], []) is None
     assert cohen_kappa(["a"], ["a"]) is None
 
 

@@ -3,9 +3,9 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import ndtr
 
-from hotwash.analyses.labeling.classifier import Classifier
-from hotwash.analyses.labeling.default import most_telling
-from hotwash.analyses.labeling.strategy import Examples, steady_sample
+from hotwash.analyses.labeling.default.acquisition import by_variance_reduction
+from hotwash.analyses.labeling.default.classifier import Classifier
+from hotwash.analyses.labeling.strategy import Examples, stable_sample
 from hotwash.learning.gaussian_process.matern import correlations
 
 
@@ -26,12 +26,16 @@ def test_the_gradient_matches_finite_differences(classes):
 
 def test_propagation_finds_the_mean_that_sampling_finds():
     fitted = classifier(6)
-    belief, signs = fitted.conditioned(), 2 * fitted.examples.codes - 1
-    prior = belief.signal * (correlations(belief.process.points, belief.process.points) + 0.1)
+    posterior, signs = fitted.conditioned(), 2 * fitted.examples.codes - 1
+    prior = posterior.signal * (
+        correlations(posterior.process.points, posterior.process.points) + 0.1
+    )
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(6), prior, 300_000)
     sampled = np.average(draws, axis=0, weights=ndtr(draws * signs).prod(axis=1))
     precisions, scaled_means = fitted.sites[:, 0]
-    assert prior @ belief.precision @ (scaled_means / precisions) == pytest.approx(sampled, abs=0.1)
+    assert prior @ posterior.precision @ (scaled_means / precisions) == pytest.approx(
+        sampled, abs=0.1
+    )
 
 
 def test_tuning_finds_the_column_that_matters():
@@ -41,12 +45,14 @@ def test_tuning_finds_the_column_that_matters():
 
 def test_picks_keep_apart_from_each_other_and_from_other_experts_runs():
     twins = 10 * np.array([[1, 1, 0], [1, 1, 0], [0, 0, 1.0]])
-    assert most_telling(twins, np.zeros(3), 2).tolist() == [0, 2]
-    assert most_telling(twins[np.ix_([0, 2, 1], [0, 2, 1])], np.zeros(2), 1).tolist() == [1]
+    assert by_variance_reduction(twins, np.zeros(3), 2).tolist() == [0, 2]
+    assert by_variance_reduction(twins[np.ix_([0, 2, 1], [0, 2, 1])], np.zeros(2), 1).tolist() == [
+        1
+    ]
 
 
 def test_a_sample_of_examples_keeps_rare_classes_and_barely_changes():
     ids, codes = np.arange(5000), (np.arange(5000) % 1700 == 9).astype(int)
-    kept = steady_sample(ids, codes, 100)
+    kept = stable_sample(ids, codes, 100)
     assert (len(kept), codes[kept].sum()) == (100, 3)
-    assert len(np.setdiff1d(steady_sample(ids[:-1], codes[:-1], 100), kept)) <= 1
+    assert len(np.setdiff1d(stable_sample(ids[:-1], codes[:-1], 100), kept)) <= 1

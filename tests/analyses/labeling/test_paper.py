@@ -25,7 +25,7 @@ def test_vote_entropy_is_0_when_unanimous_and_0_918_for_two_to_one():
 
 def test_the_cold_start_asks_for_36_runs_of_18_columns():
     runs = np.random.default_rng(0).normal(size=(300, 19)).astype(np.float32)
-    assert len(set(PreClustered(np.arange(19), 18.0, 0).opening(runs, 2))) == 36
+    assert len(set(PreClustered(np.arange(19), 18.0, 0).cold_start(runs, 2))) == 36
 
 
 def test_pre_clustering_takes_the_runs_nearest_each_centre_in_turn():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hotwash.analyses.labeling.forest import grow_extra_trees
+from hotwash.analyses.labeling.strategy import Examples
 
 
 @pytest.mark.parametrize("examples", [40, 3000])
@@ -9,7 +10,7 @@ from hotwash.analyses.labeling.forest import grow_extra_trees
 def test_swept_and_walked_trees_vote_as_a_plain_descent_does(examples, rows):
     rng = np.random.default_rng(0)
     runs, codes = rng.normal(size=(3000, 5)).astype(np.float32), rng.integers(3, size=examples)
-    trees = grow_extra_trees(runs[:examples], codes, 3, rng, 4)
+    trees = grow_extra_trees(Examples(runs[:examples], codes, 3, np.arange(examples)), rng, 4)
     expected = np.zeros((rows, 3))
     for row, run in enumerate(runs[-rows:]):
         for node in trees.roots:

@@ -22,11 +22,21 @@ from hotwash.schemas.labeling import Audit, LabelParams, LabelReport
 from hotwash.tables.outputs import beside
 from hotwash.tables.selection import Selection
 
-_FEWEST_ROWS, _CPU_ROWS, _GPU_ROWS = 1 << 8, 1 << 13, 1 << 18
-_CACHED_BYTES = 1 << 23
-"""How much a block of runs may take while it is encoded, and stay in the processor's cache."""
-_WORTH_A_GPU = 50_000
-_FEW_LABELS = 5
+# How much a block of runs may take while it is encoded, and stay in the processor's cache.
+CACHED_BYTES = 1 << 23
+# A smaller block is mostly Python's overhead, and a larger one shares out badly among the cores.
+MIN_BLOCK_ROWS = 1 << 8
+MAX_BLOCK_ROWS = 1 << 13
+# A GPU needs a large block to be kept busy, and a bounded one so that any pool fits its memory.
+GPU_BLOCK_ROWS = 1 << 18
+# The CPU labels fewer runs than this before torch has even loaded.
+MIN_GPU_RUNS = 50_000
+# The report warns of a class with fewer labels, from which a model can't learn its extent.
+FEW_LABELS = 5
+# For a run that is identical to labeled ones, the model's vote is worth this many experts'. It is
+# under 1, so that the model only breaks their ties.
+MODEL_VOTE = 0.5
+
 _LABELING = "Labeling the remaining runs"
 
 
@@ -37,10 +47,17 @@ def label(
     earlier: LabelingModel | None = None,
     audit: Audit | None = None,
 ) -> Result[LabelReport]:
-    """`earlier` is the model that a campaign started from, and `audit` is its latest audit.
+    """Learn from the labels in the target column, and label the other runs.
 
     Where a run had several rows, no row of the input holds the values that were labeled, so the
     result's table begins with them.
+
+    Args:
+        selection: The runs, with a target that is blank where no expert has judged.
+        params: The method, the device, and the columns to give shares by.
+        progress: Told of each step.
+        earlier: The model that a campaign started from, if any.
+        audit: The campaign's latest audit, for the report.
     """
     progress(0.0, "Reading the experts' labels")
     labeler = PoolLabeler(selection, params, earlier=earlier)
@@ -60,46 +77,53 @@ def finish(
     progress: Progress,
     audit: Audit | None = None,
 ) -> Result[LabelReport]:
-    """Freeze the labeler's model, and give each run a label, a confidence and a source."""
+    """Freeze the `labeler`'s model, and give each run a label, a confidence and a source.
+
+    The other parameters are those of `label`. Learning always runs on the CPU, and only the
+    prediction may move to a GPU.
+    """
     groups = group_rows(selection, params.by)
-    few = len(selection.rows) < _WORTH_A_GPU and params.device == "auto"
-    device = choose_device("cpu" if few else params.device)
+    too_few_for_gpu = len(selection.rows) < MIN_GPU_RUNS and params.device == "auto"
+    device = choose_device("cpu" if too_few_for_gpu else params.device)
     progress(0.1, "Learning from the experts' labels")
     model = labeler.freeze()
-    chances = label_runs(model, labeler.pool.matrix, device, stage(progress, 0.3, 0.9))
+    probabilities = label_runs(model, labeler.pool.matrix, device, stage(progress, 0.3, 0.9))
 
     progress(0.9, "Counting each label's share")
-    answers, code_of = labeler.answers, {label: code for code, label in enumerate(model.classes)}
-    told = labeler.pool.positions(answers)
+    answers = labeler.answers
+    code_of = {label: code for code, label in enumerate(model.classes)}
+    labeled = labeler.pool.positions(answers)
     codes = np.array([code_of[label] for label in answers.values()], dtype=np.int64)
-    _follow_experts(chances, labeler.pool.kinds, told, codes)
-    by_expert = np.zeros(len(chances), dtype=bool)
-    by_expert[told] = True
-    confidence = chances.max(axis=1).astype(np.float64).round(4)
+    _apply_expert_labels(probabilities, labeler.pool.kinds, labeled, codes)
+    by_expert = np.zeros(len(probabilities), dtype=bool)
+    by_expert[labeled] = True
+    confidence = probabilities.max(axis=1).astype(np.float64).round(4)
     table = pl.DataFrame(
         {
             "row": selection.rows,
-            "label": pl.Series(model.classes, strict=False).gather(chances.argmax(axis=1)),
+            "label": pl.Series(model.classes, strict=False).gather(probabilities.argmax(axis=1)),
             "confidence": confidence,
             "source": pl.Series(["model", "expert"]).gather(by_expert.astype(np.int8)),
         }
     )
-    shares = label_shares(groups, model.classes, chances, by_expert, selection.groups)
-    common = max(shares[: len(model.classes)], key=lambda share: share.share)
+    shares = label_shares(groups, model.classes, probabilities, by_expert, selection.groups)
+    commonest = max(shares[: len(model.classes)], key=lambda share: share.share)
+    accuracy = _accuracy_sentence(audit, model_labeled=not by_expert.all())
     report = LabelReport(
         summary=(
-            f"Experts labeled {counted(len(told), 'run')} and the model {(~by_expert).sum():,}; "
-            f"{common.share:.0%} are {common.label}. {_accuracy(audit, not by_expert.all())}"
+            f"Experts labeled {counted(len(labeled), 'run')} and the model {(~by_expert).sum():,}; "
+            f"{commonest.share:.0%} are {commonest.label}. {accuracy}"
         ).strip(),
         method=params.method,
         device=device,
+        gpu_steps=[] if device == "cpu" else ["labeling the remaining runs"],
         scope=selection.scope,
         warnings=_warnings(model, labeler.classes or ()),
         classes=model.classes,
         by_experts=by_expert.sum(),
         by_model=(~by_expert).sum(),
         shares=shares,
-        confidence=np.histogram(confidence[~by_expert], 10, (0.0, 1.0))[0].tolist(),
+        confidence=np.histogram(confidence[~by_expert], bins=10, range=(0.0, 1.0))[0].tolist(),
         doubts=labeler.doubts(),
         audit=audit,
     )
@@ -110,11 +134,19 @@ def finish(
 def label_runs(
     model: LabelingModel, matrix: FloatArray, device: str, progress: Progress
 ) -> FloatArray:
-    """Each run's probability of each class: block by block, on every core or on the GPU."""
+    """Each run's probability of each class, computed block by block.
+
+    Args:
+        model: The frozen labeler.
+        matrix: The runs, with a column for each of the model's features.
+        device: `cpu`, to use every core, or a torch device.
+        progress: Told of each block.
+    """
     if device != "cpu":
         return np.concatenate(list(_on_gpu(model, matrix, device, progress)))
-    row_bytes = 24 * len(model.features) + 4 * len(model.encoding.owners)
-    step = min(_CPU_ROWS, max(_FEWEST_ROWS, _CACHED_BYTES // row_bytes))
+    # Encoding holds about three doubles for each feature, and a single for each column it makes.
+    row_bytes = 24 * len(model.features) + 4 * len(model.encoder)
+    step = min(MAX_BLOCK_ROWS, max(MIN_BLOCK_ROWS, CACHED_BYTES // row_bytes))
     if len(matrix) <= step:
         return model.probabilities(matrix)
     blocks = np.split(matrix, range(step, len(matrix), step))
@@ -126,26 +158,27 @@ def _on_gpu(
 ) -> Iterator[FloatArray]:
     import torch
 
-    for start in range(0, len(matrix), _GPU_ROWS):
+    for start in range(0, len(matrix), GPU_BLOCK_ROWS):
         progress(start / len(matrix), _LABELING)
-        block = torch.as_tensor(matrix[start : start + _GPU_ROWS], device=device)
+        block = torch.as_tensor(matrix[start : start + GPU_BLOCK_ROWS], device=device)
         yield model.probabilities(block).cpu().numpy()
 
 
-def _follow_experts(chances: FloatArray, kinds: IntArray, told: IntArray, codes: IntArray) -> None:
-    """An expert's label always wins, and runs identical to labeled ones take their labels.
+def _apply_expert_labels(
+    probabilities: FloatArray, kinds: IntArray, labeled: IntArray, codes: IntArray
+) -> None:
+    """An expert's label always wins, and runs identical to labeled ones take their labels."""
+    classes = probabilities.shape[1]
+    votes_by_kind = np.zeros((kinds.max() + 1, classes), dtype=probabilities.dtype)
+    np.add.at(votes_by_kind, (kinds[labeled], codes), 1.0)
+    duplicates = np.flatnonzero(votes_by_kind.sum(axis=1)[kinds])
+    votes = votes_by_kind[kinds[duplicates]]
+    total = votes.sum(axis=1, keepdims=True) + MODEL_VOTE
+    probabilities[duplicates] = (votes + MODEL_VOTE * probabilities[duplicates]) / total
+    probabilities[labeled] = np.eye(classes)[codes]
 
-    There the model counts as half an expert, so that it only breaks ties.
-    """
-    votes = np.zeros((kinds.max() + 1, chances.shape[1]), dtype=chances.dtype)
-    np.add.at(votes, (kinds[told], codes), 1.0)
-    twins = np.flatnonzero(votes.sum(axis=1)[kinds])
-    counts = votes[kinds[twins]]
-    chances[twins] = (counts + 0.5 * chances[twins]) / (counts.sum(axis=1, keepdims=True) + 0.5)
-    chances[told] = np.eye(chances.shape[1])[codes]
 
-
-def _accuracy(audit: Audit | None, model_labeled: bool) -> str:
+def _accuracy_sentence(audit: Audit | None, model_labeled: bool) -> str:
     if audit is None or audit.accuracy.value is None:
         return "Only an audit can say how accurate the model is." if model_labeled else ""
     rate = audit.accuracy
@@ -162,8 +195,8 @@ def _warnings(model: LabelingModel, declared: Sequence[Label]) -> list[str]:
     if unseen := [label for label in declared if label not in model.classes]:
         warnings.append(f"No run is labeled {listed(unseen)} yet, so the model never says so.")
     counts = np.bincount(model.example_codes)
-    if few := [c for c, count in zip(model.classes, counts, strict=True) if count < _FEW_LABELS]:
+    if few := [model.classes[code] for code in np.flatnonzero(counts < FEW_LABELS)]:
         warnings.append(
-            f"Fewer than {_FEW_LABELS} runs are labeled {listed(few)}; the model may miss others."
+            f"Fewer than {FEW_LABELS} runs are labeled {listed(few)}; the model may miss others."
         )
     return warnings

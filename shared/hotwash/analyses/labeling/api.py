@@ -37,13 +37,24 @@ _NO_POOL = "A loaded model has no pool; use Labeler(pool, start_from=model)."
 class Labeler:
     """Asks about the runs whose labels teach the most, and labels the rest.
 
-    `classes` are the only labels that it takes; naming them makes it search for one that it has
-    not seen. `target` is a column that already holds some labels. `start_from` is an earlier
-    labeler or its file. The other options are the roles, `where`, `per_run`, `learn_from` and
-    `tri_training`.
-
     A run is named by its row. Where it has one for each step or entity, `ask` gives that of its
-    last step, and any of them will do in `tell`.
+    last step, and any of them will do in the other methods.
+
+        labeler = hotwash.Labeler("runs.csv")
+        while not labeler.settled() and (rows := labeler.ask(2)):
+            labeler.tell(rows, [judge(row) for row in rows])
+        labeler.finish().table
+
+    Args:
+        pool: The runs: a file's path, a data frame or an array.
+        method: `default`, the published `paper` (PCALTT), or its baselines `al` and `altt`.
+        seed: The same seed and answers give the same questions and the same model.
+        classes: The only labels that it takes. Naming them makes it search for one that it has not
+            seen.
+        target: A column that already holds some labels, and is blank elsewhere.
+        start_from: An earlier labeler or its file, whose labeled runs it learns from too.
+        **options: The roles, such as `outcome` and `ignore`, and `where`, `per_run`, `learn_from`
+            and `tri_training`, as in `hotwash label`.
     """
 
     def __init__(
@@ -59,13 +70,15 @@ class Labeler:
     ) -> None:
         options |= {"method": method, "seed": seed}
         params = validated(PoolParams, options)
-        self._options, table = options, _as_table(pool)
+        self._options = options
+        table = _as_table(pool)
         if target is not None:
             params = validated(LabelParams, options | {"target": target})
         earlier: Any = start_from and (
             start_from.model if isinstance(start_from, Labeler) else read_model(start_from)
         )
-        self._columns, self._selection = table.frame.columns, select(table, params)
+        self._columns = table.frame.columns
+        self._selection = select(table, params)
         self._pool: PoolLabeler | None = PoolLabeler(self._selection, params, classes, earlier)
         self._run_index: RunIndex | None = RunIndex(table, self._selection, params)
         self._loaded: LabelingModel | None = None
@@ -75,9 +88,11 @@ class Labeler:
 
     @classmethod
     def from_model(cls, model: LabelingModel) -> Self:
-        """A labeler without a pool, which can predict and can start another."""
+        """A labeler with this `model` and no pool, which can predict and can start another."""
         labeler = cls.__new__(cls)
-        labeler._pool, labeler._run_index, labeler._loaded = None, None, model
+        labeler._pool = None
+        labeler._run_index = None
+        labeler._loaded = model
         labeler._columns = sorted((feature.name for feature in model.features), key=_array_order)
         return labeler
 
@@ -92,34 +107,40 @@ class Labeler:
         return self._labeler.answers
 
     def ask(self, count: int = 1, exclude: Iterable[int] = ()) -> list[int]:
-        """The rows to label next. There are fewer than `count` only when the pool runs out."""
-        return self._labeler.ask(_counted(count), self._run_rows(exclude))
+        """The rows to label next, best first.
+
+        Args:
+            count: How many. There are fewer only when the pool runs out.
+            exclude: Rows not to ask about, such as those that other experts are labeling.
+        """
+        return self._labeler.ask(_checked_count(count), self._run_rows(exclude))
 
     def values(self, row: int) -> dict[str, Any]:
-        """A run as the model reads it: the row itself, or the summary of its steps and entities."""
+        """A `row` as the model reads it: itself, or the summary of its whole run."""
         return self._index.values(self._known(row))
 
     def steps(self, row: int) -> pl.DataFrame:
-        """A run over time: one row for each step, with the mean over any entities."""
+        """A `row`'s run over time: one row for each step, with the mean over any entities."""
         row = self._known(row)
-        places, runs = self._index.places(row), self._index.merged
+        places = self._index.places(row)
+        runs = self._index.merged
         frame = self._index.table.frame[places]
         return per_moment(frame, runs.among(places))[0].drop(runs.entities) if runs else frame
 
     def tell(self, rows: Iterable[int], labels: Iterable[Label]) -> None:
-        """Record experts' labels. Telling a row again corrects it."""
+        """Record one of `labels` for each of `rows`. Telling a row again corrects it."""
         self._labeler.tell(self._run_rows(rows), labels)
 
     def forget(self, rows: Iterable[int]) -> None:
-        """Take labels back."""
+        """Take back the labels of these `rows`."""
         self._labeler.forget(self._run_rows(rows))
 
     def predict(self, runs: TableSource) -> Array:
-        """The model's label for each row. The steps of one run all get that run's label."""
+        """The model's label for each row of `runs`. The steps of a run all get that run's label."""
         return self.predict_with_confidence(runs)[0]
 
     def predict_with_confidence(self, runs: TableSource) -> tuple[Array, Array]:
-        """The model's label for each row, and the probability that it is right."""
+        """The model's label for each row of `runs`, and the probability that it is right."""
         model = self.model
         table = _as_table(runs, self._columns, reading_for(model))
         merged = whole_runs(table, model.layout)
@@ -139,33 +160,45 @@ class Labeler:
     def audit(self, expert: Callable[[int], Label | None], size: int = 100) -> Audit:
         """Measure the model on a random sample of the runs left to it, then learn from those.
 
-        `expert` takes a row and returns its label, or None if unsure.
+        Args:
+            expert: Takes a row and returns its label, or None if unsure.
+            size: How many runs to draw. The interval narrows with the square root of this.
         """
         if not callable(expert):
             raise InvalidInput("The expert is a function that takes a row and returns its label.")
-        labeler, number = self._labeler, len(self._audits) + 1
-        rows, guesses = labeler.draw_audit(_counted(size), number)
+        labeler = self._labeler
+        number = len(self._audits) + 1
+        rows, guesses = labeler.draw_audit(_checked_count(size), number)
         # An audit that is abandoned has still spent its share of the risk.
         self._audits.append(None)
         for row in dict.fromkeys(rows):
             if (label := expert(row)) is not None:
                 self.tell([row], [label])
-        told = labeler.answers
-        self._audits[-1] = found = audit(guesses, [told.get(row) for row in rows], number)
-        return found
+        answers = labeler.answers
+        measured = audit(guesses, [answers.get(row) for row in rows], number)
+        self._audits[-1] = measured
+        return measured
 
     def finish(self, by: Sequence[str] | str = (), device: Device = "auto") -> Result[LabelReport]:
-        """Label every run. `.table` has the pool's columns and `row`, `label`, `confidence` and
-        `source`, and `.report` has each label's share `by` the chosen columns."""
-        labeler, selection = self._labeler, self._selection
+        """Label every run.
+
+        The result's `table` has the pool's columns, then `row`, `label`, `confidence` and `source`.
+        Its `report` has each label's share.
+
+        Args:
+            by: Columns to give those shares by, such as the plan.
+            device: Where to label the remaining runs. `auto` takes a GPU if there is one and they
+                are many. Learning always runs on the CPU.
+        """
+        labeler = self._labeler
         params = validated(LabelParams, self._options | {"by": by, "device": device})
         latest = next(filter(None, reversed(self._audits)), None)
-        result = finish(labeler, selection, params, silent, latest)
+        result = finish(labeler, self._selection, params, silent, latest)
         assert result.table is not None
         return replace(result, table=beside(self._index.frame, result.table))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to a file that `hotwash.load`, the command line and the suite read."""
+        """Write the model to `path`, for `hotwash.load`, the command line or the suite to read."""
         save_model(self.model, path)
 
     @property
@@ -213,7 +246,7 @@ def _array_order(name: str) -> tuple[int, str]:
     return len(name), name
 
 
-def _counted(count: int) -> int:
+def _checked_count(count: int) -> int:
     if not isinstance(count, Integral) or count < 0:
         raise InvalidInput(f"The number of runs must be a whole number from 0, not {count!r}.")
     return int(count)

@@ -6,12 +6,13 @@ stopping at a figure that pleases would void the interval.
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from hotwash.schemas.base import Label
 from hotwash.schemas.labeling import Approval, Audit, ClassAccuracy, Rate
 
+# The chance that an interval misses the truth, which makes it the customary 95% interval.
 RISK = 0.05
+# The round sizes that an audit may have unless a user names one. Under 100 runs the interval is
+# too wide to be of use, and over 1,000 an audit costs more than the labeling did.
 _SIZES = (100, 150, 200, 300, 400, 600, 1000)
 
 
@@ -21,51 +22,71 @@ def audit(
     number: int = 1,
     experts: Sequence[str] = (),
 ) -> Audit:
-    """Compare the model's guesses with experts' answers. None means that the expert was unsure.
+    """Compare the model's guesses with experts' answers.
 
-    `number` counts the campaign's audits from 1, and `experts` says who gave each answer.
+    Args:
+        guesses: The model's label for each run of the sample.
+        answers: An expert's label for each, or None where they were unsure.
+        number: Which of the campaign's audits this is, from 1.
+        experts: Who gave each answer, if that is known.
     """
     risk = risk_of(number)
-    right = [None if a is None else g == a for g, a in zip(guesses, answers, strict=True)]
+    right = [
+        None if answer is None else guess == answer
+        for guess, answer in zip(guesses, answers, strict=True)
+    ]
 
     def among(keys: Sequence[object], key: object) -> Rate:
-        return _rate([r for r, other in zip(right, keys, strict=True) if other == key], risk)
+        return _rate([hit for hit, other in zip(right, keys, strict=True) if other == key], risk)
 
-    labels = sorted({*guesses, *(a for a in answers if a is not None)}, key=str)
+    labels = sorted({*guesses, *(answer for answer in answers if answer is not None)}, key=str)
     return Audit(
         number=number,
         level=1.0 - risk,
         accuracy=_rate(right, risk),
         unsure=right.count(None),
         classes=[
-            ClassAccuracy(label=c, recall=among(answers, c), precision=among(guesses, c))
-            for c in labels
+            ClassAccuracy(
+                label=label, recall=among(answers, label), precision=among(guesses, label)
+            )
+            for label in labels
         ],
-        experts=[Approval(expert=e, agreement=among(experts, e)) for e in sorted(set(experts))],
+        experts=[
+            Approval(expert=name, agreement=among(experts, name)) for name in sorted(set(experts))
+        ],
     )
 
 
 def risk_of(number: int) -> float:
-    """The chance that this audit's interval misses. Over any number of audits these sum to 5%.
+    """The chance that the interval of audit `number` misses. This is alpha spending.
 
-    So auditing until the figure is good enough can't make a poor model look good.
+    Over any number of audits the chances sum to `RISK`, so auditing until the figure is good enough
+    can't make a poor model look good.
     """
     return RISK / (number * (number + 1))
 
 
 def usual_size(target: float | None, number: int) -> int:
-    """Enough runs to confirm the target for a model that errs half as often as it allows."""
+    """Enough runs to confirm a target, for a model that errs half as often as the target allows.
+
+    Args:
+        target: The accuracy to confirm, if any.
+        number: Which of the campaign's audits this is, from 1.
+    """
+    if not target:
+        return _SIZES[0]
     for size in _SIZES:
-        if (
-            not target
-            or clopper_pearson(size * (1 + target) / 2, size, risk_of(number))[0] >= target
-        ):
-            break
-    return size
+        low, _ = clopper_pearson(size * (1 + target) / 2, size, risk_of(number))
+        if low >= target:
+            return size
+    return _SIZES[-1]
 
 
 def clopper_pearson(successes: float, trials: float, risk: float = RISK) -> tuple[float, float]:
-    """The exact two-sided interval for a binomial share."""
+    """The exact interval for the share of `successes` in `trials`, which misses with this `risk`.
+
+    SciPy's `binomtest` has it only for whole counts, and an effective sample size is seldom whole.
+    """
     # An orchestrator imports this module, and pays for SciPy only once it serves a campaign.
     from scipy.special import betaincinv
 
@@ -75,18 +96,23 @@ def clopper_pearson(successes: float, trials: float, risk: float = RISK) -> tupl
     return float(low), float(high)
 
 
-def cohen_kappa(first: Sequence[Label], second: Sequence[Label]) -> float | None:
-    """Two experts' agreement on the same runs beyond chance: 0 is none, and 1 is full."""
-    if not first:
+def cohen_kappa(first: Sequence[str], second: Sequence[str]) -> float | None:
+    """How far the labels `first` and `second` of the same runs agree beyond chance; 1 is fully.
+
+    It is None where only one label was ever given, since chance then explains everything.
+    """
+    if len({*first, *second}) < 2:
         return None
-    agreed = np.mean([a == b for a, b in zip(first, second, strict=True)])
-    chance = sum(first.count(c) * second.count(c) for c in set(first)) / len(first) ** 2
-    return float((agreed - chance) / (1 - chance)) if chance < 1 else None
+    from sklearn.metrics import cohen_kappa_score
+
+    return float(cohen_kappa_score(first, second))
 
 
 def _rate(right: Sequence[bool | None], risk: float) -> Rate:
     """Unsure runs are likely the hard ones, so the interval holds whichever way they would go."""
-    runs, hits, unsure = len(right), right.count(True), right.count(None)
+    runs = len(right)
+    hits = right.count(True)
+    unsure = right.count(None)
     return Rate(
         runs=runs,
         value=hits / (runs - unsure) if runs > unsure else None,

@@ -27,6 +27,7 @@ class Summaries(NamedTuple):
     of_row: IntArray
     """For each row that was given, its run's row in `table`."""
     how: str | None
+    """How the rows were merged, in words for a report."""
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -34,8 +35,9 @@ class Summaries(NamedTuple):
 
 
 def layout_of(selection: Selection, params: SelectionParams) -> RunLayout | None:
-    """None unless a run's rows were merged."""
-    structure, runs = selection.structure, selection.structure.runs
+    """How the `selection` that `params` made holds its runs. None unless rows were merged."""
+    structure = selection.structure
+    runs = structure.runs
     if runs is None or not selection.summary:
         return None
     context = structure.named("scenario", "seed", "factor")
@@ -53,6 +55,10 @@ def lasting_per_run(selection: Selection, params: SelectionParams) -> list[str]:
 
     Otherwise a later batch that numbers its runs from 1 again could pass for more rows of the
     labeled ones. A log that has only just begun shows no runs yet, but does hold its first steps.
+
+    Args:
+        selection: The runs that are being labeled.
+        params: What made the selection.
     """
     structure = selection.structure
     if params.per_run or structure.runs or structure.named("step", "entity"):
@@ -65,7 +71,13 @@ def lasting_per_run(selection: Selection, params: SelectionParams) -> list[str]:
 def whole_runs(
     table: Table, layout: RunLayout | None, classes: Sequence[str] = ()
 ) -> Summaries | None:
-    """The table's runs, or None if its rows are runs already. `classes` are columns of labels."""
+    """One row for each of a table's runs, or None if its rows are runs already.
+
+    Args:
+        table: New rows for a model.
+        layout: How the table that the model learned from held its runs.
+        classes: Columns of labels, in which a run's last label counts.
+    """
     runs = _runs(table, layout) if layout and table.frame.height > 1 else None
     if layout is None or runs is None or runs.count == table.frame.height:
         return None
@@ -75,6 +87,14 @@ def whole_runs(
 def summarised(
     table: Table, runs: Runs, per_run: list[str], classes: Sequence[str] = ()
 ) -> Summaries:
+    """One row for each run.
+
+    Args:
+        table: The rows.
+        runs: Which of them are one run.
+        per_run: How each column is merged, as in `--per-run`.
+        classes: Columns of labels, in which a run's last label counts.
+    """
     roles: dict[str, Role] = {runs.step: "step"} if runs.step else {}
     needs = Needs(
         targets=[name for name in classes if name in table.frame.columns],
@@ -93,10 +113,9 @@ def summarised(
 def _runs(table: Table, layout: RunLayout) -> Runs | None:
     """The layout's own columns come first, since they also serve for a table of a single run."""
     frame = table.frame
-    ids, steady, entities = (
-        [name for name in names if name in frame.columns]
-        for names in (layout.ids, layout.steady, layout.entities)
-    )
+    ids = [name for name in layout.ids if name in frame.columns]
+    steady = [name for name in layout.steady if name in frame.columns]
+    entities = [name for name in layout.entities if name in frame.columns]
     step = layout.step if layout.step in frame.columns else None
     if not ids and not entities and (step is None or frame[step].n_unique() == 1):
         return None
@@ -107,6 +126,7 @@ def _runs(table: Table, layout: RunLayout) -> Runs | None:
         return runs
     if frame.n_unique([*key, *entities, *filter(None, [step])]) == frame.height:
         return runs
+    # Steps repeat within what those columns call one run, so something else parts the runs.
     found = find_structure(table, {}).runs
     if found and bool(found.step) == bool(layout.step):
         return found

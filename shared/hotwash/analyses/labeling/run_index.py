@@ -21,12 +21,22 @@ class RunIndex:
 
     That row moves as steps are added, so an answer stays with its run through the row that it was
     given on. Unless rows were `merged`, each row is a run of its own.
+
+    A *row* is a number in the file or dataset, a *place* is an index into `table`, and a *position*
+    is an index into the selected runs.
+
+    Args:
+        table: All the rows, before any filter.
+        selection: The runs that were selected from them.
+        params: What made the selection.
     """
 
     def __init__(self, table: Table, selection: Selection, params: SelectionParams) -> None:
-        self.table, self.selection = table, selection
+        self.table = table
+        self.selection = selection
         self.per_run = lasting_per_run(selection, params)
-        self.all_rows, self.frame = rows_of(table), run_frame(selection)
+        self.all_rows = rows_of(table)
+        self.frame = run_frame(selection)
         self.merged = selection.structure.runs if selection.summary else None
 
     def __contains__(self, row: int) -> bool:
@@ -34,10 +44,11 @@ class RunIndex:
         return self._place(row) >= 0
 
     def run_row(self, row: int) -> int:
-        """The row by which this row's run goes. One that the table lacks stays as it is."""
+        """The row by which this `row`'s run goes. One that the table lacks stays as it is."""
         return int(self.run_rows([row])[0]) if self.merged else row
 
     def run_rows(self, rows: Iterable[int]) -> IntArray:
+        """`run_row` for each of `rows`."""
         wanted = rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)
         if self.merged is None:
             return wanted
@@ -45,11 +56,11 @@ class RunIndex:
         return np.where(places >= 0, self._last_rows[self.merged.of_row[places]], wanted)
 
     def positions(self, rows: Iterable[int]) -> IntArray:
-        """The position of each row's run among the selected ones, or -1."""
+        """For each of `rows`, the position of its run, or -1 if that is not selected."""
         return places_in(self.selection.rows, self.run_rows(rows))
 
     def places(self, row: int) -> IntArray:
-        """Where a run's rows are in the table: those that pass the filter, if any of them does."""
+        """The places of all of `row`'s run: those that pass the filter, if any of them does."""
         place = self._place(row)
         if self.merged is None:
             return np.array([place])
@@ -60,11 +71,11 @@ class RunIndex:
         return passing if len(passing) else places
 
     def cells(self, row: int) -> dict[str, Any]:
-        """One row, as the table has it."""
+        """One `row`, as the table has it."""
         return self.table.frame.row(self._place(row), named=True)
 
     def values(self, row: int) -> dict[str, Any]:
-        """The summary of a row's run, even of one that the filter leaves out."""
+        """The summary of a `row`'s run, even of one that the filter leaves out."""
         if self.merged is None:
             return self.cells(row)
         if (position := int(self.positions([row])[0])) >= 0:
@@ -74,7 +85,7 @@ class RunIndex:
         return alone.frame.row(0, named=True)
 
     def last_known(self, name: str) -> pl.Series:
-        """Each selected run's last value that is not blank, as for a label on any of its rows."""
+        """Each selected run's last value in column `name` that is not blank, such as a label."""
         if self.merged is None:
             return self.selection.table.column(name)
         runs = self.merged.among(self.selection.kept)
@@ -102,10 +113,11 @@ class RunIndex:
 
 
 def run_frame(selection: Selection) -> pl.DataFrame:
-    """The selected runs. An entity's id says nothing of a whole run, and is left out."""
+    """The runs of a `selection`, without an entity's id, which says nothing of a whole run."""
     runs = selection.structure.runs
     return selection.frame.drop(runs.entities if runs and selection.summary else [])
 
 
 def rows_of(table: Table) -> IntArray:
+    """The number that each of a `table`'s rows has in its file or dataset."""
     return np.arange(table.frame.height) if table.positions is None else table.positions.to_numpy()

@@ -1,5 +1,6 @@
 """How a run's results moved over time, against the other runs."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from hotwash.tables.structure.per_run import per_moment
 MOST_POINTS = 200
 # A run with very many results shares this many points among them, so that a click stays quick.
 POINTS_PER_RUN = 10_000
+# With fewer points than this, a result's shape is lost.
 FEWEST_POINTS = 20
 # A band is smooth, so it needs fewer points than a run does.
 BAND_STEPS = 40
@@ -22,13 +24,19 @@ BAND_RUNS = 200
 BAND_CELLS = 2_000_000
 # Fewer runs than this make no band, as at steps that only the longest reach.
 FEWEST_BAND_RUNS = 5
+# The band holds the middle 90% of the runs, about their median.
 BAND_QUANTILES = (0.05, 0.5, 0.95)
-# A result in words is drawn as one level for each, which only works for a few.
+# A categorical result is drawn as one level for each category, which only works for a few.
 MOST_CATEGORIES = 12
 
 
 class RunSeries:
-    """The series of those of `names` that are results and change within a run."""
+    """The series to chart for a run.
+
+    Args:
+        index: Which rows are which run.
+        names: The columns to consider. Those that are results and change within a run are charted.
+    """
 
     def __init__(self, index: RunIndex, names: Sequence[str]) -> None:
         self._index = index
@@ -48,6 +56,7 @@ class RunSeries:
         return self
 
     def of(self, row: int) -> list[Series]:
+        """Each result's series in the run of this `row`."""
         if not self._names:
             return []
         _, steps, matrix = self._moments(self._index.places(row))
@@ -74,7 +83,8 @@ class RunSeries:
         runs = self._index.merged.among(places)
         frame = self._index.table.frame.select(self._step, *self._names)[places]
         moments, rows = per_moment(frame, runs)
-        of_moment, time = runs.of_row[rows], moments[self._step]
+        of_moment = runs.of_row[rows]
+        time = moments[self._step]
         steps = _seconds(time, of_moment) if time.dtype.is_temporal() else time.to_numpy()
         numbers = [
             moments[name].cast(pl.Enum(self._categories[name])).to_physical()
@@ -88,7 +98,8 @@ class RunSeries:
 
     def _series(self, column: int, steps: FloatArray, values: FloatArray) -> Series:
         assert self._step is not None
-        name, shown = self._names[column], extremes(values, self._points)
+        name = self._names[column]
+        shown = extremes(values, self._points)
         is_clock = self._index.table.frame[self._step].dtype.is_temporal()
         return Series(
             name=name,
@@ -100,7 +111,8 @@ class RunSeries:
         )
 
     def _band(self, column: int, steps: FloatArray) -> Band | None:
-        quantiles, at = self._bands[:, :, column], self._band_steps
+        quantiles = self._bands[:, :, column]
+        at = self._band_steps
         shown = (steps[0] <= at) & (at <= steps[-1]) & np.isfinite(quantiles).all(axis=0)
         if shown.sum() < 2:
             return None
@@ -134,16 +146,17 @@ class RunSeries:
 
 
 def extremes(values: FloatArray, most: int) -> IntArray:
-    """The places of at most so many values: the ends, and each stretch's lowest and highest.
+    """The places of at `most` so many `values`: the ends, and each stretch's lowest and highest.
 
     Even spacing would hide a brief peak, which may be just what an expert judges by.
     """
     count = len(values)
     if count <= most:
         return np.arange(count)
-    width = -(-count // (most // 2 - 1))
+    width = math.ceil(count / (most // 2 - 1))
     stretches = np.pad(values, (0, -count % width), constant_values=np.nan).reshape(-1, width)
-    blank, starts = np.isnan(stretches), np.arange(0, count, width)
+    blank = np.isnan(stretches)
+    starts = np.arange(0, count, width)
     lowest = starts + np.where(blank, np.inf, stretches).argmin(axis=1)
     highest = starts + np.where(blank, -np.inf, stretches).argmax(axis=1)
     return np.unique([0, *lowest, *highest, count - 1])

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from hotwash.reports.blocks import Bars, Block, Cell, Facts, Grid, HeatMap
 from hotwash.schemas.labeling import Audit, LabelReport, Rate, Share
 
+# Beyond this many groups the bars' names can't be read, and the table serves better.
 _MOST_BARS = 40
 
 
 def view(report: LabelReport) -> list[Block]:
+    """The blocks that show a `report`, in a terminal or on a page."""
     facts: dict[str, Cell] = {"By experts": report.by_experts, "By the model": report.by_model}
     if report.oracle_accuracy is not None:
         facts["The model's that match the oracle"] = f"{report.oracle_accuracy:.1%}"
@@ -16,7 +18,10 @@ def view(report: LabelReport) -> list[Block]:
     if report.audit:
         blocks += audit_blocks(report.audit)
     if report.doubts:
-        rows = [(d.row, d.label, d.suggested, f"{d.probability:.0%}") for d in report.doubts]
+        rows = [
+            (doubt.row, doubt.label, doubt.suggested, f"{doubt.probability:.0%}")
+            for doubt in report.doubts
+        ]
         columns = ["Row", "Label", "The model suggests", "Probability"]
         blocks.append(Grid("Labels worth a second look", columns, rows, terminal_rows=10))
     if report.by_model:
@@ -26,6 +31,7 @@ def view(report: LabelReport) -> list[Block]:
 
 
 def share_blocks(shares: Sequence[Share]) -> list[Block]:
+    """A table of the overall `shares`. Any groups get a table too, and a figure."""
     blocks: list[Block] = [_share_grid("Shares", [share for share in shares if not share.group])]
     if grouped := [share for share in shares if share.group]:
         blocks.append(_share_grid(f"Shares by {' and '.join(grouped[0].group)}", grouped))
@@ -34,12 +40,13 @@ def share_blocks(shares: Sequence[Share]) -> list[Block]:
 
 
 def audit_blocks(audit: Audit) -> list[Block]:
+    """An `audit`'s accuracy: overall, by class and by expert."""
     overall: dict[str, Cell] = {
         "Accuracy": _rate(audit.accuracy),
         "Unsure answers": audit.unsure,
         "Confidence of each interval": f"{audit.level:.2%}, and 95% over all audits",
     }
-    by_class = [(c.label, _rate(c.recall), _rate(c.precision)) for c in audit.classes]
+    by_class = [(each.label, _rate(each.recall), _rate(each.precision)) for each in audit.classes]
     blocks: list[Block] = [
         Facts(f"Audit {audit.number}", overall),
         Grid("Accuracy by class", ["Label", "Found by the model", "Right when given"], by_class),
@@ -60,14 +67,14 @@ def _share_grid(title: str, shares: list[Share]) -> Grid:
     columns = [*shares[0].group, "Label", "Share", "95% interval", "Out of", "Judged by experts"]
     rows = [
         (
-            *s.group.values(),
-            s.label,
-            f"{s.share:.1%}",
-            f"{s.low:.1%} to {s.high:.1%}",
-            s.runs,
-            s.by_experts,
+            *share.group.values(),
+            share.label,
+            f"{share.share:.1%}",
+            f"{share.low:.1%} to {share.high:.1%}",
+            share.runs,
+            share.by_experts,
         )
-        for s in shares
+        for share in shares
     ]
     return Grid(title, columns, rows, terminal_rows=50)
 

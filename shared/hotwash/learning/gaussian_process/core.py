@@ -3,6 +3,9 @@
 Regression, the sparse approximation and the classifier all build on it. Equation numbers are those
 of Rasmussen and Williams, *Gaussian Processes for Machine Learning* (2006). The signal's variance
 is factored out: the targets' covariance is variance · (K + noise), where K holds correlations.
+
+SciPy's LAPACK wrappers hold the GIL, so threads take turns at the factorisation and the inverse.
+The kernel and the gradient release it.
 """
 
 from functools import cached_property

@@ -2,7 +2,7 @@
 
 It is the Levenberg-Marquardt scheme within bounds: the damping follows how well the quadratic model
 predicted the last step's gain. SciPy's L-BFGS-B cannot use the curvature, which here costs little
-beyond the gradient, and so it needs more factorisations to reach the same evidence.
+beyond the gradient, and so it needs nearly twice the factorisations to reach the same evidence.
 """
 
 from collections.abc import Callable

@@ -11,9 +11,10 @@ from hotwash.jit import compiled
 from hotwash.learning.model import require
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 
+# How many rows go down a tree together. A column of them is 1 KB, so a block stays in the cache.
 _LANES = 256
+# A sweep passes about this many nodes in the time that a walk takes for one step.
 _NODES_PER_STEP = 24
-"""A sweep passes about this many nodes in the time that a walk takes for one step."""
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,23 @@ class VotingTrees:
     """
 
     roots: IntArray
+    """Each tree's first node."""
     depths: IntArray
+    """How many steps reach each tree's deepest leaf."""
     column: IntArray
+    """The encoded column that each node tests."""
     threshold: FloatArray
     child: IntArray
     vote: IntArray
+    """The class that each node votes for, if it is a leaf."""
 
     def __call__(self, dense: Any, classes: int) -> Any:
-        """Each class's share of the votes on each float32 row, on the device that `dense` has."""
+        """Each class's share of the votes on each row.
+
+        Args:
+            dense: Encoded rows in single precision. The result is on the same device.
+            classes: How many classes there are.
+        """
         if isinstance(dense, np.ndarray):
             votes = _count_votes(np.ascontiguousarray(dense.T), classes, *vars(self).values())
             return votes / np.float32(len(self.roots))
@@ -56,14 +66,17 @@ class VotingTrees:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int, classes: int) -> Self:
+        """The trees in a file's `arrays`, which may read `width` columns and name `classes`."""
         typed: dict[str, Array] = {
             name: array.astype(np.float32 if name == "threshold" else np.uint32)
             for name, array in arrays.items()
         }
         trees = cls(**typed)
-        count, nodes = len(trees.roots), len(trees.child)
+        count = len(trees.roots)
+        nodes = len(trees.child)
         shapes = [array.shape for array in vars(trees).values()]
         require(count > 0 and shapes == [(count,)] * 2 + [(nodes,)] * 4, "its trees are damaged")
+        # The kernel checks no bounds, so no index may lead outside its array.
         furthest = trees.child.astype(np.int64) + (trees.threshold < np.inf)
         inside = max(trees.roots.max(), trees.depths.max(), furthest.max()) < nodes
         known = trees.column.max() < width and trees.vote.max() < classes
@@ -86,10 +99,13 @@ def _count_votes(
 
     A small tree is swept: every row meets every node, which looks nothing up row by row and so
     takes vector instructions. In a large one each row walks, and the rows' loads overlap.
+
+    `block` holds `_LANES` rows column by column, and `nodes` holds the node that each has reached.
     """
     width, rows = columns.shape
     votes = np.zeros((rows, classes), dtype=np.float32)
-    block, nodes = np.empty((width, min(rows, _LANES)), np.float32), np.empty(_LANES, np.uint32)
+    block = np.empty((width, min(rows, _LANES)), np.float32)
+    nodes = np.empty(_LANES, np.uint32)
     for start in range(0, rows, _LANES):
         lanes = min(_LANES, rows - start)
         for each in range(width):
@@ -101,15 +117,13 @@ def _count_votes(
             end = roots[tree + 1] if tree + 1 < len(roots) else len(child)
             if (end - root) * _LANES < _NODES_PER_STEP * lanes * depths[tree]:
                 for node in range(root, end):
-                    own, left, cut, tested = (
-                        np.uint32(node),
-                        child[node],
-                        threshold[node],
-                        column[node],
-                    )
-                    for lane in range(lanes if left != own else 0):
-                        below = np.uint32(left + (block[tested, lane] > cut))
-                        nodes[lane] = below if nodes[lane] == own else nodes[lane]
+                    here = np.uint32(node)
+                    left = child[node]
+                    cut = threshold[node]
+                    tested = column[node]
+                    for lane in range(lanes if left != here else 0):
+                        next_node = np.uint32(left + (block[tested, lane] > cut))
+                        nodes[lane] = next_node if nodes[lane] == here else nodes[lane]
             else:
                 for _ in range(depths[tree]):
                     for lane in range(lanes):
