@@ -156,3 +156,44 @@ def test_the_view_draws_the_associations():
     blocks = view(hotwash.mine(related(500, 4, groups=2)))
     (network,) = (block for block in blocks if isinstance(block, Network))
     assert {edge[:2] for edge in network.edges} == {("x000", "x002"), ("x001", "x003")}
+
+
+@pytest.fixture(scope="module")
+def policies():
+    """Sixty scenarios under four policies. A policy fixes `c1`, which drives the utility."""
+    rng = np.random.default_rng(0)
+    scenario, policy = np.divmod(np.arange(240), 4)
+    c1 = np.array([0.02, 0.05, 0.2, 0.4])[policy]
+    wind = rng.random(60)[scenario]
+    return pl.DataFrame(
+        {
+            "scenario": scenario,
+            "policy": np.array(["tight", "low", "medium", "loose"])[policy],
+            "c1": c1,
+            "wind": wind,
+            "utility": c1 + 0.05 * wind + rng.normal(0, 0.02, 240),
+        }
+    )
+
+
+def design_rules(report):
+    return [str(rule) for rule in report.rules if "utility" not in str(rule)]
+
+
+def test_rules_among_an_experiments_settings_alone_are_left_out(policies):
+    report = hotwash.mine(policies)
+    assert report.rules
+    assert design_rules(report) == []
+    assert report.counts.rejected_as_design > 0
+
+
+@pytest.mark.parametrize("options", [{"consequent": "c1"}, {"all_rules": True}])
+def test_rules_among_settings_are_listed_on_request(policies, options):
+    assert "policy = medium → c1 > 0.05" in design_rules(hotwash.mine(policies, **options))
+
+
+def test_the_summary_says_when_only_the_design_gave_rules(policies):
+    noise = np.random.default_rng(1).normal(size=240)
+    report = hotwash.mine(policies.with_columns(utility=noise), outcome="utility")
+    assert report.rules == []
+    assert "among the experiment's settings alone" in report.summary

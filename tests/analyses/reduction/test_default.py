@@ -3,10 +3,14 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.stats import beta
 
 import hotwash
 from benchmarks.indicator_tables import independent, low_rank, named, redundant
 from benchmarks.reduction import vif_choice, worst_r2
+from hotwash.analyses.reduction.checks import log_p_value_bound
+from hotwash.analyses.reduction.clustering import single_linkage_order
 from hotwash.analyses.reduction.view import view
 from hotwash.reports.blocks import HeatMap
 
@@ -197,3 +201,27 @@ def test_the_map_puts_related_indicators_together_and_marks_the_dropped():
     (heat_map,) = (block for block in view(report) if isinstance(block, HeatMap))
     assert abs(heat_map.rows.index("z") - heat_map.rows.index("x000")) == 1
     assert heat_map.marked == ["z"]
+
+
+def test_the_summary_says_exactly_only_when_every_formula_is_exact():
+    table = independent(300, 3)
+    assert hotwash.reduce(table.with_columns(total=a + b)).summary.endswith("the other 1 exactly.")
+    nearly = table.select(a, b, total=a + b + 1e-3 * c)
+    assert hotwash.reduce(nearly).summary.endswith("with an R² of at least 0.999.")
+
+
+@pytest.mark.parametrize(("rows", "terms"), [(12, 1), (30, 5), (200, 2), (200, 40)])
+@pytest.mark.parametrize("unexplained", [0.01, 0.05, 0.5])
+def test_the_p_value_bound_is_just_above_scipys_beta_distribution(unexplained, rows, terms):
+    exact = beta.logcdf(unexplained, (rows - terms - 1) / 2, terms / 2)
+    assert exact - 1e-9 <= log_p_value_bound(unexplained, rows, terms) < exact + 0.2
+
+
+def test_the_map_keeps_each_of_scipys_single_linkage_clusters_together():
+    closeness = np.abs(np.corrcoef(low_rank(200, 30).to_numpy().T))
+    np.fill_diagonal(closeness, 0)
+    order = single_linkage_order(closeness)
+    tree = linkage(1 - closeness[np.triu_indices(30, 1)], "single")
+    for clusters in range(2, 30):
+        labels = fcluster(tree, clusters, "maxclust")[order]
+        assert np.count_nonzero(np.diff(labels)) == clusters - 1

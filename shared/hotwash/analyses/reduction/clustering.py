@@ -6,14 +6,15 @@ from hotwash.analyses.reduction.indicators import Indicators
 from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.reduction import CorrelationMap
 
-MOST_SHOWN = 120
+MAX_SHOWN = 120
+"""A heat map of more has cells too small to tell apart."""
 
 
 def correlation_map(indicators: Indicators) -> CorrelationMap:
-    """A wide table shows its most closely related indicators."""
+    """The map of `indicators`. A wide table shows only its most closely related ones."""
     closeness = np.abs(indicators.shown)
     np.fill_diagonal(closeness, 0)
-    chosen = np.argsort(-closeness.max(axis=1, initial=0), kind="stable")[:MOST_SHOWN]
+    chosen = np.argsort(-closeness.max(axis=1, initial=0), kind="stable")[:MAX_SHOWN]
     chosen = chosen[single_linkage_order(closeness[chosen][:, chosen])]
     return CorrelationMap(
         names=[indicators.names[indicator] for indicator in chosen],
@@ -22,7 +23,11 @@ def correlation_map(indicators: Indicators) -> CorrelationMap:
 
 
 def single_linkage_order(closeness: FloatArray) -> list[int]:
-    """Prim's order, which always takes the nearest next, and so keeps every cluster together."""
+    """An order of the matrix `closeness` that keeps every single-linkage cluster together.
+
+    It is the order in which Prim's algorithm grows a spanning tree. SciPy's `linkage` would add
+    its import to every `reduce`.
+    """
     nearest = np.zeros(len(closeness))
     order: list[int] = []
     for _ in range(len(closeness)):

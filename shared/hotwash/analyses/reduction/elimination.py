@@ -1,4 +1,9 @@
-"""The fewest indicators that explain all the others, from their correlations alone."""
+"""The fewest indicators that explain all the others, from their correlations alone.
+
+Every indicator has a variance of 1, so a regression's residual variance is 1 − R².
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,189 +11,265 @@ from hotwash.analyses.reduction.indicators import RIDGE, ridged
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
-_SWAP_CANDIDATES = 24
-_MOST_PAIRS = 2000
-_MOST_SWAPS = 12
 EXACT = 1e-8
-"""An unexplained share this small is rounding."""
+"""A residual variance this small is rounding, or the trace of `RIDGE`."""
+_Z_99 = 2.33
+"""The 99th percentile of the standard normal distribution."""
+
+# These bound the time of the search for a smaller set. Whatever they are, the promise holds.
+_MAX_SWAPS = 12
+"""The swaps that may follow one forced drop."""
+_MAX_ENTERING = 24
+"""The dropped indicators that one swap considers taking back."""
+_MAX_SWAP_PAIRS = 2000
+"""The pairs whose effect on every dropped indicator is worked out."""
+_MIN_SWAP_PROGRESS = 0.01
+"""A swap that removes less than this share of the excess ends the attempt."""
 
 
-class Regressions:
-    """Every dropped indicator's regression on the kept ones, in one swept correlation matrix.
+class SweptMatrix:
+    """Every dropped indicator's regression on the kept ones, by the sweep operator.
 
-    For kept k and dropped d, entry (d, d) is the share of d left unexplained, (k, d) is k's
-    coefficient, and (k, k) is minus k's variance inflation factor. Moving one indicator between
-    the two sides is a rank-one update, where a loop of regressions would start afresh.
+                      kept k                               dropped d
+        kept k        (k, k): minus k's inflation factor   (k, d): k's coefficient for d
+        dropped d     symmetric                            (d, d): d's residual variance
+
+    Moving one indicator between the two sides is a rank-one update, where a loop of regressions
+    would start afresh.
+
+    Args:
+        matrix: A correlation matrix, already swept on the kept indicators.
+        kept: Whether each indicator is kept.
     """
 
     def __init__(self, matrix: FloatArray, kept: BoolArray) -> None:
-        self.matrix, self.kept = matrix, kept
+        self.matrix = matrix
+        self.kept = kept
 
     @classmethod
-    def on(cls, correlations: FloatArray, kept: BoolArray) -> "Regressions":
+    def of(cls, correlations: FloatArray, kept: BoolArray) -> "SweptMatrix":
+        """`correlations`, swept on all of `kept` at once."""
         matrix = ridged(correlations)
-        inside, outside = np.flatnonzero(kept)[:, None], np.flatnonzero(~kept)[:, None]
-        square, cross = matrix[inside, inside.T], matrix[inside, outside.T]
-        coefficients = np.linalg.solve(square, cross)
-        matrix[outside, outside.T] -= cross.T @ coefficients
-        matrix[inside, outside.T], matrix[outside, inside.T] = coefficients, coefficients.T
-        matrix[inside, inside.T] = -np.linalg.inv(square)
+        dropped = ~kept
+        among_kept = matrix[np.ix_(kept, kept)]
+        cross = matrix[np.ix_(kept, dropped)]
+        coefficients = np.linalg.solve(among_kept, cross)
+        matrix[np.ix_(dropped, dropped)] -= cross.T @ coefficients
+        matrix[np.ix_(kept, dropped)] = coefficients
+        matrix[np.ix_(dropped, kept)] = coefficients.T
+        matrix[np.ix_(kept, kept)] = -np.linalg.inv(among_kept)
         return cls(matrix, kept.copy())
 
-    def copy(self) -> "Regressions":
-        return Regressions(self.matrix.copy(), self.kept.copy())
+    def copy(self) -> "SweptMatrix":
+        """A copy that can be swept on its own."""
+        return SweptMatrix(self.matrix.copy(), self.kept.copy())
 
-    def move(self, indicator: int) -> None:
-        """Drop a kept indicator, or keep a dropped one."""
-        column, pivot = self.matrix[indicator].copy(), self.matrix[indicator, indicator]
+    def sweep(self, indicator: int) -> None:
+        """Drop `indicator` if it is kept, or keep it if it is dropped."""
+        column = self.matrix[indicator].copy()
+        pivot = column[indicator]
         scaled = column / pivot
         self.matrix -= column[:, None] * scaled
-        self.matrix[indicator] = self.matrix[:, indicator] = (
-            -scaled if self.kept[indicator] else scaled
-        )
+        signed = -scaled if self.kept[indicator] else scaled
+        self.matrix[indicator] = signed
+        self.matrix[:, indicator] = signed
         self.matrix[indicator, indicator] = -1 / pivot
-        self.kept[indicator] ^= True
+        self.kept[indicator] = not self.kept[indicator]
 
-    def unexplained(self) -> FloatArray:
+    def residuals(self) -> FloatArray:
+        """The residual variance of each dropped indicator."""
         return self.matrix.diagonal()[~self.kept]
 
-    def after_dropping(self, indicators: IntArray) -> FloatArray:
-        """For each of these kept ones, what dropping it leaves unexplained: of each earlier drop,
-        and last of itself."""
+    def residuals_without(self, indicators: IntArray) -> FloatArray:
+        """A row for each of the kept `indicators`: `residuals` if it were dropped, then its own."""
         own = -1 / self.matrix[indicators, indicators][:, None]
-        earlier = self.matrix[indicators][:, ~self.kept] ** 2 * own + self.unexplained()
-        return np.concatenate([earlier, own], axis=1)
+        others = self.matrix[indicators][:, ~self.kept] ** 2 * own + self.residuals()
+        return np.concatenate([others, own], axis=1)
 
 
-def unexplained_shares(correlations: FloatArray, kept: BoolArray) -> FloatArray:
-    """The share of each dropped indicator that all the kept ones leave unexplained."""
-    matrix, shares = ridged(correlations), np.zeros(len(kept))
-    cross = matrix[kept][:, ~kept]
-    explained = (cross * np.linalg.solve(matrix[kept][:, kept], cross)).sum(axis=0)
-    shares[~kept] = matrix.diagonal()[~kept] - explained
-    return shares
+def residual_variances(correlations: FloatArray, kept: BoolArray) -> FloatArray:
+    """The share of each indicator in `correlations` that `kept` leave unexplained. Theirs is 0."""
+    matrix = ridged(correlations)
+    cross = matrix[np.ix_(kept, ~kept)]
+    explained = (cross * np.linalg.solve(matrix[np.ix_(kept, kept)], cross)).sum(axis=0)
+    variances = np.zeros(len(kept))
+    variances[~kept] = matrix.diagonal()[~kept] - explained
+    return variances
 
 
-def allowances(threshold: float, rows: int, most_terms: int) -> FloatArray:
-    """The share that a regression may leave unexplained, for each number of terms from 0.
+def residual_allowances(threshold: float, rows: int, max_terms: int) -> FloatArray:
+    """The residual variance that a regression may leave, for each number of terms from 0.
 
     Every term raises R² by chance, so the adjusted R² must reach the threshold too. It may fall
     short only with rows enough to be 99% sure that less than twice the share is truly unexplained.
+
+    Args:
+        threshold: The promised R².
+        rows: The number of rows.
+        max_terms: The most terms that a regression may have.
     """
-    spare = rows - 1 - np.arange(most_terms + 1)
-    sure = 2 * np.exp(-2.33 * np.sqrt(2 / spare + 2 / rows))
-    share = np.minimum(1, spare / (rows - 1) * np.maximum(1, sure))
+    degrees_of_freedom = rows - 1 - np.arange(max_terms + 1)
+    # The standard error of the log of a ratio of two variances.
+    standard_error = np.sqrt(2 / degrees_of_freedom + 2 / rows)
+    leeway = np.maximum(1, 2 * np.exp(-_Z_99 * standard_error))
+    share = np.minimum(1, degrees_of_freedom / (rows - 1) * leeway)
     return np.maximum(EXACT, (1 - threshold) * share)
 
 
-class Elimination:
+class _Swap(NamedTuple):
+    excess: float
+    """The residual variance beyond the allowance that remains after it."""
+    entering: int
+    leaving: int
+
+
+class BackwardElimination:
+    """Drops indicators one at a time, and then swaps kept with dropped ones to drop more.
+
+    Args:
+        correlations: The indicators' correlation matrix.
+        allowances: The residual variance that a drop may have, by the number of kept indicators.
+    """
+
     def __init__(self, correlations: FloatArray, allowances: FloatArray) -> None:
-        self.correlations, self.allowances = correlations, allowances
+        self.correlations = correlations
+        self.allowances = allowances
 
     def choose(
-        self, protected: BoolArray, urgency: IntArray, costs: FloatArray, progress: Progress
+        self, protected: BoolArray, priorities: IntArray, costs: FloatArray, progress: Progress
     ) -> BoolArray:
-        """Which indicators to keep. Those of the highest `urgency` are tried first."""
-        state = Regressions.on(self.correlations, np.ones(len(protected), dtype=np.bool_))
-        state = self._eliminate(state, protected, urgency, progress)
+        """Whether to keep each indicator.
+
+        Args:
+            protected: Those that must be kept.
+            priorities: Those of the highest are tried first.
+            costs: What each costs. No swap makes the kept set dearer.
+            progress: Told how far the search has come.
+        """
+        swept = SweptMatrix.of(self.correlations, np.ones(len(protected), dtype=np.bool_))
+        swept = self._eliminate(swept, protected, priorities, progress)
         fewest = self._fewest_possible()
-        while state.kept.sum() > fewest and (state.kept & ~protected).any():
+        while swept.kept.sum() > fewest and (swept.kept & ~protected).any():
             progress(1, "Looking for a smaller set")
-            smaller = self._shrink(state, protected, costs)
+            smaller = self._shrink(swept, protected, costs)
             if smaller is None:
                 break
-            state = self._eliminate(smaller, protected, urgency, progress)
-        return state.kept
+            swept = self._eliminate(smaller, protected, priorities, progress)
+        return swept.kept
 
     def _eliminate(
-        self, state: Regressions, protected: BoolArray, urgency: IntArray, progress: Progress
-    ) -> Regressions:
+        self, swept: SweptMatrix, protected: BoolArray, priorities: IntArray, progress: Progress
+    ) -> SweptMatrix:
         """Drop the best explained, so long as every earlier drop stays explained."""
         size = max(1, len(protected))
         # Of two copies, the later name goes.
-        bias = 1 + 1e-2 * np.arange(len(protected)) / size
-        hopeful, stale = ~protected, False
+        tie_breaker = 1 + 1e-2 * np.arange(len(protected)) / size
+        lost_precision = False
         while True:
-            kept = int(np.count_nonzero(state.kept))
-            if kept % 16 == 0:
-                progress(1 - kept / size, "Dropping explained indicators")
-            allowance, inflation = self.allowances[kept - 1], -state.matrix.diagonal()
-            # Updates that undo an exact relation cost most of the digits, so start afresh after.
-            if stale and not (inflation[hopeful & state.kept] > 1 / EXACT).any():
-                state, stale = Regressions.on(self.correlations, state.kept), False
+            kept_count = int(np.count_nonzero(swept.kept))
+            if kept_count % 16 == 0:
+                progress(1 - kept_count / size, "Dropping explained indicators")
+            allowance = self.allowances[kept_count - 1]
+            inflation = -swept.matrix.diagonal()
+            droppable = swept.kept & ~protected
+            # Sweeps that undo an exact relation cost most of the digits, so start afresh after.
+            if lost_precision and not (inflation[droppable] > 1 / EXACT).any():
+                swept = SweptMatrix.of(self.correlations, swept.kept)
+                lost_precision = False
                 continue
-            candidates = np.flatnonzero(hopeful & state.kept & (inflation * allowance >= 1))
-            order = np.lexsort((inflation[candidates] * bias[candidates], urgency[candidates]))
+            candidates = np.flatnonzero(droppable & (inflation * allowance >= 1))
+            order = np.lexsort(((inflation * tie_breaker)[candidates], priorities[candidates]))
             for candidate in candidates[order[::-1]]:
-                if state.after_dropping(candidate[None]).max() <= allowance:
-                    stale |= bool(inflation[candidate] > 1 / EXACT)
-                    state.move(candidate)
+                if swept.residuals_without(candidate[None]).max() <= allowance:
+                    lost_precision |= bool(inflation[candidate] > 1 / EXACT)
+                    swept.sweep(candidate)
                     break
             else:
-                return state
+                return swept
 
     def _fewest_possible(self) -> int:
         """No k indicators leave less unexplained than the first k principal components do."""
-        left = np.cumsum(np.linalg.eigvalsh(self.correlations))
-        dropped = np.arange(1, len(left) + 1)
-        return max(1, int((left > dropped * self.allowances[0]).sum()))
+        unexplained = np.cumsum(np.linalg.eigvalsh(self.correlations))
+        dropped = np.arange(1, len(unexplained) + 1)
+        return max(1, int((unexplained > dropped * self.allowances[0]).sum()))
 
     def _shrink(
-        self, state: Regressions, protected: BoolArray, costs: FloatArray
-    ) -> Regressions | None:
+        self, swept: SweptMatrix, protected: BoolArray, costs: FloatArray
+    ) -> SweptMatrix | None:
         """Drop one more by force, then swap until all are explained again, or give up."""
-        state, spent = state.copy(), costs[state.kept].sum()
-        allowance = self.allowances[state.kept.sum() - 1]
-        free = np.flatnonzero(state.kept & ~protected)
-        excess = _excess(state.after_dropping(free), allowance)
-        state.move(free[excess.argmin()])
-        worst = float(excess.min())
-        for _ in range(_MOST_SWAPS):
-            room = float(spent - costs[state.kept].sum())
-            swap = _best_swap(state, protected, costs, room, allowance)
-            if swap is None or swap[0] > 0.99 * worst:
+        swept = swept.copy()
+        budget = costs[swept.kept].sum()
+        allowance = self.allowances[swept.kept.sum() - 1]
+        droppable = np.flatnonzero(swept.kept & ~protected)
+        excesses = _excess(swept.residuals_without(droppable), allowance)
+        swept.sweep(droppable[excesses.argmin()])
+        excess = float(excesses.min())
+        for _ in range(_MAX_SWAPS):
+            spare_budget = float(budget - costs[swept.kept].sum())
+            swap = _best_swap(swept, protected, costs, spare_budget, allowance)
+            if swap is None or swap.excess > (1 - _MIN_SWAP_PROGRESS) * excess:
                 return None
-            worst, entering, leaving = swap
-            state.move(entering)
-            state.move(leaving)
-            if worst == 0:
-                return state
+            swept.sweep(swap.entering)
+            swept.sweep(swap.leaving)
+            excess = swap.excess
+            if excess == 0:
+                return swept
         return None
 
 
-def _excess(unexplained: FloatArray, allowance: float) -> FloatArray:
-    return np.maximum(unexplained - allowance, 0).sum(axis=-1)
+def _excess(residuals: FloatArray, allowance: float) -> FloatArray:
+    return np.maximum(residuals - allowance, 0).sum(axis=-1)
 
 
 def _best_swap(
-    state: Regressions, protected: BoolArray, costs: FloatArray, room: float, allowance: float
-) -> tuple[float, int, int] | None:
-    """The least excess that one swap can reach, and who enters and leaves for it."""
-    matrix, dropped = state.matrix, np.flatnonzero(~state.kept)
-    free, own = np.flatnonzero(state.kept & ~protected), state.unexplained()
-    able = np.flatnonzero(own > 100 * RIDGE)
-    if not len(able) or not len(free):
+    swept: SweptMatrix,
+    protected: BoolArray,
+    costs: FloatArray,
+    spare_budget: float,
+    allowance: float,
+) -> _Swap | None:
+    """The swap that leaves the least excess. It works out two sweeps without making them."""
+    matrix = swept.matrix
+    dropped = np.flatnonzero(~swept.kept)
+    droppable = np.flatnonzero(swept.kept & ~protected)
+    residuals = swept.residuals()
+    # Positions in `dropped`. One that is explained exactly would add nothing, and be a zero pivot.
+    entering = np.flatnonzero(residuals > 100 * RIDGE)
+    if not len(entering) or not len(droppable):
         return None
-    slopes = matrix[dropped[able]][:, dropped] / own[able, None]
-    left = own - slopes**2 * own[able, None]
-    best = np.argsort(_excess(left, allowance), kind="stable")[:_SWAP_CANDIDATES]
-    slopes, left, able = slopes[best], left[best], able[best]
-    coefficients = matrix[free][:, dropped]
-    shared = coefficients[:, able]
-    own_after = 1 / (shared**2 / own[able] - matrix[free, free][:, None])
-    # Only one that would itself stay nearly explained is worth the full reckoning.
-    affordable = costs[dropped[able]] - costs[free, None] <= room
-    leaves, enters = np.nonzero((own_after < 4 * allowance) & affordable)
+
+    # The first sweep: each dropped indicator's slope on the one that enters, and its residual.
+    slopes = matrix[dropped[entering]][:, dropped] / residuals[entering, None]
+    after_entry = residuals - slopes**2 * residuals[entering, None]
+    best = np.argsort(_excess(after_entry, allowance), kind="stable")[:_MAX_ENTERING]
+    entering = entering[best]
+    slopes = slopes[best]
+    after_entry = after_entry[best]
+
+    # The second sweep. Only a leaver that would itself stay nearly explained is worked out in full.
+    coefficients = matrix[droppable][:, dropped]
+    for_entering = coefficients[:, entering]
+    inflation = for_entering**2 / residuals[entering] - matrix[droppable, droppable][:, None]
+    leaver_residuals = 1 / inflation
+    affordable = costs[dropped[entering]] - costs[droppable, None] <= spare_budget
+    leaves, enters = np.nonzero((leaver_residuals < 4 * allowance) & affordable)
     if not len(leaves):
         return None
-    likeliest = np.argsort(own_after[leaves, enters], kind="stable")[:_MOST_PAIRS]
-    leaves, enters = leaves[likeliest], enters[likeliest]
-    after = coefficients[leaves]
-    after -= shared[leaves, enters, None] * slopes[enters]
-    after *= after
-    after *= own_after[leaves, enters, None]
-    after += left[enters]
-    after[np.arange(len(after)), able[enters]] = own_after[leaves, enters]
-    excess = _excess(after, allowance)
-    swap = excess.argmin()
-    return float(excess[swap]), int(dropped[able[enters[swap]]]), int(free[leaves[swap]])
+    likeliest = np.argsort(leaver_residuals[leaves, enters], kind="stable")[:_MAX_SWAP_PAIRS]
+    leaves = leaves[likeliest]
+    enters = enters[likeliest]
+    # In place, because this array of (pairs, dropped) is the largest.
+    after_swap = coefficients[leaves]
+    after_swap -= for_entering[leaves, enters, None] * slopes[enters]
+    after_swap *= after_swap
+    after_swap *= leaver_residuals[leaves, enters, None]
+    after_swap += after_entry[enters]
+    # The leaver takes the place of the one that enters.
+    after_swap[np.arange(len(after_swap)), entering[enters]] = leaver_residuals[leaves, enters]
+    excesses = _excess(after_swap, allowance)
+    pair = excesses.argmin()
+    return _Swap(
+        excess=float(excesses[pair]),
+        entering=int(dropped[entering[enters[pair]]]),
+        leaving=int(droppable[leaves[pair]]),
+    )

@@ -1,4 +1,4 @@
-"""A short formula for a dropped indicator, and the checks that it is no accident."""
+"""A short linear formula for a dropped indicator, by stepwise selection among the kept ones."""
 
 import math
 from collections.abc import Sequence
@@ -6,159 +6,150 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotwash.analyses.reduction.blanks import LEAST_SHARE
 from hotwash.analyses.reduction.elimination import EXACT
 from hotwash.analyses.reduction.indicators import RIDGE, Indicators, ridged
-from hotwash.learning.design_effect import Replicates
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 
-ALPHA = 0.002
-"""The chance that any of a table's unrelated indicators gets a formula."""
 _MARGIN = 0.8
 """A formula aims this far inside its allowance, since correlations around blanks are estimates."""
-_FAR = 2.5
-"""In standard scores. A far-off value lies beyond it even when an eighth of the rows have it."""
-_ROUNDING = 1e-18
-FEW_ROWS = "there are too few rows or scenarios to rule out chance"
-FEW_EXTREMES = "the fit rests on a few extreme rows"
-MANY_BLANKS = "the fit can't be confirmed around the blanks"
+_MIN_GAIN_NEAR_ALLOWANCE = 0.04
+"""Between the allowance and that margin, any term that is not negligible is taken."""
+_MIN_GAIN_WITHIN_MARGIN = 0.45
+"""After that, a term must remove about half of the residual variance, as each of the last terms of
+an exact sum does."""
 
 
 @dataclass(frozen=True)
-class Fit:
+class Formula:
     """One indicator's regression on some others, over the rows where none is blank."""
 
     target: int
+    """The position of the indicator that it rebuilds."""
     terms: list[int]
+    """The positions of those that it reads."""
     slopes: FloatArray
-    """In standard scores."""
+    """Their coefficients, in standard scores."""
     offset: float
+    """The intercept, in standard scores. It is 0 unless blanks leave some rows out."""
     r2: float
     rows: int
+    """The number of rows on which it was fitted."""
 
     def in_units(self, indicators: Indicators) -> tuple[list[float], float]:
-        """The coefficients and the intercept in the columns' own units."""
-        scale, mean = indicators.scales[self.target], indicators.means[self.target]
+        """The coefficients and the intercept in the own units of `indicators`."""
+        scale = indicators.scales[self.target]
+        mean = indicators.means[self.target]
         coefficients = self.slopes * scale / indicators.scales[self.terms]
         intercept = mean + scale * self.offset - coefficients @ indicators.means[self.terms]
-        rounding = abs(intercept) < 1e-7 * scale
-        return coefficients.tolist(), 0.0 if rounding else float(intercept)
+        is_rounding = abs(intercept) < 1e-7 * scale
+        return coefficients.tolist(), 0.0 if is_rounding else float(intercept)
 
     def text(self, indicators: Indicators) -> str:
-        """The formula, with digits enough that large terms which cancel still give the answer."""
+        """The formula in the names of `indicators`, with digits enough for terms that cancel."""
         coefficients, intercept = self.in_units(indicators)
         sizes = np.abs(indicators.means[self.terms]) + indicators.scales[self.terms]
         largest = (np.abs(coefficients) @ sizes + abs(intercept)) / indicators.scales[self.target]
         digits = min(17, 4 + math.ceil(math.log10(max(largest, 100))))
-        name, *terms = (indicators.names[member] for member in (self.target, *self.terms))
-        return spelled(name, terms, coefficients, intercept, self.r2 == 1, digits)
+        terms = [indicators.names[term] for term in self.terms]
+        name = indicators.names[self.target]
+        return formula_text(name, terms, coefficients, intercept, self.r2 == 1, digits)
 
 
-def short_formula(indicators: Indicators, target: int, kept: BoolArray, enough: FloatArray) -> Fit:
-    terms = few_terms(indicators.correlations, target, np.flatnonzero(kept), enough)
-    return fit(indicators, target, terms)
+def short_formula(
+    indicators: Indicators, target: int, kept: BoolArray, allowances: FloatArray
+) -> Formula:
+    """A formula with few terms.
 
-
-def few_terms(
-    correlations: FloatArray, target: int, kept: IntArray, enough: FloatArray
-) -> list[int]:
-    """Add the most telling of `kept` until `enough[terms]` or less is unexplained.
-
-    A further term is taken while it removes most of what is left, so that an exact sum gets its
-    exact formula. Terms that later ones made needless are then taken out.
+    Args:
+        indicators: The table's indicators.
+        target: The position of the one to rebuild.
+        kept: Whether each may be a term.
+        allowances: The residual variance that is good enough, for each number of terms.
     """
-    # Row i holds what the i-th term adds to those before it, as a Cholesky factor does.
-    directions = np.empty((len(kept), len(kept)))
-    covariances, variances = correlations[target].take(kept), np.full(len(kept), 1 + RIDGE)
+    correlations = indicators.correlations
+    terms, residual = _forward_selection(correlations, target, np.flatnonzero(kept), allowances)
+    terms = _without_needless_terms(correlations, target, terms, residual, allowances)
+    return regress(indicators, target, terms)
+
+
+def _forward_selection(
+    correlations: FloatArray, target: int, candidates: IntArray, allowances: FloatArray
+) -> tuple[list[int], float]:
+    """Add the candidate that explains most until the fit is good enough. It returns the terms, and
+    the residual variance that they leave."""
+    # Row i is what the i-th term adds to those before it: a Cholesky factor, built as it is needed.
+    factor = np.empty((len(candidates), len(candidates)))
+    # Given the terms so far: each candidate's covariance with the target, and its own variance.
+    covariances = correlations[target].take(candidates)
+    variances = np.full(len(candidates), 1 + RIDGE)
     chosen: list[int] = []
-    left = 1.0
-    while (count := len(chosen)) < len(kept) and left > EXACT:
+    residual = 1.0
+    while (count := len(chosen)) < len(candidates) and residual > EXACT:
         gains = covariances * covariances / variances
         best = int(gains.argmax())
         gain = gains.item(best)
-        worthwhile = 0.45 if left <= _MARGIN * enough[count] else 0.04
-        if gain <= 0 or (left <= enough[count] and gain < worthwhile * left):
+        within_margin = residual <= _MARGIN * allowances[count]
+        min_gain = _MIN_GAIN_WITHIN_MARGIN if within_margin else _MIN_GAIN_NEAR_ALLOWANCE
+        if gain <= 0 or (residual <= allowances[count] and gain < min_gain * residual):
             break
-        spread, earlier = math.sqrt(variances[best]), directions[:count]
-        direction = correlations[kept[best]].take(kept) - earlier[:, best].dot(earlier)
-        directions[count] = direction = direction / spread
-        covariances -= covariances[best] / spread * direction
-        variances -= direction * direction
+        deviation = math.sqrt(variances[best])
+        earlier = factor[:count]
+        partial = correlations[candidates[best]].take(candidates) - earlier[:, best].dot(earlier)
+        factor[count] = partial / deviation
+        covariances -= covariances[best] / deviation * factor[count]
+        variances -= factor[count] * factor[count]
         variances[best] = math.inf
-        left -= gain
+        residual -= gain
         chosen.append(best)
-    terms: list[int] = kept[chosen].tolist()
+    return candidates[chosen].tolist(), residual
+
+
+def _without_needless_terms(
+    correlations: FloatArray, target: int, terms: list[int], residual: float, allowances: FloatArray
+) -> list[int]:
+    """Take out the terms that later ones have made needless."""
+    terms = list(terms)
     while len(terms) > 2:
-        inverse = np.linalg.inv(ridged(_square(correlations, terms)))
+        inverse = np.linalg.inv(ridged(_submatrix(correlations, terms)))
         losses = (inverse @ correlations[target].take(terms)) ** 2 / inverse.diagonal()
         loss = float(losses.min())
-        if left + loss > _MARGIN * enough[len(terms) - 1] or loss > max(EXACT, 0.5 * left):
+        leaves_margin = residual + loss > _MARGIN * allowances[len(terms) - 1]
+        if leaves_margin or loss > max(EXACT, 0.5 * residual):
             break
-        left += loss
+        residual += loss
         del terms[losses.argmin()]
     return terms
 
 
-def fit(indicators: Indicators, target: int, terms: list[int]) -> Fit:
-    which = [*terms, target]
-    moments: FloatArray
+def regress(indicators: Indicators, target: int, terms: list[int]) -> Formula:
+    """Least squares of `target` on `terms`, which are positions in `indicators`."""
+    members = [*terms, target]
+    covariance: FloatArray
     if indicators.has_blanks:
-        scores = indicators.scores[which]
+        scores = indicators.scores[members]
         scores = scores[:, ~np.isnan(scores).any(axis=0)]
         rows = scores.shape[1]
         means = scores.sum(axis=1) / max(rows, 1)
         scores -= means[:, None]
-        moments = scores @ scores.T / max(rows, 1)
+        covariance = scores @ scores.T / max(rows, 1)
     else:
-        rows, means = indicators.rows, np.zeros(len(which))
-        moments = _square(indicators.correlations, which)
-    slopes = np.linalg.solve(ridged(moments[:-1, :-1]), moments[-1, :-1])
-    r2 = slopes @ moments[-1, :-1] / moments[-1, -1] if moments[-1, -1] > EXACT else 0.0
-    return Fit(target, terms, slopes, float(means[-1] - slopes @ means[:-1]), tidy_r2(r2), rows)
+        rows = indicators.rows
+        means = np.zeros(len(members))
+        covariance = _submatrix(indicators.correlations, members)
+    with_target = covariance[-1, :-1]
+    target_variance = covariance[-1, -1]
+    slopes = np.linalg.solve(ridged(covariance[:-1, :-1]), with_target)
+    r2 = slopes @ with_target / target_variance if target_variance > EXACT else 0.0
+    offset = float(means[-1] - slopes @ means[:-1])
+    return Formula(target, terms, slopes, offset, clipped_r2(r2), rows)
 
 
-def tidy_r2(r2: float) -> float:
+def clipped_r2(r2: float) -> float:
+    """`r2` from 0 to 1, and exactly 1 if only rounding keeps it short of that."""
     return 1.0 if r2 > 1 - EXACT else max(0.0, float(r2))
 
 
-def doubt(
-    indicators: Indicators, formula: Fit, kept: int, threshold: float, groups: IntArray | None
-) -> str | None:
-    """Why the formula should not be trusted, or None if it can be."""
-    actual, terms = indicators.scores[formula.target], len(formula.terms)
-    errors = actual - formula.slopes @ indicators.scores[formula.terms] - formula.offset
-    if formula.rows < indicators.rows:
-        present = indicators.rows - indicators.blanks[formula.target]
-        if formula.r2 < threshold or formula.rows < LEAST_SHARE * present:
-            return MANY_BLANKS
-        complete = ~np.isnan(errors)
-        actual, errors = actual[complete], errors[complete]
-        groups = None if groups is None else groups[complete]
-    elif formula.r2 < threshold:
-        return MANY_BLANKS if indicators.has_blanks else FEW_ROWS
-    evidence = [(1 - formula.r2, float(formula.rows))]
-    if groups is not None:
-        evidence = _evidence(Replicates(groups), actual, errors, formula.r2)
-    searched = math.log(math.comb(kept, terms) * len(indicators.names))
-    if min(log_chance(left, rows, terms) for left, rows in evidence) + searched > math.log(ALPHA):
-        return FEW_ROWS
-    return FEW_EXTREMES if _rests_on_extremes(actual, errors) else None
-
-
-def log_chance(unexplained: float, rows: float, terms: int) -> float:
-    """An upper bound on the log of the chance that unrelated terms leave so little unexplained.
-
-    That share follows a beta distribution, whose series is bounded here by a geometric one.
-    """
-    a, b, x = (rows - terms - 1) / 2, terms / 2, max(unexplained, 1e-15)
-    ratio = x * max(1, (a + b) / (a + 1)) if a > 0 else 1
-    if ratio >= 1:
-        return 0.0
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    return a * math.log(x) + b * math.log1p(-x) - math.log(a * (1 - ratio)) - log_beta
-
-
-def spelled(
+def formula_text(
     name: str,
     terms: Sequence[str],
     coefficients: Sequence[float],
@@ -166,7 +157,16 @@ def spelled(
     exact: bool,
     digits: int,
 ) -> str:
-    """A formula such as `total = 0.4 × speed + 0.6 × range - 2`."""
+    """A formula such as `total = 0.4 × speed + 0.6 × range - 2`.
+
+    Args:
+        name: The left side.
+        terms: The names on the right.
+        coefficients: One for each term.
+        intercept: The constant, which is left out if it is 0.
+        exact: Whether to write = and not ≈.
+        digits: The significant digits of each number.
+    """
     parts = [
         (value, f"{abs(value):.{digits}g} × {term}".removeprefix("1 × "))
         for value, term in zip(coefficients, terms, strict=True)
@@ -178,32 +178,5 @@ def spelled(
     return f"{name} {'=' if exact else '≈'} {right}"
 
 
-def _square(matrix: FloatArray, which: list[int]) -> FloatArray:
-    return matrix.take(which, axis=0).take(which, axis=1)
-
-
-def _evidence(
-    replicates: Replicates, actual: FloatArray, errors: FloatArray, r2: float
-) -> list[tuple[float, float]]:
-    """The unexplained share and the independent rows behind it: overall, and within scenarios."""
-    evidence = [
-        (1 - r2, len(actual) / replicates.design_effect(replicates.intraclass_correlation(actual)))
-    ]
-    actual, errors = replicates.within(actual), replicates.within(errors)
-    if (spread := actual @ actual) > EXACT * len(actual):
-        spare = len(actual) - np.count_nonzero(replicates.sizes)
-        evidence.append((float(errors @ errors / spread), float(spare + 1)))
-    return evidence
-
-
-def _rests_on_extremes(actual: FloatArray, errors: FloatArray) -> bool:
-    """Whether the fit explains little without the most extreme 1% of the rows and their ties.
-
-    Crashed runs that wrote 9999 everywhere make any two indicators look like copies.
-    """
-    sizes, bulk = np.abs(actual), len(actual) - 1 - len(actual) // 100
-    order = np.argpartition(sizes, bulk)
-    edge = sizes[order[bulk]]
-    rows = np.flatnonzero(sizes < edge) if edge > _FAR else order[:bulk]
-    actual, errors = (kept - kept.sum() / len(rows) for kept in (actual[rows], errors[rows]))
-    return bool(errors @ errors > 0.75 * (actual @ actual) + _ROUNDING * len(actual))
+def _submatrix(matrix: FloatArray, members: list[int]) -> FloatArray:
+    return matrix.take(members, axis=0).take(members, axis=1)

@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 import polars as pl
 
-from hotwash.analyses.reduction.formulas import Fit, fit
+from hotwash.analyses.reduction.formulas import Formula, regress
 from hotwash.analyses.reduction.indicators import Indicators
 from hotwash.errors import InvalidInput
 from hotwash.schemas.arrays import FloatArray
@@ -17,21 +17,26 @@ _DERIVED_R2 = 0.999
 """Short of 1, since a parent is often rounded when it is written down."""
 
 
-def derived_parents(indicators: Indicators, hierarchy: Mapping[str, Sequence[str]]) -> list[Fit]:
-    """The parents that are weighted sums of their children. A mere heading stands for its own."""
-    positions, below, fits = indicators.positions, dict[str, set[int]](), []
+def derived_parents(
+    indicators: Indicators, hierarchy: Mapping[str, Sequence[str]]
+) -> list[Formula]:
+    """The parents in `hierarchy` that are weighted sums of their children among `indicators`."""
+    positions = indicators.positions
+    # The columns that a name stands for: its own or, if it is only a heading, its children's.
+    below: dict[str, set[int]] = {}
+    formulas = []
     for name in TopologicalSorter(hierarchy).static_order():
         terms = set[int]().union(*(below[child] for child in hierarchy.get(name, ())))
         below[name] = {positions[name]} if name in positions else terms
         if name in positions and terms:
-            formula = fit(indicators, positions[name], sorted(terms))
+            formula = regress(indicators, positions[name], sorted(terms))
             if formula.r2 >= _DERIVED_R2 and formula.rows > len(terms) + 2:
-                fits.append(formula)
-    return sorted(fits, key=lambda formula: formula.target)
+                formulas.append(formula)
+    return sorted(formulas, key=lambda formula: formula.target)
 
 
 def leaf_weights(params: ReduceParams) -> dict[str, float]:
-    """Each leaf's share of the overall score: the product of the shares on the way down to it.
+    """Each leaf's share of the overall score: the product of the shares in `params` above it.
 
     A parent with no weight has the sum of its children's, and a leaf the mean of its siblings'.
     """
@@ -65,8 +70,17 @@ def leaf_weights(params: ReduceParams) -> dict[str, float]:
 def score_shift(
     frame: pl.DataFrame, before: dict[str, float], dropped: Sequence[Dropped]
 ) -> ScoreShift | None:
-    """Pass each dropped indicator's weight on through its formula, and compare the two scores."""
-    after, offset = dict(before), 0.0
+    """Pass each dropped indicator's weight on through its formula, and compare the two scores.
+
+    It is None if fewer than two runs have both scores.
+
+    Args:
+        frame: The runs.
+        before: Each leaf's weight in the overall score.
+        dropped: The dropped indicators, with their formulas.
+    """
+    after = dict(before)
+    offset = 0.0
     for indicator in dropped:
         if weight := after.pop(indicator.name, 0.0):
             offset += weight * indicator.intercept
@@ -81,7 +95,8 @@ def score_shift(
     ranks = np.array(
         [pl.Series(np.rint(s / grain)).rank(descending=True).to_numpy() for s in scores]
     )
-    change, moves = np.abs(scores[1] - scores[0]), np.abs(ranks[1] - ranks[0])
+    change = np.abs(scores[1] - scores[0])
+    moves = np.abs(ranks[1] - ranks[0])
     top = ranks <= np.quantile(ranks, 0.1, axis=1, keepdims=True)
     varies = np.ptp(ranks, axis=1).all()
     return ScoreShift(

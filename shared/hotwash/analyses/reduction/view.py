@@ -4,9 +4,11 @@ from hotwash.reports.blocks import Block, Facts, Grid, HeatMap, Text
 from hotwash.schemas.reduction import Dropped, ReduceReport, ScoreShift
 
 _LONGEST_FORMULA = 6
+"""The most terms that are written out, so that a formula fits a table's cell."""
 
 
 def view(report: ReduceReport) -> list[Block]:
+    """The blocks that show `report`, in a terminal or a browser."""
     blocks: list[Block] = [Text("Kept", ", ".join(report.kept) or "Nothing")]
     if report.dropped:
         rows = [(d.name, d.r2, d.adjusted_r2, d.reason, _formula(d)) for d in report.dropped]
@@ -43,7 +45,8 @@ def _formula(indicator: Dropped) -> str:
 
 
 def _score(score: ScoreShift) -> list[Block]:
-    before, after = score.weights_before, score.weights_after
+    before = score.weights_before
+    after = score.weights_after
     moved = [name for name in before | after if before.get(name, 0.0) != after.get(name, 0.0)]
     return [
         Facts(
