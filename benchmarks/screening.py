@@ -46,7 +46,7 @@ def selected(runs: pl.DataFrame) -> set[str]:
     study = study_of(select(Table(runs), params), params)
     points = points_of(study, 0)
     found = find_factors(study, replace(points, splits=points.splits[-1:]), 0, "cpu", silent)
-    return {study.names[factor] for factor in np.flatnonzero(found.real[0, 0])}
+    return {study.names[factor] for factor in np.flatnonzero(found.active[0, 0])}
 
 
 def arrays(runs: pl.DataFrame):

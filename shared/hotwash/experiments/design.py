@@ -13,27 +13,45 @@ from hotwash.schemas.arrays import Array, FloatArray
 from hotwash.schemas.design import DesignFactor, DesignParams
 
 RUN_COLUMNS = ("run_id", "scenario", "replicate", "seed")
-_MOST_CELLS = 50_000_000
+# A plan is held in memory, and this is 400 MB of numbers.
+MAX_CELLS = 50_000_000
+# Ten scenarios for each factor is the usual rule for a computer experiment. The bounds leave enough
+# to cross-validate, and keep a pre-experiment affordable.
+SCENARIOS_PER_FACTOR = 10
+MIN_SCENARIOS = 30
+MAX_SCENARIOS = 500
+# The fewest that show the noise. In a hypercube, further runs are better spent on new scenarios.
+SPACE_FILLING_REPLICATES = 2
+# A focus plan tests each change on its own scenario's runs. The paper's has 620 runs of 30.
+FOCUS_REPLICATES = 20
 # A value is rounded to this many digits of its range, which keeps a plan readable.
-_DIGITS = 5
-# Improving a hypercube's evenness takes a second or two at this size, and grows fast.
-_OPTIMISED_CELLS = 2000
+DIGITS = 5
+# Improving a hypercube's discrepancy takes a second or two at this size, and grows fast.
+MAX_OPTIMISED_CELLS = 2000
 
 
 def plan_runs(
     factors: Sequence[DesignFactor], params: DesignParams, only: Collection[str] | None = None
 ) -> pl.DataFrame:
-    """One row for each run. Factors that are not among `only` stay at their baselines."""
+    """A plan with one row for each run.
+
+    Args:
+        factors: Each factor's range or levels, and its baseline.
+        params: The kind of plan, its size, its first numbers and its seed.
+        only: The factors to vary, by default all. The rest stay at their baselines.
+    """
     names = Counter([*RUN_COLUMNS, *(factor.name for factor in factors)])
     if repeated := [name for name, count in names.items() if count > 1]:
         raise InvalidInput(f"The plan would have two columns named {repeated[0]!r}; rename one.")
     varied = _varied(factors, only)
     if params.plan == "focus":
-        count, replicates = 1 + sum(len(_changes(f)) for f in varied), params.replicates or 20
+        count = 1 + sum(len(_changes(factor)) for factor in varied)
+        replicates = params.replicates or FOCUS_REPLICATES
     else:
-        count = params.scenarios or int(np.clip(10 * len(varied), 30, 500))
-        replicates = params.replicates or 2
-    if count * replicates * (len(factors) + len(RUN_COLUMNS)) > _MOST_CELLS:
+        usual = np.clip(SCENARIOS_PER_FACTOR * len(varied), MIN_SCENARIOS, MAX_SCENARIOS)
+        count = params.scenarios or int(usual)
+        replicates = params.replicates or SPACE_FILLING_REPLICATES
+    if count * replicates * (len(factors) + len(RUN_COLUMNS)) > MAX_CELLS:
         raise InvalidInput(
             f"{count * replicates:,} runs of {len(factors)} factors are too many for one plan; ask "
             "for fewer scenarios or replicates."
@@ -58,20 +76,29 @@ def plan_runs(
 
 
 def focus(factors: Sequence[DesignFactor]) -> dict[str, Array]:
-    """The paper's plan: a baseline, and scenarios that each take one factor to another value."""
+    """Each factor's values in a one-factor-at-a-time design: the screening paper's section 2.
+
+    The first scenario is the baseline, and each other takes one of `factors` to another value.
+    """
     changes = [(factor, value) for factor in factors for value in _changes(factor)]
     columns = {}
     for factor in factors:
-        resting = factor.resting()
-        values = [value if changed is factor else resting for changed, value in changes]
-        columns[factor.name] = np.array([resting, *values])
+        baseline = factor.resting()
+        values = [value if changed is factor else baseline for changed, value in changes]
+        columns[factor.name] = np.array([baseline, *values])
     return columns
 
 
 def space_filling(
     factors: Sequence[DesignFactor], count: int, rng: np.random.Generator
 ) -> dict[str, Array]:
-    """A Latin hypercube, or every combination if there are no more of those than `count`."""
+    """Each factor's values in a Latin hypercube, or in a full factorial if that is no larger.
+
+    Args:
+        factors: The factors to vary.
+        count: How many scenarios the hypercube has.
+        rng: Draws the hypercube.
+    """
     sizes = [factor.count for factor in factors]
     if 0 < math.prod(sizes) <= count:
         places = np.array(list(itertools.product(*map(range, sizes))))
@@ -79,8 +106,8 @@ def space_filling(
 
     from scipy.stats import qmc
 
-    evening = "random-cd" if count * len(factors) <= _OPTIMISED_CELLS else None
-    shares = qmc.LatinHypercube(len(factors), optimization=evening, rng=rng).random(count)
+    optimisation = "random-cd" if count * len(factors) <= MAX_OPTIMISED_CELLS else None
+    shares = qmc.LatinHypercube(len(factors), optimization=optimisation, rng=rng).random(count)
     return {factor.name: _values(factor, shares[:, at]) for at, factor in enumerate(factors)}
 
 
@@ -133,7 +160,8 @@ def _choices(factor: DesignFactor, places: Array) -> Array:
 
 
 def _rounded(values: FloatArray, width: float) -> FloatArray:
-    return values.round(min(_DIGITS - math.floor(math.log10(width)), 300))
+    """Beyond 300 decimals, the power of ten by which NumPy rounds would overflow."""
+    return values.round(min(DIGITS - math.floor(math.log10(width)), 300))
 
 
 def _changes(factor: DesignFactor) -> list[object]:

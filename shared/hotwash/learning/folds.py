@@ -12,9 +12,18 @@ def assign_folds(
     groups: IntArray | None = None,
     classes: IntArray | None = None,
 ) -> IntArray:
-    """Each row's fold, from 0. With fewer rows or scenarios than `folds`, there are fewer folds.
+    """Each row's fold, from 0, in a stratified group k-fold split.
 
-    Dealing the scenarios out in the order of their classes gives each fold its share of each class.
+    Dealing the groups out in the order of their classes gives each fold its share of each class.
+    Scikit-learn's `StratifiedGroupKFold` loops over the groups in Python, and refuses a table with
+    fewer rows of every class than folds.
+
+    Args:
+        rows: How many rows there are.
+        folds: How many folds are wanted. With fewer groups than this, each group is a fold.
+        seed: Shuffles the groups.
+        groups: Each row's group, such as its scenario. By default each row is its own.
+        classes: Each row's class. A group counts as the class of its last row.
     """
     groups = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
     count = int(groups.max()) + 1

@@ -102,7 +102,7 @@ def test_a_testbeds_table_is_screened_by_its_factors_alone(testbed_runs, options
     report = hotwash.screen(testbed_runs, "losses", where="status = 'ok'", out=path, **options)
     assert set(report.selected) == {"range_km", "jamming"}
     assert (report.scope.rows, report.scope.scenarios) == (192, 40)
-    assert report.never_varied == ["doctrine", "status"]
+    assert report.never_varied == ["doctrine"]
     assert report.ablation.significant
     losses = next(iter(report.targets[0].training.values())).y
     assert 1.3 > losses[0] > 3 * losses[-1]

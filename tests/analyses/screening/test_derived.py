@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import hotwash
-from hotwash.analyses.screening.derived import ties
+from hotwash.analyses.screening.derived import dependencies
 from hotwash.analyses.screening.study import study_of
 from hotwash.schemas.screening import ScreenParams
 from hotwash.tables.selection import select
@@ -14,7 +14,7 @@ A, B, C = pl.col("x0"), pl.col("x1"), pl.col("x2")
 def sources(runs):
     params = ScreenParams(targets=["y"], factor="*")
     study = study_of(select(Table(runs), params), params)
-    found = ties(study, study.layout.leading)
+    found = dependencies(study, study.layout.is_representative)
     return {study.names[f]: [study.names[other] for other in its] for f, its in found.items()}
 
 
@@ -34,7 +34,7 @@ def test_a_computed_column_is_traced_to_its_sources_once(runs_of, derived, expec
 
 
 @pytest.mark.parametrize("rows", [24, 60, 400])
-def test_independent_factors_have_no_ties_however_few_the_runs(runs_of, rows):
+def test_independent_factors_have_no_dependencies_however_few_the_runs(runs_of, rows):
     runs = runs_of(rows, 80, y=lambda x: x[0])
     assert not sources(runs.with_columns(pl.col(r"^x\d$").round(), x10=pl.col("x10").pow(-2)))
 

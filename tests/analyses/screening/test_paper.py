@@ -13,7 +13,7 @@ from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 
 
-def trainer(task, number):
+def train_pass(task, number):
     return train(task, replace(paper.RECIPE, steps=300), number)
 
 
@@ -39,11 +39,11 @@ def test_the_first_stage_sees_only_a_targets_group_and_never_the_held_out_fold(r
     params = ScreenParams(targets=["a", "b"], groups={"a": ["x0", "x1"]}, folds=3)
     study = study_of(select(Table(runs), params), params)
     targets = standardised(study.values)[0]
-    _, gates, before = paper.first_stage(study, study.dense, targets, study.folds, trainer)
+    _, gates, before = paper.first_stage(study, study.dense, targets, study.folds, train_pass)
     assert [study.names[at] for at in np.flatnonzero(gates[0, 0])] == ["x0", "x1"]
     assert gates[0, 1].all()
     targets[study.folds == 0] += 3
-    after = paper.first_stage(study, study.dense, targets, study.folds, trainer)[2]
+    after = paper.first_stage(study, study.dense, targets, study.folds, train_pass)[2]
     np.testing.assert_array_equal(before[0], after[0])
     # The last split trains on every fold, but predicts each from the others.
     np.testing.assert_array_equal(before[-1, study.folds == 0], after[-1, study.folds == 0])
@@ -55,7 +55,7 @@ def test_a_residual_round_fits_what_the_model_so_far_gets_wrong():
     task = Task(x, 2 * x[:, :1], [np.arange(100)])
     left = paper.residuals(train(task, replace(paper.RECIPE, steps=100), 0), task)
     again = replace(task, targets=left)
-    assert paper.residuals(trainer(again, 1), again).var() < 0.5 * left.var()
+    assert paper.residuals(train_pass(again, 1), again).var() < 0.5 * left.var()
 
 
 def test_errors_follow_their_formulas():

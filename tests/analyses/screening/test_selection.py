@@ -39,7 +39,7 @@ def test_a_factor_with_few_levels_is_not_lost_among_the_waves_that_stand_in_for_
 def test_a_large_table_shows_a_factor_too_weak_for_a_sample_but_not_its_inert_twin(
     runs_of, monkeypatch
 ):
-    monkeypatch.setattr("hotwash.analyses.screening.default.selection.MOST_POINTS", 60)
+    monkeypatch.setattr("hotwash.analyses.screening.default.selection.MAX_SEARCH_POINTS", 60)
     runs = runs_of(8000, 10, y=lambda x: 2 * x[0] + 0.12 * x[1])
     runs = runs.with_columns(x2=pl.col("x0") + 0.3 * pl.col("x2"))
     assert selected(runs) == {"x0", "x1"}
@@ -48,7 +48,7 @@ def test_a_large_table_shows_a_factor_too_weak_for_a_sample_but_not_its_inert_tw
 def test_weak_steady_effects_are_found_on_all_runs_but_not_their_inert_neighbours(
     runs_of, monkeypatch
 ):
-    monkeypatch.setattr("hotwash.analyses.screening.default.selection.MOST_POINTS", 150)
+    monkeypatch.setattr("hotwash.analyses.screening.default.selection.MAX_SEARCH_POINTS", 150)
     # Each weak slope is about seven standard errors.
     runs = runs_of(1500, 12, y=lambda x: np.sin(5 * x[0]) + 0.07 * x[1:5].sum(axis=0))
     runs = runs.with_columns(x5=pl.col("x1") + pl.col("x5"), x6=pl.col("x0") ** 3 + pl.col("x6"))

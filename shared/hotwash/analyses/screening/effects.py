@@ -1,6 +1,6 @@
 """What each factor does to a surrogate's predictions: its share, its curve and its interactions.
 
-A factor is moved by giving each run another run's value of it. The shares are Sobol' total
+A factor is resampled by giving each run another run's value of it. The shares are Sobol' total
 indices, by Jansen's estimator, and are taken over the target's variance, noise included.
 """
 
@@ -12,111 +12,140 @@ import numpy as np
 
 from hotwash.analyses.screening.model import Stack
 from hotwash.analyses.screening.study import Study
-from hotwash.learning.encoder import Dense
+from hotwash.learning.encoder import Encoder
 from hotwash.learning.threads import on_cores
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.screening import Curve, Effect, Interaction
 
-_RUNS, _CURVE_RUNS, _CURVE_POINTS, _MOST_WORDS = 1024, 128, 15, 30
-_MOST_PARTNERS = 10
-_LEAST_INTERACTION = 0.002
+# Each index costs a prediction of this many runs, and is good to about a twentieth of itself.
+SAMPLE_RUNS = 1024
+# Every point of a curve averages the same runs, so that a few give a smooth shape.
+CURVE_RUNS = 128
+# As many points, or categories, as a small chart can show.
+CURVE_POINTS = 15
+MAX_CURVE_CATEGORIES = 30
+# Pairs grow as the square, so a factor is paired only with this many of the strongest.
+MAX_PARTNERS = 10
+# A smaller interaction may be no more than the surrogate's own error, and is not reported.
+MIN_INTERACTION = 0.002
 
 
-class Probe:
-    """Asks one response's surrogate what happens when factors move."""
+class Sensitivity:
+    """A sensitivity analysis of one response's surrogate. Aliased factors move together.
+
+    Args:
+        study: The runs, from which the factors' values are drawn.
+        stack: The surrogate.
+        response: Which of its responses to analyse.
+        runs: The runs to draw from. The response must have a value in each.
+    """
 
     def __init__(self, study: Study, stack: Stack, response: int, runs: IntArray) -> None:
-        """`runs` are those in which the response has a value."""
         rng = np.random.default_rng(0)
-        # Each run takes its turn equally often, which is steadier than drawing with replacement.
-        here, there = (rng.permutation(np.resize(rng.permutation(runs), _RUNS)) for _ in range(2))
-        self.study, self.predict = study, partial(stack, response=response)
-        self.variance = max(float(study.values[runs, response].var()), 1e-300)
-        self.here, self.there = study.dense[here], study.dense[there]
-        self.moved = cache(self._moved)
 
-    def shares(self, factors: Sequence[int]) -> list[float]:
-        self.moved()
-        return on_cores(self.share, factors)
+        def sample() -> FloatArray:
+            """Each run comes equally often, which is steadier than drawing with replacement."""
+            return study.dense[rng.permutation(np.resize(rng.permutation(runs), SAMPLE_RUNS))]
 
-    def share(self, factor: int) -> float:
-        change = self.moved(factor) - self.moved()
-        return min(1.0, float(np.mean(change**2)) / 2 / self.variance)
+        self.study = study
+        self._predict = partial(stack, response=response)
+        self._variance = max(float(study.values[runs, response].var()), 1e-300)
+        self._base = sample()
+        self._donors = sample()
+        self._resampled = cache(self._predict_resampled)
+
+    def total_indices(self, factors: Sequence[int]) -> list[float]:
+        """The share of the variance that involves each of `factors`."""
+        base = self._resampled()
+
+        def total_index(factor: int) -> float:
+            change = self._resampled(factor) - base
+            return min(1.0, float(np.mean(change**2)) / 2 / self._variance)
+
+        return on_cores(total_index, factors)
 
     def interaction(self, one: int, other: int) -> float:
-        both = self.moved(*sorted((one, other)))
-        change = both - self.moved(one) - self.moved(other) + self.moved()
-        return min(1.0, float(np.mean(change**2)) / 4 / self.variance)
+        """The share of the variance that involves both factors: their total interaction index."""
+        both = self._resampled(*sorted((one, other)))
+        change = both - self._resampled(one) - self._resampled(other) + self._resampled()
+        return min(1.0, float(np.mean(change**2)) / 4 / self._variance)
 
-    def curve(self, factor: int) -> Curve:
-        feature, columns = self.study.features[factor], self.study.columns([factor])
-        x: list[float] | list[str]
-        if feature.type == "number":
-            # Only values that were run, so that a factor with three levels has three points.
-            standard = self.study.dense[:, columns[0]]
-            if feature.has_blanks:
-                standard = standard[self.study.dense[:, columns[1]] == 0]
-            levels = np.unique(standard)
-            if len(levels) > _CURVE_POINTS:
-                shares = np.linspace(0, 1, _CURVE_POINTS)
-                levels = np.unique(np.quantile(standard, shares, method="nearest"))
-            values = levels.astype(np.float64) * feature.std + feature.mean
-            x = values.round(5 - int(np.floor(np.log10(feature.std)))).tolist()
-        else:
-            counts = self.study.dense[:, columns[: len(feature.words)]].sum(axis=0)
-            values = np.sort(np.argsort(-counts, kind="stable")[:_MOST_WORDS]).astype(np.float64)
-            x = [feature.words[int(code)] for code in values]
-        dense = np.tile(self.here[:_CURVE_RUNS], (len(values), 1))
-        settings = Dense([feature])(values[:, None])
-        # Its companions take the values that they had in a run with the nearest setting.
-        leaders = self.study.layout.leaders
-        family = (leaders == leaders[factor])[self.study.owners]
-        if family.sum() > len(columns):
-            own = self.study.dense[:, columns]
+    def partial_dependence(self, factor: int) -> Curve:
+        """The mean prediction at each of some values of `factor`."""
+        study = self.study
+        feature = study.features[factor]
+        columns = study.columns([factor])
+        values, labels = self._grid(factor)
+        settings = Encoder([feature])(values[:, None])
+        dense = np.tile(self._base[:CURVE_RUNS], (len(values), 1))
+        aliased = study.layout.with_aliases([factor])[study.owners]
+        if aliased.sum() > len(columns):
+            # Its aliases take the values that they had in a run with the nearest setting.
+            own = study.dense[:, columns]
             nearest = [np.abs(own - setting).sum(axis=1).argmin() for setting in settings]
-            dense[:, family] = np.repeat(self.study.dense[nearest][:, family], _CURVE_RUNS, axis=0)
-        dense[:, columns] = np.repeat(settings, _CURVE_RUNS, axis=0)
-        return Curve(x=x, y=self.predict(dense).reshape(len(values), -1).mean(axis=1).tolist())
+            dense[:, aliased] = np.repeat(study.dense[nearest][:, aliased], CURVE_RUNS, axis=0)
+        dense[:, columns] = np.repeat(settings, CURVE_RUNS, axis=0)
+        means = self._predict(dense).reshape(len(values), -1).mean(axis=1)
+        return Curve(x=labels, y=means.tolist())
 
-    def _moved(self, *factors: int) -> FloatArray:
-        """Factors that only moved together move together here too."""
-        leaders = self.study.layout.leaders
-        columns = np.isin(leaders, leaders[list(factors)])[self.study.owners]
-        dense = self.here.copy()
-        dense[:, columns] = self.there[:, columns]
-        return self.predict(dense)
+    def _grid(self, factor: int) -> tuple[FloatArray, list[float] | list[str]]:
+        """A curve's values of the factor, as a table's matrix holds them and as people read them.
+
+        They are all values that were run, so a factor with three levels has three.
+        """
+        feature = self.study.features[factor]
+        encoded = self.study.dense[:, self.study.columns([factor])]
+        if feature.type != "number":
+            counts = encoded[:, : len(feature.words)].sum(axis=0)
+            codes = np.sort(np.argsort(-counts, kind="stable")[:MAX_CURVE_CATEGORIES])
+            return codes.astype(np.float64), [feature.words[code] for code in codes]
+        scores = encoded[encoded[:, 1] == 0, 0] if feature.has_blanks else encoded[:, 0]
+        levels = np.unique(scores)
+        if len(levels) > CURVE_POINTS:
+            quantiles = np.linspace(0, 1, CURVE_POINTS)
+            levels = np.unique(np.quantile(scores, quantiles, method="nearest"))
+        values = levels.astype(np.float64) * feature.std + feature.mean
+        # The scores are float32, so further digits would be rounding error.
+        decimals = 5 - int(np.floor(np.log10(feature.std)))
+        return values, values.round(decimals).tolist()
+
+    def _predict_resampled(self, *factors: int) -> FloatArray:
+        columns = self.study.layout.with_aliases(list(factors))[self.study.owners]
+        dense = self._base.copy()
+        dense[:, columns] = self._donors[:, columns]
+        return self._predict(dense)
 
 
-def effects(probe: Probe, factors: Sequence[int]) -> dict[int, Effect]:
-    """The effect of each of `factors`. Interactions are sought with the strongest of them."""
-    leaders = probe.study.layout.leaders
-    shares = dict(zip(factors, probe.shares(leaders[list(factors)].tolist()), strict=True))
-    partners = sorted(factors, key=lambda factor: -shares[factor])[:_MOST_PARTNERS]
-    if probe.study.layout.baseline is not None:
+def effects(sensitivity: Sensitivity, factors: Sequence[int]) -> dict[int, Effect]:
+    """The effect of each of `factors` on the response that `sensitivity` analyses."""
+    study = sensitivity.study
+    representatives = study.layout.representatives
+    indices = sensitivity.total_indices(representatives[list(factors)].tolist())
+    shares = dict(zip(factors, indices, strict=True))
+    partners = sorted(factors, key=lambda factor: -shares[factor])[:MAX_PARTNERS]
+    # A design that changes one factor at a time shows no interactions.
+    if study.layout.baseline is not None:
         partners = []
 
     # An interaction is part of both factors' shares, so a small share rules it out.
     pairs = {
         frozenset((factor, other))
         for factor, other in product(factors, partners)
-        if leaders[other] != leaders[factor]
-        and min(shares[factor], shares[other]) >= _LEAST_INTERACTION
+        if representatives[other] != representatives[factor]
+        and min(shares[factor], shares[other]) >= MIN_INTERACTION
     }
-    sizes = on_cores(lambda pair: probe.interaction(*sorted(pair)), pairs)
-    joint = dict(zip(pairs, sizes, strict=True))
+    sizes = on_cores(lambda pair: sensitivity.interaction(*sorted(pair)), pairs)
+    interactions = dict(zip(pairs, sizes, strict=True))
 
     def strongest_interaction(factor: int) -> Interaction | None:
-        found = [(joint.get(frozenset((factor, other)), 0.0), other) for other in partners]
+        found = [(interactions.get(frozenset((factor, other)), 0.0), other) for other in partners]
         share, other = max(found, default=(0.0, 0))
-        if share < _LEAST_INTERACTION:
+        if share < MIN_INTERACTION:
             return None
-        return Interaction(factor=probe.study.names[other], share=share)
+        return Interaction(factor=study.names[other], share=share)
 
+    curves = on_cores(sensitivity.partial_dependence, factors)
     return {
-        factor: Effect(
-            share=shares[factor],
-            curve=curve,
-            interaction=strongest_interaction(factor),
-        )
-        for factor, curve in zip(factors, on_cores(probe.curve, factors), strict=True)
+        factor: Effect(share=shares[factor], curve=curve, interaction=strongest_interaction(factor))
+        for factor, curve in zip(factors, curves, strict=True)
     }

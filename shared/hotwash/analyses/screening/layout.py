@@ -1,4 +1,8 @@
-"""What the design of an experiment lets its runs tell, whatever their results."""
+"""What the design of an experiment lets its runs tell, whatever their results.
+
+Factors that only moved together are *aliased*: no analysis can tell their effects apart. The first
+of each such set is its *representative*, and is tested for them all.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -10,94 +14,128 @@ from scipy.stats import rankdata
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
 
-_SAMPLE = 4000
-_SAME_ORDER = 0.999
-_FEW_LEVELS, _FEWEST_SHARED = 8, 20
-_MOSTLY = 0.6
-_TOO_FEW_FOR_TRENDS = 4
+# A larger design is sampled. That shows its aliases as well, and it has no need of contrasts.
+MAX_POINTS = 4000
+# A rank correlation of 1, but for rounding that ties a few values.
+ALIASED_CORRELATION = 0.999
+# A number with more levels than this is taken as continuous, and is aliased only by its order.
+MAX_LEVELS = 8
+# Numbers with at least this many levels, in different orders, can be told apart by their trends.
+MIN_LEVELS_FOR_TRENDS = 5
+# Over fewer points at which both have values, two factors may be closely correlated by chance.
+MIN_SHARED_POINTS = 20
+# A design is matched if this share of its points is: most, with room for lost or added runs.
+MIN_MATCHED_SHARE = 0.6
 
 
 @dataclass(frozen=True)
 class Layout:
-    leaders: IntArray
-    """For each factor, the first of those that only moved together with it: mostly itself."""
+    """The aliases, correlations and matched points of a design."""
+
+    representatives: IntArray
+    """For each factor, the first of those that are aliased with it: mostly itself."""
     correlations: FloatArray
     """The size of the rank correlation of each two numeric factors, where both have values."""
     matches: IntArray | None
-    """Of shape (factors + 1, points), where most points have a match. Points with equal codes in
-    a leader's row differ in that factor alone, and in the last row they differ in none."""
+    """Of shape (factors + 1, points), if most points have a match. Points with equal codes in a
+    representative's row differ in that factor alone, and in the last row they differ in none."""
     baseline: int | None
     """The point from which the design changes one factor at a time, if it does."""
 
     @property
-    def leading(self) -> BoolArray:
-        return self.leaders == np.arange(len(self.leaders))
+    def is_representative(self) -> BoolArray:
+        return self.representatives == np.arange(len(self.representatives))
 
     @property
-    def moved_together(self) -> list[IntArray]:
-        shared = np.flatnonzero(np.bincount(self.leaders) > 1)
-        return [np.flatnonzero(self.leaders == leader) for leader in shared]
+    def alias_sets(self) -> list[IntArray]:
+        """Each set of two or more factors that only moved together."""
+        shared = np.flatnonzero(np.bincount(self.representatives) > 1)
+        return [np.flatnonzero(self.representatives == first) for first in shared]
+
+    def with_aliases(self, factors: list[int]) -> BoolArray:
+        """Marks these `factors`, and all that are aliased with them."""
+        return np.isin(self.representatives, self.representatives[factors])
 
 
 def find_layout(matrix: FloatArray, first_runs: IntArray, features: list[Feature]) -> Layout:
-    """`first_runs` has one run of each point."""
-    rows = first_runs
-    if len(rows) > _SAMPLE:
-        rows = np.random.default_rng(0).choice(rows, _SAMPLE, replace=False)
-    settings = matrix[rows]
+    """The layout of a design.
+
+    Args:
+        matrix: Each run's factors, with a category as its code and a blank as NaN.
+        first_runs: One run of each design point.
+        features: The matrix's columns.
+    """
+    is_sampled = len(first_runs) > MAX_POINTS
+    if is_sampled:
+        first_runs = np.random.default_rng(0).choice(first_runs, MAX_POINTS, replace=False)
+    settings = matrix[first_runs]
     levels = np.column_stack([np.unique(column, return_inverse=True)[1] for column in settings.T])
     numeric = np.array([feature.type == "number" for feature in features])
-    overall, correlations = _rank_correlations(settings, numeric)
-    leaders = _leaders(levels, numeric, overall)
-    if len(rows) < len(first_runs):
-        return Layout(leaders, correlations, None, None)
-    return Layout(leaders, correlations, *_matches(levels, leaders))
+    overall, pairwise = _rank_correlations(settings, numeric)
+    representatives = _representatives(levels, numeric, overall)
+    if is_sampled:
+        return Layout(representatives, pairwise, matches=None, baseline=None)
+    matches, baseline = _matches(levels, representatives)
+    return Layout(representatives, pairwise, matches, baseline)
 
 
 def _rank_correlations(settings: FloatArray, numeric: BoolArray) -> tuple[FloatArray, FloatArray]:
-    """Their sizes over all points, with a blank at the middle rank, and where both have values."""
+    """The size of Spearman's ρ with a blank at the middle rank, and where both have values."""
     known = ~np.isnan(settings)
+    ranks = rankdata(np.where(known, settings, np.inf), axis=0)
     middle = (known.sum(axis=0) + 1) / 2
-    centred = (rankdata(np.where(known, settings, np.inf), axis=0) - middle) * known * numeric
+    centred = (ranks - middle) * known * numeric
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
     overall = np.abs(centred.T @ centred)
     if known.all():
         return overall, overall
-    squares, shared = (centred**2).T @ known, (1.0 * known).T @ known
-    paired = overall / np.sqrt(squares * squares.T).clip(1e-12)
-    return overall, np.where(shared >= _FEWEST_SHARED, paired, overall)
+    shared_squares = (centred**2).T @ known
+    shared_points = known.T.astype(float) @ known
+    pairwise = overall / np.sqrt(shared_squares * shared_squares.T).clip(1e-12)
+    return overall, np.where(shared_points >= MIN_SHARED_POINTS, pairwise, overall)
 
 
-def _leaders(levels: IntArray, numeric: BoolArray, correlations: FloatArray) -> IntArray:
-    """Factors move together when they rise and fall as one, or their few levels pair off."""
-    together = correlations >= _SAME_ORDER
-    paired = defaultdict(list)
+def _representatives(levels: IntArray, numeric: BoolArray, correlations: FloatArray) -> IntArray:
+    """Factors are aliased when they rise and fall as one, or their few levels pair off."""
+    aliased = correlations >= ALIASED_CORRELATION
+    level_counts = levels.max(axis=0) + 1
+    by_partition = defaultdict(list)
     for factor, column in enumerate(levels.T):
-        count = column.max() + 1
-        if 1 < count < len(column) and (count <= _FEW_LEVELS or not numeric[factor]):
-            first_with_level = np.unique(column, return_index=True)[1][column]
-            paired[first_with_level.tobytes()].append(factor)
-    for factors in paired.values():
-        # Over a few more levels, numbers in different orders can be told apart by their trends.
-        if levels[:, factors[0]].max() < _TOO_FEW_FOR_TRENDS or not numeric[factors].all():
-            together[factors[0], factors] = True
-    family = connected_components(together, directed=False)[1]
-    return np.unique(family, return_index=True)[1][family]
+        count = level_counts[factor]
+        if 1 < count < len(column) and (count <= MAX_LEVELS or not numeric[factor]):
+            # Naming each level by its first point makes equal partitions of the points equal.
+            _, first_points = np.unique(column, return_index=True)
+            by_partition[first_points[column].tobytes()].append(factor)
+    for factors in by_partition.values():
+        if level_counts[factors[0]] < MIN_LEVELS_FOR_TRENDS or not numeric[factors].all():
+            aliased[factors[0], factors] = True
+    _, components = connected_components(aliased, directed=False)
+    _, first_factors = np.unique(components, return_index=True)
+    return first_factors[components]
 
 
-def _matches(levels: IntArray, leaders: IntArray) -> tuple[IntArray | None, int | None]:
-    """Hash each point as a sum over its factors, so that leaving one out is a subtraction."""
+def _matches(levels: IntArray, representatives: IntArray) -> tuple[IntArray | None, int | None]:
+    """`Layout.matches` and `Layout.baseline`.
+
+    A point's hash is the sum of a random key for each of its levels, as in Zobrist hashing. So the
+    hash of all its factors but one is a subtraction.
+    """
     points, factors = levels.shape
     keys = np.random.default_rng(0).integers(0, 2**64, (points, factors), dtype=np.uint64)
     terms = np.zeros((factors + 1, points), dtype=np.uint64)
-    np.add.at(terms, leaders, np.take_along_axis(keys, levels, axis=0).T)
-    matches = np.array([np.unique(row, return_inverse=True)[1] for row in terms.sum(0) - terms])
-    sizes = np.array([np.bincount(row)[row] for row in matches])
-    changes = sizes[:-1] - sizes[-1]
-    if np.mean(changes.sum(axis=0) > 0) < _MOSTLY:
+    np.add.at(terms, representatives, np.take_along_axis(keys, levels, axis=0).T)
+    hashes = terms.sum(axis=0) - terms
+    matches = np.array([np.unique(row, return_inverse=True)[1] for row in hashes])
+
+    set_sizes = np.array([np.bincount(row)[row] for row in matches])
+    # For each factor and point, the other points that differ from it in that factor alone.
+    neighbours = set_sizes[:-1] - set_sizes[-1]
+    degrees = neighbours.sum(axis=0)
+    if np.mean(degrees > 0) < MIN_MATCHED_SHARE:
         return None, None
-    hub = int(changes.sum(axis=0).argmax())
-    star = changes[:, hub].sum() >= _MOSTLY * points and np.count_nonzero(changes[:, hub]) > 1
-    # In a small full factorial every point is such a hub.
-    alone = np.median(np.count_nonzero(changes, axis=0)) <= 1
-    return matches, hub if star and alone else None
+    centre = int(degrees.argmax())
+    directions = np.count_nonzero(neighbours, axis=0)
+    is_star = degrees[centre] >= MIN_MATCHED_SHARE * points and directions[centre] > 1
+    # In a small full factorial every point is the centre of such a star.
+    is_only_star = np.median(directions) <= 1
+    return matches, centre if is_star and is_only_star else None

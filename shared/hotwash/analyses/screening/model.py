@@ -9,7 +9,7 @@ import numpy as np
 
 from hotwash.analyses.screening.predictor.network import Network
 from hotwash.analyses.screening.predictor.warp import Warp
-from hotwash.learning.encoder import Dense
+from hotwash.learning.encoder import Encoder
 from hotwash.learning.gaussian_process.predictor import Process
 from hotwash.learning.model import Model, State, part, prefixed, require
 from hotwash.learning.trees.predictor import Trees
@@ -17,20 +17,25 @@ from hotwash.schemas.arrays import Array, FloatArray, IntArray
 from hotwash.schemas.base import Schema
 from hotwash.schemas.features import Feature
 
-BLOCK = 4096
-"""Rows are widened and predicted this many at a time, which bounds the memory."""
+BLOCK_ROWS = 4096
+"""Rows are encoded and predicted this many at a time, which bounds the memory."""
+# In standard deviations. Far beyond any training row, float32 sums would overflow.
+MAX_INPUT = 1e6
+_KINDS = {Process: "Process", Trees: "Trees", Network: "Network"}
 _DAMAGED = "its surrogate is damaged"
 
 
 @dataclass(frozen=True)
 class Member:
-    """One model of a target, over some of the dense columns."""
+    """One model of a target, over some of the dense columns. Call it on them all to predict."""
 
     predictor: Process | Trees | Network
     columns: IntArray
     offset: float = 0.0
     scale: float = 1.0
+    """With `offset`, this takes the predictor's output to the target's units."""
     warp: Warp | None = None
+    """For a process, what its columns pass through first."""
 
     def __call__(self, dense: FloatArray) -> FloatArray:
         values = dense.take(self.columns, axis=1)
@@ -87,6 +92,8 @@ class _BlendSpec(Schema):
 
 
 class _Spec(Schema):
+    """What a model file holds besides arrays. The names are those of model format 1."""
+
     often_blank: list[str]
     words: dict[str, str]
     first_stage: int
@@ -95,6 +102,8 @@ class _Spec(Schema):
 
 @dataclass
 class Surrogate(Model):
+    """Predicts a simulation's targets from its factors, with no learning library."""
+
     kind: ClassVar[str] = "surrogate"
 
     features: list[Feature]
@@ -102,21 +111,21 @@ class Surrogate(Model):
     stack: Stack
     """Its responses are the targets, and then whether each of `often_blank` is blank."""
     often_blank: list[str] = field(default_factory=list)
-    words: dict[str, str] = field(default_factory=dict)
-    """For each yes/no target, the word whose chance is predicted."""
+    positive_categories: dict[str, str] = field(default_factory=dict)
+    """For each yes/no target, the category whose probability is predicted."""
 
     @cached_property
-    def dense(self) -> Dense:
-        return Dense(self.features)
+    def _encoder(self) -> Encoder:
+        return Encoder(self.features)
 
     def outputs(self, matrix: FloatArray) -> dict[str, Array]:
+        """For each row of `matrix`: the first target as `score`, and every response by name."""
         values = np.empty((len(self.stack.blends), len(matrix)))
-        for start in range(0, len(matrix), BLOCK):
-            dense = self.dense(matrix[start : start + BLOCK].astype(np.float64))
-            # Far beyond any training row, float32 sums would overflow.
-            narrow = dense.clip(-1e6, 1e6).astype(np.float32)
+        for start in range(0, len(matrix), BLOCK_ROWS):
+            dense = self._encoder(matrix[start : start + BLOCK_ROWS].astype(np.float64))
+            narrow = dense.clip(-MAX_INPUT, MAX_INPUT).astype(np.float32)
             for response, row in enumerate(values):
-                row[start : start + BLOCK] = self.stack(narrow, response)
+                row[start : start + BLOCK_ROWS] = self.stack(narrow, response)
         outputs = {"score": values[0]}
         if len(self.targets) > 1:
             outputs |= {f"prediction_{name}": values[at] for at, name in enumerate(self.targets)}
@@ -124,6 +133,7 @@ class Surrogate(Model):
         return outputs | {f"chance_blank_{name}": chance for name, chance in chances}
 
     def state(self) -> State:
+        """The arrays of member m of blend b are named `b.m.*`. The first stage's come first."""
         arrays: dict[str, Array] = {}
         specs = []
         for at, blend in enumerate([*self.stack.first_stage, *self.stack.blends]):
@@ -137,7 +147,7 @@ class Surrogate(Model):
             )
         whole = _Spec(
             often_blank=self.often_blank,
-            words=self.words,
+            words=self.positive_categories,
             first_stage=len(self.stack.first_stage),
             blends=specs,
         )
@@ -145,8 +155,10 @@ class Surrogate(Model):
 
     @classmethod
     def restore(cls, state: State) -> Self:
+        """The surrogate that a model file's `state` holds, once its shapes are checked."""
         features, targets, spec, arrays = state
-        saved, width = _Spec.model_validate(spec), len(Dense(features))
+        saved = _Spec.model_validate(spec)
+        width = len(Encoder(features))
         first = saved.first_stage
         responses = len(targets) + len(saved.often_blank)
         require(bool(targets) and first >= 0 and len(saved.blends) == first + responses, _DAMAGED)
@@ -159,7 +171,7 @@ class Surrogate(Model):
 
 
 def _member_state(weight: float, member: Member) -> tuple[_MemberSpec, dict[str, Array]]:
-    kind = type(member.predictor).__name__
+    kind = _KINDS[type(member.predictor)]
     spec = _MemberSpec(kind=kind, weight=weight, offset=member.offset, scale=member.scale)
     arrays = {"columns": member.columns, **prefixed("model", member.predictor.arrays())}
     return spec, arrays | prefixed("warp", member.warp.arrays() if member.warp else {})
@@ -174,12 +186,15 @@ def _restore_blend(spec: _BlendSpec, arrays: Mapping[str, Array], width: int) ->
 
 
 def _restore_member(spec: _MemberSpec, arrays: Mapping[str, Array], width: int) -> Member:
-    columns, model = arrays["columns"].astype(np.int64), part("model", arrays)
+    columns = arrays["columns"].astype(np.int64)
+    model = part("model", arrays)
     require(columns.ndim == 1 and ((columns >= 0) & (columns < width)).all(), _DAMAGED)
     predictor: Process | Trees | Network
     if spec.kind == "Process":
         predictor = Process.restore(model, len(columns), 1)
+    elif spec.kind == "Trees":
+        predictor = Trees.restore(model, len(columns))
     else:
-        predictor = (Trees if spec.kind == "Trees" else Network).restore(model, len(columns))
+        predictor = Network.restore(model, len(columns))
     warp = Warp.restore(part("warp", arrays), len(columns)) if part("warp", arrays) else None
     return Member(predictor, columns, spec.offset, spec.scale, warp)

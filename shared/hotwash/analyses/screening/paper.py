@@ -1,9 +1,20 @@
 """The published method: gated networks in two stages, ranked by their gates.
 
-An, Zhang, Zhang and Liu, on screening the factors of exploratory simulations by multi-label
-learning. The input control layer and the penalised loss are in `networks`.
+An, Zhang, Zhang and Liu, "Factor screening for exploratory simulation experiments by multi-label
+learning". Its steps, by section:
+
+    2    The pre-experiment's plan                     `hotwash.experiments.design.focus`
+    3.2  A network with an input control layer         `networks.GatedNetworks`, `RECIPE`
+    3.3  The loss with an L1 penalty (equation 6)      `networks.Trainer`
+    3.3  Each target on its own group of factors       `first_stage`
+    3.3  Then on all factors and those predictions     `second_stage`
+    3.3  Rounds on the residuals (Algorithm 1)         `second_stage`, `residuals`
+    3.4  Cross-validated errors                        `validation.errors`
+    3.5  The gates rank the factors, and experts add   `gate_ranking`, `choice.choose`
+    4.4  The ablation, and Wilcoxon's test             `validation.ablation`
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
@@ -19,59 +30,80 @@ from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import FloatArray, IntArray
 from hotwash.schemas.screening import ScreenParams
 
+# The epochs, optimiser, rate and batch size are the paper's (section 4.2). The widths and the
+# penalty are our reading: a penalty of 0.01 flattens the network. `fit` sets the steps.
 EPOCHS = 500
 RECIPE = Recipe(
-    (64, 32, 16), "relu", "sgd", learning_rate=0.01, steps=0, batch_size=8, l1_penalty=0.002
+    widths=(64, 32, 16),
+    activation="relu",
+    optimiser="sgd",
+    learning_rate=0.01,
+    steps=0,
+    batch_size=8,
+    l1_penalty=0.002,
 )
-_JITTER = 1e-3
-_MOST_RUNS, _MOST_VISITS = 20_000, 3_000_000
-# A step costs a fixed amount and a little for each weight. This much is about 40 s on one core.
-_WORK, _FIXED_WORK = 2.2e10, 4e4
+# A gate this near to one half has been moved by nothing but SGD's noise.
+GATE_NOISE = 1e-3
+# The second stage keeps a copy of the runs for each split, so a larger table is sampled.
+MAX_RUNS = 20_000
+# Epochs × runs. Every batch's row numbers are drawn beforehand, so this bounds their memory.
+MAX_ROW_VISITS = 3_000_000
+# A bound on the time, in updates of one weight. It is counted and not clocked, so that a seed gives
+# the same report on any machine. Each step is also charged a fixed amount.
+WORK_BUDGET = 2.2e10
+WORK_PER_STEP = 4e4
 
-Trainer = Callable[[Task, int], Trained]
-"""Trains the batch of one pass: the first stage, the second, then each residual round."""
+TrainPass = Callable[[Task, int], Trained]
+"""Trains the networks of one pass: 0 is the first stage, 1 the second, then the residual rounds."""
 
 
 def fit(
     study: Study, params: ScreenParams, device: str, progress: Progress
 ) -> tuple[list[Fit], list[str]]:
-    """A fit for each split, and notes for the report."""
+    """A fit for each split, and notes for the report.
+
+    Args:
+        study: The runs, and the experts' groups of factors.
+        params: Gives the epochs, the residual rounds and the seed.
+        device: Where the networks train.
+        progress: Told how far the method has got.
+    """
     rng = np.random.default_rng(params.seed)
-    runs = np.sort(rng.permutation(len(study.dense))[:_MOST_RUNS])
-    dense, folds = study.dense[runs], study.folds[runs]
+    runs = np.sort(rng.permutation(len(study.dense))[:MAX_RUNS])
+    dense = study.dense[runs]
+    folds = study.folds[runs]
     epochs = params.epochs or _affordable_epochs(study, len(runs), params.residual_rounds)
-    if epochs * len(runs) > _MOST_VISITS:
-        most = _MOST_VISITS // len(runs)
+    if epochs * len(runs) > MAX_ROW_VISITS:
+        most = MAX_ROW_VISITS // len(runs)
         raise InvalidInput(f"For {len(runs):,} runs, set epochs to at most {most}.")
-    recipe = replace(RECIPE, steps=-(-epochs * len(runs) // RECIPE.batch_size))
+    recipe = replace(RECIPE, steps=math.ceil(epochs * len(runs) / RECIPE.batch_size))
     passes = ["first stage", "second stage"]
     passes += [f"residual round {number + 1}" for number in range(params.residual_rounds)]
     training = {}
 
-    def trainer(task: Task, number: int) -> Trained:
+    def train_pass(task: Task, number: int) -> Trained:
         part = stage(progress, number / len(passes), (number + 1) / len(passes))
         trained = train(task, recipe, params.seed + number, device, part)
         training[passes[number]] = trained.curves
         return trained
 
-    targets, mean, spread = standardised(study.values[runs])
-    first, first_gates, predictions = first_stage(study, dense, targets, folds, trainer)
-    rounds = second_stage(dense, predictions, targets, folds, params.residual_rounds, trainer)
+    targets, mean, std = standardised(study.values[runs])
+    first_models, first_gates, predictions = first_stage(study, dense, targets, folds, train_pass)
+    rounds = second_stage(dense, predictions, targets, folds, params.residual_rounds, train_pass)
+    # A factor may reach the second stage only through a prediction, so it keeps its wider gate.
     gates = np.maximum(first_gates, gate_ranking(rounds[0])[..., : dense.shape[1]])
+
     columns = np.arange(dense.shape[1] + len(study.responses))
     fits = []
     for split in study.splits:
-        blends = [
-            Blend(
-                [(spread[at], Member(batch.network(split, at), columns)) for batch in rounds],
-                mean[at],
-                *response.bounds,
-            )
-            for at, response in enumerate(study.responses)
-        ]
+        blends = []
+        for at, response in enumerate(study.responses):
+            terms = [(std[at], Member(trained.network(split, at), columns)) for trained in rounds]
+            blends.append(Blend(terms, mean[at], *response.bounds))
         weights = [{"gated network": 1.0} for _ in blends]
         importance = study.by_factor(gates[split]).astype(np.float64)
-        fits.append(Fit(importance, Stack(blends, first[split]), weights, training))
+        fits.append(Fit(importance, Stack(blends, first_models[split]), weights, training))
+
     notes = []
     if len(runs) < len(study.dense):
         notes.append(f"The networks trained on a sample of {len(runs):,} runs.")
@@ -81,32 +113,45 @@ def fit(
 
 
 def first_stage(
-    study: Study, dense: FloatArray, targets: FloatArray, folds: IntArray, trainer: Trainer
+    study: Study, dense: FloatArray, targets: FloatArray, folds: IntArray, train_pass: TrainPass
 ) -> tuple[list[list[Blend]], FloatArray, FloatArray]:
-    """Fit each target on its factor group. Give each split's models, gates and predictions.
+    """Section 3.3: fit each target on its group of factors, or on all if it has no group.
 
     A split's predictions for its own training runs are out of fold, and come from networks that
     saw neither those runs nor the split's held-out ones. So every pair of folds is left out once.
+
+    Args:
+        study: Gives the groups and the splits.
+        dense: Each run's encoded factors.
+        targets: Each run's standardised responses.
+        folds: Each run's fold.
+        train_pass: Trains the networks.
+
+    Returns:
+        For each split: each target's model, the gates, and the predictions for every run.
     """
-    outer = [frozenset([fold]) for fold in study.splits[:-1]] + [frozenset()]
-    pairs = list(map(frozenset, combinations(study.splits[:-1], 2))) if len(outer) > 3 else []
+    fold_numbers = study.splits[:-1]
+    outer = [frozenset([fold]) for fold in fold_numbers] + [frozenset()]
+    # Leaving out both of two folds would leave nothing to learn from.
+    pairs = [frozenset(pair) for pair in combinations(fold_numbers, 2) if len(fold_numbers) > 2]
     left_out = pairs + outer
-    allowed = np.where(study.grouped.any(axis=1, keepdims=True), study.grouped, True)
-    splits = [np.flatnonzero(~np.isin(folds, list(out))) for out in left_out]
-    trained = trainer(Task(dense, targets, splits, allowed[:, study.owners]), 0)
+    has_group = study.grouped.any(axis=1, keepdims=True)
+    allowed = np.where(has_group, study.grouped, True)
+    splits = [np.flatnonzero(~np.isin(folds, list(absent))) for absent in left_out]
+    trained = train_pass(Task(dense, targets, splits, allowed[:, study.owners]), 0)
 
     columns = np.arange(dense.shape[1])
-    models = {
-        out: [Blend([(1.0, Member(trained.network(at, t), columns))]) for t in range(len(allowed))]
-        for at, out in enumerate(left_out)
-    }
+    models = {}
+    for at, absent in enumerate(left_out):
+        networks = [trained.network(at, target) for target in range(targets.shape[1])]
+        models[absent] = [Blend([(1.0, Member(network, columns))]) for network in networks]
     predictions = np.empty((len(study.splits), *targets.shape), dtype=np.float32)
-    for split, out in enumerate(outer):
+    for split, absent in enumerate(outer):
         for fold in np.unique(folds):
             rows = folds == fold
-            blends = models.get(out | {int(fold)}, models[out])
+            blends = models.get(absent | {int(fold)}, models[absent])
             predictions[split, rows] = np.column_stack([blend(dense[rows]) for blend in blends])
-    return [models[out] for out in outer], gate_ranking(trained)[len(pairs) :], predictions
+    return [models[absent] for absent in outer], gate_ranking(trained)[len(pairs) :], predictions
 
 
 def second_stage(
@@ -115,46 +160,66 @@ def second_stage(
     targets: FloatArray,
     folds: IntArray,
     residual_rounds: int,
-    trainer: Trainer,
+    train_pass: TrainPass,
 ) -> list[Trained]:
-    """Fit each target on all factors and the first stage's predictions, then fit what is left.
+    """Algorithm 1: fit each target on all factors and predictions, and then fit the residuals.
 
-    Each split has its own predictions and residuals, so the splits' rows lie end to end.
+    Args:
+        dense: Each run's encoded factors.
+        predictions: The first stage's, of shape (splits, runs, targets).
+        targets: Each run's standardised responses.
+        folds: Each run's fold.
+        residual_rounds: How many further networks each fit what is left.
+        train_pass: Trains the networks.
+
+    Returns:
+        Each round's networks. The model is their sum (equation 5).
     """
+    # Each split has its own predictions and residuals, so the splits' rows lie end to end.
     kept = [folds != split for split in range(len(predictions))]
     inputs = np.vstack([np.hstack([dense, predictions[at]])[rows] for at, rows in enumerate(kept)])
-    left = np.vstack([targets[rows] for rows in kept])
-    splits = np.split(np.arange(len(inputs)), np.cumsum([rows.sum() for rows in kept])[:-1])
-    rounds = [trainer(Task(inputs, left, splits), 1)]
+    ends = np.cumsum([rows.sum() for rows in kept])
+    splits = np.split(np.arange(len(inputs)), ends[:-1])
+    task = Task(inputs, np.vstack([targets[rows] for rows in kept]), splits)
+    # Equation 3.
+    rounds = [train_pass(task, 1)]
     for number in range(residual_rounds):
-        left = residuals(rounds[-1], Task(inputs, left, splits))
-        rounds.append(trainer(Task(inputs, left, splits), 2 + number))
+        task = replace(task, targets=residuals(rounds[-1], task))
+        rounds.append(train_pass(task, 2 + number))
     return rounds
 
 
 def residuals(trained: Trained, task: Task) -> FloatArray:
-    """The paper's Algorithm 1: the squared loss's negative gradient is the next round's target."""
-    left = task.targets.copy()
+    """Equation 4: the squared loss's negative gradient, which is the next round's target.
+
+    Args:
+        trained: The last round's networks.
+        task: What they learned. No two of its splits may share a row.
+    """
+    remainder = task.targets.copy()
     for split, rows in enumerate(task.splits):
-        for target in range(left.shape[1]):
-            left[rows, target] -= trained.network(split, target)(task.inputs[rows])
-    return left
+        for target in range(remainder.shape[1]):
+            remainder[rows, target] -= trained.network(split, target)(task.inputs[rows])
+    return remainder
 
 
 def gate_ranking(trained: Trained) -> FloatArray:
-    """The gates, of shape (splits, targets, inputs).
+    """Section 3.5: the gates of the `trained` networks, of shape (splits, targets, inputs).
 
-    The penalty holds all but the strongest at one half, where they differ only by SGD's jitter.
+    The penalty holds all but the strongest at one half, where they differ only by SGD's noise.
     Those are ordered by the size of the weights behind them.
     """
-    gates, sizes = trained.gates[:, :, 0], np.abs(trained.weights[0][:, :, 0]).sum(axis=2)
-    ordered = 0.5 + _JITTER * sizes / np.maximum(sizes.max(axis=2, keepdims=True), 1e-12)
-    return np.where(np.abs(gates - 0.5) < _JITTER, ordered, gates)
+    gates = trained.gates[:, :, 0]
+    sizes = np.abs(trained.weights[0][:, :, 0]).sum(axis=2)
+    tie_breaks = GATE_NOISE * sizes / np.maximum(sizes.max(axis=2, keepdims=True), 1e-12)
+    return np.where(np.abs(gates - 0.5) < GATE_NOISE, 0.5 + tie_breaks, gates)
 
 
 def _affordable_epochs(study: Study, runs: int, residual_rounds: int) -> int:
+    passes = 2 + residual_rounds
     splits = len(study.splits)
-    networks = (splits - 1) * (splits - 2) // 2 + splits * (2 + residual_rounds)
-    weights = len(study.responses) * (64 * study.dense.shape[1] + 2600)
-    work = _FIXED_WORK * (2 + residual_rounds) + networks * weights
-    return int(np.clip(_WORK / work * RECIPE.batch_size / runs, 1, EPOCHS))
+    networks = len(study.responses) * (math.comb(splits - 1, 2) + splits * passes)
+    # The layers after the first have about 2,600 weights.
+    weights = RECIPE.widths[0] * study.dense.shape[1] + 2600
+    steps = WORK_BUDGET / (WORK_PER_STEP * passes + networks * weights)
+    return int(np.clip(steps * RECIPE.batch_size / runs, 1, EPOCHS))

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from hotwash.analyses.screening.layout import Layout, find_layout
-from hotwash.analyses.screening.model import BLOCK, Stack
+from hotwash.analyses.screening.model import BLOCK_ROWS, Stack
 from hotwash.analyses.screening.responses import Response, responses_of
 from hotwash.errors import InvalidInput
-from hotwash.learning.encoder import Dense
+from hotwash.learning.encoder import Encoder
 from hotwash.learning.folds import assign_folds
 from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
 from hotwash.schemas.features import Feature
@@ -19,20 +20,22 @@ from hotwash.tables.matrix import to_matrix
 from hotwash.tables.replicates import group_codes
 from hotwash.tables.selection import Selection
 
-_MOST_CELLS = 400_000_000
+# Of the encoded factors: 1.6 GB in float32.
+MAX_CELLS = 400_000_000
 
 
 @dataclass(frozen=True)
 class Study:
-    """A point is one setting of the factors in one scenario, and its runs are replicates.
+    """The runs of an experiment, with their design and their folds.
 
+    A design point is one setting of the factors in one scenario, and its runs are replicates.
     Split k trains on every fold but k. The last split trains on all runs.
     """
 
     features: list[Feature]
     """Sorted by name, so that the table's column order changes nothing."""
     dense: FloatArray
-    """Each run's dense columns, as float32."""
+    """Each run's factors, standardised or one-hot encoded, as float32."""
     responses: list[Response]
     scenarios: IntArray
     """Each run's scenario."""
@@ -44,15 +47,17 @@ class Study:
     grouped: BoolArray
     """Whether experts put each factor in each response's group: (responses, factors)."""
     pinned: BoolArray
+    """Whether each factor is selected whatever the runs say."""
 
     @cached_property
     def names(self) -> list[str]:
+        """The factors' names."""
         return [feature.name for feature in self.features]
 
     @cached_property
     def owners(self) -> IntArray:
         """The factor that each dense column comes from."""
-        return Dense(self.features).owners
+        return Encoder(self.features).owners
 
     @cached_property
     def values(self) -> FloatArray:
@@ -61,13 +66,15 @@ class Study:
 
     @property
     def splits(self) -> range:
+        """One for each fold, and one more."""
         return range(int(self.folds.max()) + 2)
 
     def columns(self, factors: Iterable[int]) -> IntArray:
+        """The dense columns of these `factors`, in rising order."""
         return np.flatnonzero(np.isin(self.owners, list(factors)))
 
     def by_factor(self, by_column: FloatArray) -> FloatArray:
-        """The largest value among each factor's columns, along the last axis."""
+        """The largest of each factor's columns, along the last axis of `by_column`."""
         starts = np.searchsorted(self.owners, np.arange(len(self.features)))
         return np.maximum.reduceat(by_column, starts, axis=-1)
 
@@ -78,17 +85,32 @@ class Fit:
 
     importance: FloatArray
     stack: Stack
+    """The surrogate."""
     weights: list[dict[str, float]]
     """For each response, the weight of each kind of model in its blend."""
     training: dict[str, list[Curve]]
     """For each round of training on all runs, each response's loss."""
     confirmed: BoolArray | None = None
-    """None for a method that only ranks."""
+    """The factors that the method selects. None for a method that only ranks."""
     p_values: FloatArray | None = None
     """NaN where there was no direct test."""
 
 
+class Standardised(NamedTuple):
+    """Columns with mean 0 and deviation 1, and the means and deviations that they had."""
+
+    scores: FloatArray
+    mean: FloatArray
+    std: FloatArray
+
+
 def study_of(selection: Selection, params: ScreenParams) -> Study:
+    """Encode a table's factors and responses, find its design, and deal it into folds.
+
+    Args:
+        selection: The rows and columns to read.
+        params: Gives the targets, the groups, the pinned factors, the folds and their seed.
+    """
     features = sorted(selection.features, key=lambda feature: feature.name)
     names = np.array([feature.name for feature in features])
     runs = selection.frame.height
@@ -97,11 +119,13 @@ def study_of(selection: Selection, params: ScreenParams) -> Study:
     points = scenarios
     if selection.groups is not None:
         settings = group_codes(selection.frame, list(names))
-        points = np.unique(scenarios * runs + settings, return_inverse=True)[1]
+        _, points = np.unique(scenarios * runs + settings, return_inverse=True)
 
     matrix = to_matrix(selection.frame, features)
-    layout = find_layout(matrix, np.unique(points, return_index=True)[1], features)
+    _, first_runs = np.unique(points, return_index=True)
+    layout = find_layout(matrix, first_runs, features)
     grouped = [np.isin(names, params.groups.get(response.target, [])) for response in responses]
+    # The folds depend on the rest of the study, so the scenarios hold their place until then.
     study = Study(
         features=features,
         dense=_dense(matrix, features),
@@ -116,43 +140,46 @@ def study_of(selection: Selection, params: ScreenParams) -> Study:
     return replace(study, folds=_folds(study, params))
 
 
-def standardised(values: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Each column with mean 0 and spread 1, and the means and spreads. Blanks stay blank."""
+def standardised(values: FloatArray) -> Standardised:
+    """Standardise each column of `values`. Blanks stay blank, and a constant column becomes 0."""
     count = np.maximum((~np.isnan(values)).sum(axis=0), 1)
     mean = np.nansum(values, axis=0) / count
-    spread = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / count)
-    spread = np.where(spread > 1e-12 * np.abs(mean), spread, 1.0)
-    return (values - mean) / spread, mean, spread
+    std = np.sqrt(np.nansum((values - mean) ** 2, axis=0) / count)
+    std = np.where(std > 1e-12 * np.abs(mean), std, 1.0)
+    return Standardised((values - mean) / std, mean, std)
 
 
 def two_valued(dense: FloatArray) -> BoolArray:
-    """Which columns hold only 0 and 1, as a word's or a blank's does."""
+    """Which columns of `dense` hold only 0 and 1, as a category's or a blank's does."""
     return np.logical_and.reduce((dense == 0) | (dense == 1))
 
 
 def _dense(matrix: FloatArray, features: list[Feature]) -> FloatArray:
-    widen = Dense(features)
-    if len(widen) * len(matrix) > _MOST_CELLS:
+    encoder = Encoder(features)
+    if len(encoder) * len(matrix) > MAX_CELLS:
         widest = max(features, key=lambda feature: len(feature.words))
         fix = f"ignore {widest.name!r}, which has many words" if widest.words else "use fewer rows"
         raise InvalidInput(f"The table is too large to screen; {fix}.")
-    dense = np.empty((len(matrix), len(widen)), dtype=np.float32)
-    for start in range(0, len(matrix), BLOCK):
-        dense[start : start + BLOCK] = widen(matrix[start : start + BLOCK])
+    dense = np.empty((len(matrix), len(encoder)), dtype=np.float32)
+    for start in range(0, len(matrix), BLOCK_ROWS):
+        dense[start : start + BLOCK_ROWS] = encoder(matrix[start : start + BLOCK_ROWS])
     return dense
 
 
 def _folds(study: Study, params: ScreenParams) -> IntArray:
     """Folds by scenario, each with its share of the blanks and of a rare yes or no."""
-    scenarios, baseline = study.scenarios, study.layout.baseline
-    tested = np.ones(len(scenarios), dtype=bool)
+    scenarios = study.scenarios
+    baseline = study.layout.baseline
+    held_out = np.ones(len(scenarios), dtype=bool)
     if baseline is not None:
         others = scenarios != scenarios[study.points == baseline][0]
-        tested = others if len(np.unique(scenarios[others])) > 1 else tested
-    values = study.values[tested]
-    two_valued = [response.bounds == (0.0, 1.0) for response in study.responses]
-    kinds = np.column_stack([np.isnan(values), values[:, two_valued] == 1.0])
-    classes = np.unique(kinds, axis=0, return_inverse=True)[1].ravel()
+        held_out = others if len(np.unique(scenarios[others])) > 1 else held_out
+    values = study.values[held_out]
+    is_binary = [response.bounds == (0.0, 1.0) for response in study.responses]
+    strata = np.column_stack([np.isnan(values), values[:, is_binary] == 1.0])
+    classes = np.unique(strata, axis=0, return_inverse=True)[1].ravel()
     folds = np.full(len(scenarios), -1)
-    folds[tested] = assign_folds(len(values), params.folds, params.seed, scenarios[tested], classes)
+    folds[held_out] = assign_folds(
+        len(values), params.folds, params.seed, scenarios[held_out], classes
+    )
     return folds

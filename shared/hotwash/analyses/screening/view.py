@@ -3,11 +3,17 @@
 from hotwash.reports.blocks import Bars, Block, Cell, Grid, HeatMap, Lines, Scatter, Series
 from hotwash.schemas.screening import Effect, Factor, ScreenReport, TargetReport
 
-_DRAWN_FACTORS, _DRAWN_CURVES, _DRAWN_TARGETS, _RUNNERS_UP = 40, 12, 6, 5
+# As much as a page can show legibly. The report's JSON has the rest.
+MAX_FACTORS = 40
+MAX_CURVES = 12
+MAX_TARGETS = 6
+# A few factors that were not selected show how sharp the cut is.
+RUNNERS_UP = 5
 _EFFECT_COLUMNS = ["Share of variance", "Strongest interaction"]
 
 
 def view(report: ScreenReport) -> list[Block]:
+    """The charts and tables of `report`, in the order in which they are shown."""
     top = _drawn(report)
     blocks: list[Block] = [
         Bars(
@@ -24,22 +30,24 @@ def view(report: ScreenReport) -> list[Block]:
     if len(report.targets) > 1 or report.one_at_a_time:
         blocks += filter(None, map(_selected_for, report.targets))
     blocks += _curves(report)
-    blocks += [
-        Scatter(f"Held-out runs: {t.name}", "Actual", "Predicted", t.actual, t.predicted, True)
-        for t in report.targets[:_DRAWN_TARGETS]
-    ]
+    blocks += map(_held_out_runs, report.targets[:MAX_TARGETS])
     return [*blocks, _training(report)]
 
 
 def _drawn(report: ScreenReport) -> list[Factor]:
     """The top of the ranking, with enough of the rest to show the drop."""
-    return report.factors[: min(len(report.selected) + 2 * _RUNNERS_UP, _DRAWN_FACTORS)]
+    return report.factors[: min(len(report.selected) + 2 * RUNNERS_UP, MAX_FACTORS)]
+
+
+def _held_out_runs(target: TargetReport) -> Scatter:
+    title = f"Held-out runs: {target.name}"
+    return Scatter(title, "Actual", "Predicted", target.actual, target.predicted, True)
 
 
 def _training(report: ScreenReport) -> Lines:
     series = [
         Series(f"{target.name}: {name}", curve.x, curve.y)
-        for target in report.targets[:_DRAWN_TARGETS]
+        for target in report.targets[:MAX_TARGETS]
         for name, curve in target.training.items()
     ]
     return Lines("Training", "Epoch", "Mean squared error, standardised", series)
@@ -61,7 +69,7 @@ def _factors(report: ScreenReport) -> Grid:
         for rank, factor in ranked
     ]
     columns = ["Rank", "Factor", "Selected", "Importance", "Folds", "Moves most", *_EFFECT_COLUMNS]
-    return Grid("Factors", columns, rows, len(report.selected) + _RUNNERS_UP)
+    return Grid("Factors", columns, rows, len(report.selected) + RUNNERS_UP)
 
 
 def _errors(report: ScreenReport) -> Grid:
@@ -104,7 +112,7 @@ def _curves(report: ScreenReport) -> list[Lines]:
         )
         for factor in report.factors
         if factor.effect and factor.effect_on
-    ][:_DRAWN_CURVES]
+    ][:MAX_CURVES]
 
 
 def _effect_cells(effect: Effect | None) -> list[Cell]:

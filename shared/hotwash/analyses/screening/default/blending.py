@@ -1,4 +1,4 @@
-"""Each response's members, weighted by how well they predict held-out scenarios."""
+"""Stacking: each response's models are weighted by how well they predict held-out scenarios."""
 
 import numpy as np
 from scipy.optimize import nnls
@@ -10,38 +10,47 @@ from hotwash.learning.threads import on_cores
 from hotwash.schemas.arrays import FloatArray
 
 Models = dict[str, Blend]
-"""One split's models of one response, by name."""
+"""One split's models of one response, by name. One of them is the `mean`."""
 
-_JUDGED_POINTS = 2000
-_LEAST_WEIGHT = 0.04
+# From each fold. That is plenty for half a dozen weights.
+MAX_HELD_OUT_POINTS = 2000
+# A model with less weight is dropped. It would add as much size and time as any other.
+MIN_WEIGHT = 0.04
+# That of a normal distribution.
+MIN_KURTOSIS = 3.0
 
 
 def blend(
     points: Points, at: int, response: Response, models: list[Models], preferred: str | None
 ) -> list[tuple[Blend, dict[str, float]]]:
-    """Each split's blend and its weights. A split's weights never see its held-out values.
+    """Each split's blend, and its weights by name. They never see that split's held-out values.
 
-    A `preferred` model takes all the weight. Where a split lacks a model, its mean stands in.
+    Args:
+        points: The factors and responses.
+        at: The response's place among them.
+        response: Gives the bounds of a prediction.
+        models: Each split's. Where a split lacks one that others have, its mean takes that place.
+        preferred: A model that takes all the weight in any split that has it.
     """
     names = list(dict.fromkeys(name for split in models for name in split))
     values = points.values[:, at]
 
-    def held_out_errors(fold: int) -> FloatArray:
+    def held_out_residuals(fold: int) -> FloatArray:
         own = models[fold]
         rows = np.flatnonzero((points.folds == fold) & ~np.isnan(values))
-        rows = rows[:: len(rows) // _JUDGED_POINTS + 1]
+        rows = rows[:: len(rows) // MAX_HELD_OUT_POINTS + 1]
         dense = points.dense[rows]
         predictions = np.column_stack([own.get(name, own["mean"])(dense) for name in names])
         return np.clip(predictions, *response.bounds) - values[rows, None]
 
-    judged = on_cores(held_out_errors, range(len(models) - 1))
+    by_fold = on_cores(held_out_residuals, range(len(models) - 1))
     blends = []
     for split, own in enumerate(models):
         if preferred in own:
             weights = {preferred: 1.0}
         else:
-            errors = np.vstack([errors for fold, errors in enumerate(judged) if fold != split])
-            weights = _settled(dict(zip(names, convex_weights(errors), strict=True)), own)
+            residuals = np.vstack([part for fold, part in enumerate(by_fold) if fold != split])
+            weights = _pruned(dict(zip(names, convex_weights(residuals), strict=True)), own)
         members: list[tuple[float, Member]] = []
         for name, weight in weights.items():
             members += [(weight * share, member) for share, member in own[name].members]
@@ -50,27 +59,32 @@ def blend(
     return blends
 
 
-def convex_weights(errors: FloatArray) -> FloatArray:
-    """The weights, positive and summing to 1, that minimise the blended error of the columns.
+def convex_weights(residuals: FloatArray) -> FloatArray:
+    """The weights, not negative and summing to 1, that give the blend the least squared error.
 
     A ridge as heavy as a few points' errors spreads the weight where the points are too few to
-    tell the models apart. Where a few large errors dominate, the points count as fewer.
+    tell the models apart. It grows with the kurtosis, since a few large errors count as few points.
+
+    Args:
+        residuals: Of shape (points, models).
     """
-    count = errors.shape[1]
-    least = np.sqrt(np.mean(errors**2, axis=0).min()) if len(errors) else 0.0
-    scale = max(least, 1e-9 * np.abs(errors).max(initial=0.0)) or 1.0
-    kurtosis = np.mean((errors / scale) ** 4, axis=0).min() if len(errors) else 0.0
-    ridge = np.sqrt(max(kurtosis, 3.0)) * np.eye(count)
-    system = np.vstack([errors / scale, ridge, np.ones(count)])
-    weights = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))[0]
+    points, models = residuals.shape
+    if not points:
+        return np.full(models, 1 / models)
+    best_error = np.sqrt(np.mean(residuals**2, axis=0).min())
+    scaled = residuals / (max(best_error, 1e-9 * np.abs(residuals).max()) or 1.0)
+    kurtosis = max(np.mean(scaled**4, axis=0).min(), MIN_KURTOSIS)
+    # The last row asks for a sum of 1. The rest are homogeneous, so rescaling makes that exact.
+    system = np.vstack([scaled, np.sqrt(kurtosis) * np.eye(models), np.ones(models)])
+    weights, _ = nnls(system, np.append(np.zeros(points + models), 1.0))
     return weights / weights.sum()
 
 
-def _settled(weights: dict[str, float], models: Models) -> dict[str, float]:
-    """Without the models that add nothing, so that the surrogate is small and quick."""
+def _pruned(weights: dict[str, float], models: Models) -> dict[str, float]:
     kept: dict[str, float] = {}
     for name, weight in weights.items():
-        if weight >= _LEAST_WEIGHT:
+        if weight >= MIN_WEIGHT:
             name = name if name in models else "mean"
             kept[name] = kept.get(name, 0.0) + weight
-    return {name: float(weight / sum(kept.values())) for name, weight in kept.items()}
+    total = sum(kept.values())
+    return {name: float(weight / total) for name, weight in kept.items()}

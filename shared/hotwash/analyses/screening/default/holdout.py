@@ -1,110 +1,105 @@
-"""A test that uses every point of a table too large for a Gaussian process.
+"""A conditional permutation test, which uses every point of a table too large for a process.
 
 Networks learn the candidates on two thirds of the points. On the rest, a factor's values are
 swapped between points whose other candidates predict it equally. That leaves the error as it was
-unless the factor adds something of its own, even when it is correlated with a real one.
+unless the factor adds something of its own, even when it is correlated with an active one.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtri_exp
+from scipy.stats import norm
 
+from hotwash.analyses.screening.default.parallel import At
 from hotwash.analyses.screening.default.points import Points
-from hotwash.analyses.screening.default.proposals import recipe_for
-from hotwash.analyses.screening.default.stand_ins import telling_rows
-from hotwash.analyses.screening.model import Blend, Member
-from hotwash.analyses.screening.networks import train
+from hotwash.analyses.screening.default.proxies import complete_cases
+from hotwash.analyses.screening.model import Blend
 from hotwash.analyses.screening.study import Study
-from hotwash.analyses.screening.training import Task
-from hotwash.progress import Progress
-from hotwash.schemas.arrays import BoolArray, FloatArray, IntArray
+from hotwash.schemas.arrays import FloatArray, IntArray
 
-_MOST_TESTED_POINTS, _GLANCE = 20_000, 2000
-LEAST_SHARE = 5e-4
-"""With enough runs anything is significant, so a factor must also explain this much variance."""
-
-
-def fit_networks(
-    study: Study,
-    task: Task,
-    factors: BoolArray,
-    seed: int,
-    device: str,
-    progress: Progress,
-    patience: int = 2,
-) -> list[list[Blend]]:
-    """For each split and response, the mean of a few networks over the `factors` marked for it.
-
-    They take `patience` times the steps of the proposing networks.
-    """
-    allowed = factors[..., study.owners]
-    used = np.flatnonzero(allowed.any(axis=(0, 1)) | (np.arange(len(study.owners)) == 0))
-    recipe = recipe_for(len(task.inputs))
-    recipe = replace(recipe, steps=patience * recipe.steps, group_penalty=recipe.group_penalty / 3)
-    narrow = replace(task, inputs=task.inputs[:, used], allowed=allowed[..., used])
-    trained = train(narrow, recipe, seed, device, progress)
-
-    def blend(split: int, response: int) -> Blend:
-        networks = (trained.network(split, response, copy) for copy in range(recipe.copies))
-        return Blend([(1 / recipe.copies, Member(network, used)) for network in networks])
-
-    splits, responses = map(range, factors.shape[:2])
-    return [[blend(split, response) for response in responses] for split in splits]
+# With enough runs anything is significant, so a factor must also explain this much variance.
+MIN_VARIANCE_SHARE = 5e-4
+# Enough to show `MIN_VARIANCE_SHARE`. Any further points are of more use to the networks.
+MAX_HELD_OUT_POINTS = 20_000
+# Two pairs, the fewest that have a variance.
+MIN_HELD_OUT_POINTS = 4
+# A tenth of the most that are held out, which is enough to see that the networks ignore a factor.
+QUICK_CHECK_POINTS = 2000
 
 
-def learning_part(rows: IntArray) -> IntArray:
-    return rows[min(len(rows) // 3, _MOST_TESTED_POINTS) :]
+def training_part(rows: IntArray) -> IntArray:
+    """Those of a split's shuffled `rows` that the networks learn from."""
+    return rows[_held_out_count(rows) :]
 
 
-def survivors(
+def significant_factors(
     study: Study,
     points: Points,
-    at: tuple[int, int],
-    network: Blend,
+    at: At,
+    networks: Blend,
     candidates: Sequence[int],
-    sure: Collection[int],
-    bars: FloatArray,
+    confirmed: Collection[int],
+    thresholds: FloatArray,
 ) -> set[int]:
-    """The `sure` factors and the candidates that pass. Give the weakest candidates first."""
+    """The confirmed factors, and the candidates that pass the test.
+
+    Args:
+        study: Says which columns are which factor's.
+        points: The factors and responses.
+        at: The split and the response.
+        networks: Fitted to the split's `training_part`.
+        candidates: The weakest first, since each is conditioned on those that are still kept.
+        confirmed: Factors that are kept without a test.
+        thresholds: For each factor, minus the log of the p-value that it must reach.
+    """
     split, response = at
-    rows = points.splits[split]
-    rows = rows[: len(rows) - len(learning_part(rows))]
+    rows = points.splits[split][: _held_out_count(points.splits[split])]
     rows = rows[~np.isnan(points.scores[rows, response])]
-    if len(rows) < 4:
-        return set(sure)
-    dense, wanted = points.tamed[rows], points.scores[rows, response]
-    before = (wanted - network(dense)) ** 2
-    kept = {*candidates, *sure}
-    for factor in (factor for factor in candidates if factor not in sure):
-        if _unused(network, dense[:_GLANCE], study.columns([factor])):
-            kept.remove(factor)
-            continue
-        telling = np.flatnonzero(np.isin(rows, telling_rows(study, points, rows, factor, kept)))
-        telling, columns = telling[: len(telling) // 2 * 2], study.columns([factor])
-        swapped = dense[telling]
-        pairs = _alike(swapped[:, columns], swapped[:, study.columns(kept - {factor})])
+    if len(rows) < MIN_HELD_OUT_POINTS:
+        return set(confirmed)
+    dense = points.robust[rows]
+    actual = points.scores[rows, response]
+    errors = (actual - networks(dense)) ** 2
+    kept = {*candidates, *confirmed}
+
+    def is_significant(factor: int) -> bool:
+        columns = study.columns([factor])
+        if _is_ignored(networks, dense[:QUICK_CHECK_POINTS], columns):
+            return False
+        cases = np.flatnonzero(np.isin(rows, complete_cases(study, points, rows, factor, kept)))
+        cases = cases[: len(cases) // 2 * 2]
+        swapped = dense[cases]
+        pairs = _matched_pairs(swapped[:, columns], swapped[:, study.columns(kept - {factor})])
         swapped[pairs.reshape(-1, 1), columns] = swapped[pairs[:, ::-1].reshape(-1, 1), columns]
-        growth = ((wanted[telling] - network(swapped)) ** 2 - before[telling])[pairs].mean(axis=1)
-        by_chance = -ndtri_exp(-bars[factor]) * growth.std() / np.sqrt(len(growth))
-        if growth.mean() <= max(by_chance, 2 * LEAST_SHARE):
+        swapped_errors = (actual[cases] - networks(swapped)) ** 2
+        growth = (swapped_errors - errors[cases])[pairs].mean(axis=1)
+        by_chance = norm.isf(np.exp(-thresholds[factor])) * growth.std() / np.sqrt(len(growth))
+        # A swap adds twice the variance that the factor explains.
+        return bool(growth.mean() > max(by_chance, 2 * MIN_VARIANCE_SHARE))
+
+    for factor in candidates:
+        if factor not in confirmed and not is_significant(factor):
             kept.remove(factor)
     return kept
 
 
-def _unused(network: Blend, dense: FloatArray, columns: IntArray) -> bool:
+def _held_out_count(rows: IntArray) -> int:
+    return min(len(rows) // 3, MAX_HELD_OUT_POINTS)
+
+
+def _is_ignored(networks: Blend, dense: FloatArray, columns: IntArray) -> bool:
     """Whether the penalty has all but shut these columns off, so that no swap could matter."""
-    moved = dense.copy()
-    moved[:, columns] = dense[::-1, columns]
-    return bool(np.mean((network(moved) - network(dense)) ** 2) < LEAST_SHARE / 20)
+    permuted = dense.copy()
+    permuted[:, columns] = dense[::-1, columns]
+    change = np.mean((networks(permuted) - networks(dense)) ** 2)
+    return bool(change < MIN_VARIANCE_SHARE / 20)
 
 
-def _alike(own: FloatArray, others: FloatArray) -> IntArray:
-    """Pairs of rows for which a linear fit on `others` predicts nearly the same `own`."""
+def _matched_pairs(own: FloatArray, others: FloatArray) -> IntArray:
+    """Pairs of rows for which a ridge regression on `others` predicts nearly the same `own`."""
     others = np.column_stack([others, np.ones(len(own))])
     gram = others.T @ others + 1e-3 * np.eye(others.shape[1])
     fitted = others @ np.linalg.solve(gram, others.T @ own)
-    # The words of a category are predicted along their leading direction.
-    direction = np.linalg.eigh(np.atleast_2d(np.cov(fitted.T)))[1][:, -1]
-    return np.argsort(fitted @ direction, kind="stable").reshape(-1, 2)
+    # A categorical factor has several columns, so the rows are matched on their first component.
+    component = np.linalg.eigh(np.atleast_2d(np.cov(fitted.T))).eigenvectors[:, -1]
+    return np.argsort(fitted @ component, kind="stable").reshape(-1, 2)

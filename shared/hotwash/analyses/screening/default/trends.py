@@ -1,47 +1,65 @@
-"""A test for a weak, steady effect, on every point and not only on held-out ones.
+"""A test for a weak linear effect, on every point and not only on held-out ones.
 
-What a model of the real factors leaves unexplained owes nothing to an inert factor, even on the
-points that it learned from. So those errors are regressed on the other candidates together.
+The residuals of a model of the active factors owe nothing to an inert factor, even at the points
+that it learned from. So they are regressed on the other candidates, with backward elimination.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri_exp
+from scipy.stats import norm
 
-from hotwash.analyses.screening.default.holdout import LEAST_SHARE
+from hotwash.analyses.screening.default.holdout import MIN_VARIANCE_SHARE
 from hotwash.analyses.screening.study import Study, two_valued
 from hotwash.schemas.arrays import FloatArray
 
-_LEAST_OWN_VARIANCE = 0.01
+# A factor that the active ones determine to within this variance could only patch their misfit.
+MIN_OWN_VARIANCE = 0.01
 
 
-def trending(
+def factors_with_trends(
     study: Study,
     dense: FloatArray,
-    errors: FloatArray,
-    real: Sequence[int],
+    residuals: FloatArray,
+    active: Sequence[int],
     candidates: Sequence[int],
-    bars: FloatArray,
+    thresholds: FloatArray,
 ) -> list[int]:
-    """The candidates along which the `errors` rise or fall. Each must take one column."""
-    known = dense[:, study.columns(real)].astype(np.float64)
-    known = np.column_stack([known, known[:, ~two_valued(known)] ** 2, np.ones(len(dense))])
+    """The candidates along which the residuals rise or fall.
+
+    Args:
+        study: Says which columns are which factor's.
+        dense: The points' encoded factors.
+        residuals: What a model of the active factors leaves unexplained at each point.
+        active: The factors that are already selected.
+        candidates: The factors to test. Each must have one column.
+        thresholds: For each factor, minus the log of the two-sided p-value that it must reach.
+    """
     factors = np.array(sorted(candidates), dtype=int)
-    both = np.column_stack([dense[:, study.columns(factors.tolist())], errors])
-    both = both - known @ np.linalg.lstsq(known.T @ known, known.T @ both, rcond=1e-12)[0]
-    # A factor that the real ones all but determine could only patch the model's misfit.
-    free = both[:, :-1].var(axis=0) > _LEAST_OWN_VARIANCE
-    factors, own, errors = factors[free], both[:, :-1][:, free], both[:, -1]
+    # Partial out the active factors and their squares, from the candidates and the residuals alike.
+    known = dense[:, study.columns(active)].astype(np.float64)
+    known = np.column_stack([known, known[:, ~two_valued(known)] ** 2, np.ones(len(dense))])
+    both = np.column_stack([dense[:, study.columns(factors.tolist())], residuals])
+    coefficients, *_ = np.linalg.lstsq(known.T @ known, known.T @ both, rcond=1e-12)
+    both = both - known @ coefficients
+    residuals = both[:, -1]
+    is_free = both[:, :-1].var(axis=0) > MIN_OWN_VARIANCE
+    regressors = both[:, :-1][:, is_free]
+    factors = factors[is_free]
+
+    critical_values = norm.isf(np.exp(-thresholds) / 2)
     while len(factors):
-        inverse = np.linalg.inv(own.T @ own + 1e-3 * np.eye(len(factors)))
-        weights = own @ inverse
-        slopes = errors @ weights
+        inverse = np.linalg.inv(regressors.T @ regressors + 1e-3 * np.eye(len(factors)))
+        influence = regressors @ inverse
+        slopes = residuals @ influence
         # White's standard errors, since the noise may differ from point to point.
-        by_chance = -ndtri_exp(-bars[factors] - np.log(2)) * np.sqrt(errors**2 @ weights**2)
-        least = np.sqrt(LEAST_SHARE * len(errors) * inverse.diagonal())
-        margins = np.abs(slopes) / np.maximum(by_chance, least)
-        if margins.min() > 1:
+        standard_errors = np.sqrt(residuals**2 @ influence**2)
+        least_slopes = np.sqrt(MIN_VARIANCE_SHARE * len(residuals) * inverse.diagonal())
+        needed = np.maximum(critical_values[factors] * standard_errors, least_slopes)
+        margins = np.abs(slopes) / needed
+        weakest = margins.argmin()
+        if margins[weakest] > 1:
             break
-        factors, own = np.delete(factors, margins.argmin()), np.delete(own, margins.argmin(), 1)
+        factors = np.delete(factors, weakest)
+        regressors = np.delete(regressors, weakest, axis=1)
     return [int(factor) for factor in factors]

@@ -12,6 +12,8 @@ from hotwash.schemas.arrays import Array, FloatArray
 
 @dataclass(frozen=True)
 class Network:
+    """A multilayer perceptron in NumPy. Call it on dense rows to predict."""
+
     weights: list[FloatArray]
     """Each layer's, of shape (outputs, inputs). The first has the input gates folded in."""
     biases: list[FloatArray]
@@ -22,11 +24,15 @@ class Network:
         values = dense
         for weights, biases in zip(self.weights[:-1], self.biases, strict=False):
             values = values @ weights.T + biases
-            # The sigmoid is written with tanh, which can't overflow.
-            values *= 0.5 + 0.5 * np.tanh(0.5 * values) if self.smooth else values > 0
+            if self.smooth:
+                # SiLU is x·σ(x). The sigmoid is written with tanh, which can't overflow.
+                values *= 0.5 + 0.5 * np.tanh(0.5 * values)
+            else:
+                values *= values > 0
         return values @ self.weights[-1][0] + self.biases[-1][0]
 
     def arrays(self) -> dict[str, Array]:
+        """What a model file holds."""
         return {
             "smooth": np.array([self.smooth]),
             **{f"weights{layer}": array for layer, array in enumerate(self.weights)},
@@ -35,6 +41,7 @@ class Network:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int) -> Self:
+        """The network in a model file's `arrays`, which must take `width` inputs."""
         layers = range(len(arrays) // 2)
         weights = [arrays[f"weights{layer}"].astype(np.float32) for layer in layers]
         biases = [arrays[f"biases{layer}"].astype(np.float32) for layer in layers]

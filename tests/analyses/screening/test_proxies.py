@@ -16,7 +16,7 @@ def with_gaps(runs, follows):
 
 @pytest.mark.parametrize("rows", [250, 2400])
 def test_a_factor_that_only_fills_in_for_a_blank_one_is_not_selected(runs_of, rows, monkeypatch):
-    monkeypatch.setattr("hotwash.analyses.screening.default.points.MOST_POINTS", 250)
+    monkeypatch.setattr("hotwash.analyses.screening.default.points.MAX_SEARCH_POINTS", 250)
     runs = runs_of(rows, 6, y=lambda x: 3 * x[0] + 0.7 * x[2] + x[3])
     assert selected(with_gaps(runs, 0.7)) == {"x0", "x2", "x3"}
 
