@@ -75,7 +75,8 @@ def race(name: str, flags, support: float, length: int | None, skip: str = "") -
     rounds = 15 if min(trials.values()) < 0.05 else 2
     seconds = side_by_side({"pandas": ours, "polars": from_polars, **close}, rounds)
     best = min(close, key=seconds.__getitem__)
-    found, theirs = ours(), calls["rusket eclat"]()
+    found = ours()
+    theirs = calls["rusket eclat"]()
     same = _counted(found["items"].to_list(), found["support"], len(flags)) == _counted(
         theirs["itemsets"], theirs["support"], len(flags)
     )
@@ -153,7 +154,8 @@ def whole(data: Path | None) -> None:
 def million(data: Path | None) -> None:
     def rows() -> Iterator[list[object]]:
         for name, groups in (("in eight groups", 8), ("all related", 1)):
-            table, start = related(1_000_000, 43, groups), time.perf_counter()
+            table = related(1_000_000, 43, groups)
+            start = time.perf_counter()
             found = hotwash.mine(table).counts.found
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
             yield [name, found, time.perf_counter() - start, round(peak)]
@@ -183,7 +185,8 @@ def truth(data: Path | None) -> None:
     )
     rows = []
     for method in ("default", "paper"):
-        found = other = 0
+        found = 0
+        other = 0
         for seed in seeds:
             table, links = planted_links(seed)
             rules = hotwash.mine(table, method=method).rules

@@ -32,7 +32,8 @@ def vif_loop(table: pl.DataFrame) -> list[str]:
 
 def vif_choice(table: pl.DataFrame) -> list[str]:
     """The same choice from the inverse correlation matrix, for tables that take the loop hours."""
-    kept, correlations = list(range(table.width)), np.corrcoef(table.to_numpy().T)
+    kept = list(range(table.width))
+    correlations = np.corrcoef(table.to_numpy().T)
     while True:
         square = correlations[np.ix_(kept, kept)] + 1e-12 * np.eye(len(kept))
         factors = np.linalg.inv(square).diagonal()

@@ -27,6 +27,7 @@ from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 
 FOLDS = 5
+"""As many as `classify` uses by default."""
 
 
 def tables(folder: Path) -> Iterator[tuple[str, pl.DataFrame, np.ndarray]]:
@@ -39,7 +40,8 @@ def tables(folder: Path) -> Iterator[tuple[str, pl.DataFrame, np.ndarray]]:
 
 def cross_validate(learner: str, inputs: pl.DataFrame, classes: np.ndarray) -> np.ndarray:
     """The means over the folds of accuracy in percent, rules, conditions and processor seconds."""
-    folds, results = assign_folds(len(classes), FOLDS, 0, classes=classes), []
+    folds = assign_folds(len(classes), FOLDS, 0, classes=classes)
+    results = []
     for fold in range(FOLDS):
         held = folds == fold
         start = time.process_time()
@@ -93,7 +95,8 @@ def speed(folder: Path, learners: Sequence[str]) -> None:
 
 def million() -> None:
     """Noisy boxes, where a few rules are the truth, and a slanted boundary, where none are."""
-    rng, rows = np.random.default_rng(0), 1_000_000
+    rng = np.random.default_rng(0)
+    rows = 1_000_000
     x = rng.random((rows + 100_000, 20))
     rare = (x[:, 0] > 0.9) & (x[:, 1] > 0.9)
     low = (x[:, 2] < 0.37) | ((x[:, 3] > 0.6) & (x[:, 4] < 0.45))
@@ -109,7 +112,8 @@ def million() -> None:
     _warm_up(["Hotwash"])
 
     def run(name: str) -> list[object]:
-        start, processor = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
+        processor = time.process_time()
         model = RuleClassifier().fit(x[:rows], tasks[name][:rows])
         seconds = time.perf_counter() - start, time.process_time() - processor
         return [name, *seconds, len(model.rules_), 100 * model.score(x[rows:], tasks[name][rows:])]
@@ -144,7 +148,8 @@ def paper(folder: Path) -> None:
         ]
         return 100 * (1 - np.mean(right))
 
-    kinds, sizes = {"Gini": False, "entropy": True}, (4, 8, 16, 64)
+    kinds = {"Gini": False, "entropy": True}
+    sizes = (4, 8, 16, 64)
     seconds = side_by_side({name: partial(grow, kind) for name, kind in kinds.items()}, rounds=3)
     print_table(
         ["Impurity: % wrong", *(f"{size} leaves" for size in sizes), "Leaves", "Seconds, all"],

@@ -29,7 +29,8 @@ def hotwash_rules(inputs: pl.DataFrame, classes: np.ndarray, method: str = "defa
 def cart(inputs: pl.DataFrame, classes: np.ndarray) -> Fitted:
     """Cost-complexity pruning, its strength chosen among eight by 5-fold cross-validation."""
     encode = one_hot(inputs)
-    matrix, tree = encode(inputs), DecisionTreeClassifier(random_state=0)
+    matrix = encode(inputs)
+    tree = DecisionTreeClassifier(random_state=0)
     path = tree.cost_complexity_pruning_path(matrix, classes).ccp_alphas
     path = path[path > 1e-12]
     # Strongest first, so that a tie goes to the smaller tree.
@@ -64,7 +65,9 @@ def ripper(inputs: pl.DataFrame, classes: np.ndarray) -> Fitted:
 
     labels, counts = np.unique(classes, return_counts=True)
     *order, default = labels[np.argsort(counts)]
-    frame, left, models = inputs.to_pandas(), np.ones(len(classes), dtype=bool), []
+    frame = inputs.to_pandas()
+    left = np.ones(len(classes), dtype=bool)
+    models = []
     for label in order:
         model = RIPPER(random_state=0)
         model.fit(frame[left].reset_index(drop=True), 1 * (classes[left] == label), pos_class=1)

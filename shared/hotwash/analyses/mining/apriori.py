@@ -89,7 +89,7 @@ class Apriori:
     ) -> Level:
         """Count the candidates in `bits`, and the frequent ones in `all_bits` too."""
         length = level.length + 1
-        batches = [(np.empty(0, np.int64),) * 4]
+        batches: list[tuple[IntArray, ...]] = [(np.empty(0, np.int64),) * 4]
         for done, parents, items in candidates:
             self.progress(done, f"Counting itemsets of {length} items")
             counts = count_support(level, parents, items, bits)
