@@ -37,6 +37,7 @@ from hotwash.demo import air_defence
 from hotwash.progress import silent
 from hotwash.tables.matrix import to_matrix
 
+# A curve that has not reached its goal ends here, at one and a half times the peers' budget.
 MOST_LABELS = 300
 
 
@@ -104,16 +105,21 @@ def rounds(options) -> None:
     """The forest is timed at every tenth round, on the default's labels, so that it is quick."""
 
     def row(trial: Trial) -> list[object]:
-        ours, forest = make_labeler("default", trial), make_labeler("forest", trial)
-        times, forest_times = [], []
+        ours = make_labeler("default", trial)
+        forest = make_labeler("forest", trial)
+        times = []
+        forest_times = []
         for number in range(BUDGET // 2):
             times.append(_seconds(play_round, ours, trial))
             if number % 10 == 5:
                 told = list(ours.labels)
                 forest_times.append(_seconds(forest.tell, told, trial.answers[told]))
                 forest_times[-1] += _seconds(forest.ask, 2)
-        mean, slow = 1000 * np.mean(times[5:]), 1000 * np.quantile(times[5:], 0.95)
-        return [trial.name, mean, slow, (peer := 1000 * np.mean(forest_times)), peer / mean]
+        # The first five rounds are the cold start, which fits no model.
+        milliseconds = 1000 * np.array(times[5:])
+        mean = milliseconds.mean()
+        peer = 1000 * np.mean(forest_times)
+        return [trial.name, mean, np.quantile(milliseconds, 0.95), peer, peer / mean]
 
     warm_up()
     columns = ["Table", "Default, mean ms", "Default, p95 ms", "Forest, mean ms", "Times as fast"]
@@ -150,7 +156,8 @@ def gpu(options) -> None:
 
     print(torch.cuda.get_device_name())
     columns = ["Method", "Runs", "GPU, s", "CPU, s", "Ratio", "Same label"]
-    methods, counts = ("default", "paper"), (50_000, 10**6)
+    methods = ("default", "paper")
+    counts = (50_000, 10**6)
     print_table(columns, (row(method, count) for method in methods for count in counts))
 
 
@@ -160,7 +167,8 @@ def scale(options) -> None:
     million = _jittered(demo, 10**6)
 
     def row(runs: pl.DataFrame, count: int) -> list[object]:
-        verdicts, labeler = air_defence.synthetic_verdicts(runs), hotwash.Labeler(runs)
+        verdicts = air_defence.synthetic_verdicts(runs)
+        labeler = hotwash.Labeler(runs)
         # Labels stored by a campaign come all at once, as they do after a restart.
         labeler.tell(range(count - 40), verdicts[: count - 40])
         first = _seconds(labeler.ask)

@@ -9,7 +9,15 @@ import polars as pl
 
 import hotwash
 
-POOL, HELD_OUT, BUDGET, ROUND, STEP = 1200, 2000, 200, 2, 10
+# The most runs in a pool, and in the sample that measures accuracy. Both keep a trial short.
+POOL = 1200
+HELD_OUT = 2000
+# The labels that each peer gets. The default's aim is to match their accuracy with fewer.
+BUDGET = 200
+# The questions in a round, as in the paper's experiment.
+ROUND = 2
+# The labels between two measurements of accuracy, each of which fits the final model.
+STEP = 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ def split(
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(frame))
     size = min(POOL, int(0.7 * len(frame)))
-    pool, held_out = order[:size], order[size : size + HELD_OUT]
+    pool = order[:size]
+    held_out = order[size : size + HELD_OUT]
     count = classes.max() + 1
     mistakes = (rng.random(size) < wrong) * rng.integers(1, count, size)
     answers = (classes[pool] + mistakes) % count
@@ -56,7 +65,7 @@ class ForestMargin:
     def __init__(self, pool: pl.DataFrame, seed: int) -> None:
         from sklearn.ensemble import RandomForestClassifier
 
-        self.words = {c.name: c.unique().sort() for c in pool if not c.dtype.is_numeric()}
+        self.categories = {c.name: c.unique().sort() for c in pool if not c.dtype.is_numeric()}
         self.matrix = self._encode(pool)
         self.labels = np.full(len(pool), -1)
         self.rng = np.random.default_rng(seed)
@@ -78,8 +87,10 @@ class ForestMargin:
         return self.forest.predict(self._encode(frame))
 
     def _encode(self, frame: pl.DataFrame) -> np.ndarray:
-        columns = [c for c in frame if c.name not in self.words]
-        columns += [frame[name] == word for name, words in self.words.items() for word in words]
+        columns = [c for c in frame if c.name not in self.categories]
+        columns += [
+            frame[name] == value for name, values in self.categories.items() for value in values
+        ]
         return np.column_stack([c.cast(pl.Float32).to_numpy() for c in columns])
 
 

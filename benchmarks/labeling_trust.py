@@ -16,7 +16,10 @@ from benchmarks.labeling import trial_options, trials
 from benchmarks.labeling_curves import BUDGET, STEP, Trial, make_labeler, play_round
 from hotwash.analyses.labeling.audit import RISK, clopper_pearson, risk_of
 
-USERS, AUDITS = 100_000, 20
+# Enough simulated users to know a coverage to about a tenth of a point.
+USERS = 100_000
+# More audits than anyone would sit through.
+AUDITS = 20
 
 
 def audits(options) -> None:
@@ -52,7 +55,8 @@ def signals(options) -> None:
         quarter = (trial.pool[:, 0].rank("ordinal") - 1) * 4 // len(truth)
         pool = trial.pool.with_columns(quarter=quarter)
         labeler = hotwash.Labeler(pool, seed=trial.seed, ignore="quarter")
-        settled_at, accuracy_then, covered = np.nan, np.nan, []
+        settled_at = accuracy_then = np.nan
+        covered = []
         for count in range(2, BUDGET + 1, 2):
             play_round(labeler, trial)
             if count % (2 * STEP) == 0 and np.isnan(settled_at) and labeler.settled():
@@ -64,7 +68,8 @@ def signals(options) -> None:
                     true = np.mean(truth[quarter == share.group["quarter"]] == share.label)
                     covered.append(share.low <= true <= share.high)
         labels, confidence = labeler.predict_with_confidence(trial.held_out)
-        accuracy, doubted = np.mean(labels == trial.truth), [d.row for d in result.report.doubts]
+        accuracy = np.mean(labels == trial.truth)
+        doubted = [doubt.row for doubt in result.report.doubts]
         wrong = np.sum(trial.answers[doubted] != truth[doubted])
         later = 100 * (accuracy - accuracy_then)
         return [
@@ -98,7 +103,8 @@ def rare(options) -> None:
         for _ in range(50):
             play_round(labeler, thin)
         found = np.flatnonzero(list(labeler.labels.values()))
-        guessed, truth = labeler.predict(trial.held_out), trial.truth == smallest
+        guessed = labeler.predict(trial.held_out)
+        truth = trial.truth == smallest
         first = found[0] + 1 if len(found) else 100
         return [
             first,

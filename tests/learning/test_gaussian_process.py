@@ -11,7 +11,8 @@ from hotwash.learning.gaussian_process.matern import correlations, distances, ma
 from hotwash.learning.gaussian_process.sparse import InducingPoints, SparseRegression
 
 RNG = np.random.default_rng(0)
-DENSE, OWNERS = RNG.normal(size=(40, 3)), np.array([0, 1, 1])
+DENSE = RNG.normal(size=(40, 3))
+OWNERS = np.array([0, 1, 1])
 TARGETS = np.sin(DENSE[:, :2]) + 0.1 * RNG.normal(size=(40, 2))
 KERNEL = gp.Kernel(np.array([-0.3, -1.0]), -2.0)
 THETA = np.append(KERNEL.log_scales, KERNEL.log_noise)
@@ -41,15 +42,17 @@ def test_the_derivatives_are_the_gradient_and_the_average_information():
     gradient, information = fit.derivatives()
     np.testing.assert_allclose(gradient, approx_fprime(THETA, evidence, 1e-6), atol=1e-3)
 
-    matrix, weights = covariance(THETA), fit.process.weights
+    matrix = covariance(THETA)
+    weights = fit.process.weights
     changes = [(covariance(THETA + 1e-7 * step) - matrix) / 1e-7 for step in np.eye(3)]
     moved = np.array([change @ weights for change in (*changes, matrix)])
     whole = np.einsum("pio,ij,qjo->pq", moved, np.linalg.inv(matrix), moved) / 2 / fit.variance
     np.testing.assert_allclose(information, np.linalg.inv(np.linalg.inv(whole)[:3, :3]), rtol=1e-4)
 
 
-def test_the_slope_along_any_move_of_a_column_is_its_finite_difference():
-    fit, move = gp.Regression(DENSE, OWNERS, TARGETS, KERNEL), np.cos(DENSE[:, :1])
+def test_the_gradient_along_any_move_of_a_column_is_its_finite_difference():
+    fit = gp.Regression(DENSE, OWNERS, TARGETS, KERNEL)
+    move = np.cos(DENSE[:, :1])
     slope = fit.derivatives_along(move * fit.process.scales[2], np.array([2]), np.array([0]))[0][0]
     gain = evidence(THETA, DENSE + 1e-6 * move * [0, 0, 1]) - fit.log_evidence
     assert slope == pytest.approx(gain / 1e-6, rel=1e-3)
@@ -61,7 +64,7 @@ def test_the_fitted_kernel_has_the_most_evidence():
     assert evidence(np.append(kernel.log_scales, kernel.log_noise)) > best - 0.3 > evidence(THETA)
 
 
-def test_a_new_columns_slope_is_what_a_small_scale_adds():
+def test_a_new_columns_relevance_gradient_is_what_a_small_scale_adds():
     fit = gp.Regression(DENSE, OWNERS, TARGETS, KERNEL)
     column = DENSE[:, :1] ** 2
     theta = np.insert(THETA, 2, np.log(1e-4))

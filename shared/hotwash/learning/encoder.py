@@ -195,6 +195,3 @@ def _row_medians(rows: FloatArray) -> FloatArray:
     """`np.nanmedian` of each row, which one sort of them all finds several times as fast."""
     counts = np.count_nonzero(~np.isnan(rows), axis=1)[:, None]
     return np.take_along_axis(np.sort(rows), (counts - [1, 0]) // 2, axis=1).mean(axis=1)
-
-
-Dense = Encoder

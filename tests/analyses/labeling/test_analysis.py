@@ -20,7 +20,8 @@ def partly(runs, every=3, column="verdict"):
 def test_every_selected_run_gets_a_label_and_experts_keep_theirs(testbed_runs, options):
     options = options | {"target": "verdict", "where": "status = 'ok'", "by": "jamming"}
     result = analyse("label", partly(testbed_runs), options)
-    table, rows = result.table, result.table["row"].to_numpy()
+    table = result.table
+    rows = result.table["row"].to_numpy()
     right = (table["label"] == testbed_runs["verdict"][rows]).to_numpy()
     assert table.columns == ["row", "label", "confidence", "source"]
     assert rows.tolist() == [row for row in range(200) if row % 25 != 24]
@@ -34,7 +35,8 @@ def test_every_selected_run_gets_a_label_and_experts_keep_theirs(testbed_runs, o
 
 @pytest.mark.parametrize("method", METHODS[:2])
 def test_column_order_changes_nothing(testbed_runs, method):
-    runs, options = partly(testbed_runs), {"target": "verdict", "method": method}
+    runs = partly(testbed_runs)
+    options = {"target": "verdict", "method": method}
     one, other = (analyse("label", t, options) for t in (runs, runs[runs.columns[::-1]]))
     assert one.table.equals(other.table)
     assert one.report.shares == other.report.shares
@@ -95,7 +97,8 @@ def test_share_intervals_cover_the_true_shares_where_a_model_made_most_labels():
 
 
 def test_experts_labels_give_a_narrower_share_than_the_models():
-    chances, group = np.tile([[1.0, 0.0], [0.0, 1.0]], (50, 1)), [({}, np.arange(100))]
+    chances = np.tile([[1.0, 0.0], [0.0, 1.0]], (50, 1))
+    group = [({}, np.arange(100))]
     sure = label_shares(group, "ab", chances, np.ones(100, bool), None)[0]
     guessed = label_shares(group, "ab", 0.1 + 0.8 * chances, np.zeros(100, bool), None)[0]
     assert (sure.low, sure.high) == pytest.approx((0.398, 0.602), abs=1e-3)

@@ -95,7 +95,8 @@ def test_a_class_of_two_percent_is_found_and_learned(others):
         usual = np.array(others)[(runs["a"] > 0).to_numpy() * (len(others) - 1)]
         return np.where((runs["c"] > 2.05).to_numpy(), "rare", usual)
 
-    runs, later = pool(1200), pool(3000, seed=1)
+    runs = pool(1200)
+    later = pool(3000, seed=1)
     labeler = play(Labeler(runs, classes=[*others, "rare"]), judge(runs), 120)
     assert np.mean(labeler.predict(later)[judge(later) == "rare"] == "rare") > 0.75
 
@@ -142,9 +143,11 @@ def test_words_that_look_like_numbers_in_a_small_batch_stay_words(tmp_path):
 
 
 def test_an_audit_measures_the_frozen_model_and_then_teaches_it():
-    runs, truth = pool(), verdicts(pool())
+    runs = pool()
+    truth = verdicts(pool())
     labeler = play(Labeler(runs), truth, 10)
-    before, guesses = set(labeler.labels), labeler.predict(runs)
+    before = set(labeler.labels)
+    guesses = labeler.predict(runs)
     found = labeler.audit(truth.__getitem__, size=150)
     drawn = list(set(labeler.labels) - before)
     assert found.accuracy.runs == len(drawn) == 150
@@ -182,7 +185,8 @@ def test_a_mistake_says_what_to_fix_and_records_nothing(call, message):
 
 
 def test_an_audit_that_breaks_off_keeps_the_answers_given():
-    labeler, truth = play(Labeler(pool()), verdicts(pool()), 12), verdicts(pool())
+    labeler = play(Labeler(pool()), verdicts(pool()), 12)
+    truth = verdicts(pool())
     with pytest.raises(HotwashError, match="is a function"):
         labeler.audit(truth)
     with pytest.raises(HotwashError, match="A label is"):
@@ -192,7 +196,8 @@ def test_an_audit_that_breaks_off_keeps_the_answers_given():
 
 
 def test_a_column_that_came_with_the_labels_is_no_input():
-    truth, judged = pl.Series(verdicts(pool())), pl.int_range(600) < 60
+    truth = pl.Series(verdicts(pool()))
+    judged = pl.int_range(600) < 60
     runs = pool().with_columns(
         verdict=pl.when(judged).then(truth),
         score=pl.when(judged).then((truth == "good").cast(int) * 5 + 1),

@@ -13,7 +13,8 @@ def test_the_interval_is_scipys_exact_one(hits):
 
 @pytest.mark.parametrize("accuracy", [0.6, 0.88, 0.97])
 def test_all_of_twenty_audits_hold_together_at_least_95_times_in_100(accuracy):
-    size, held = 40, 1.0
+    size = 40
+    held = 1.0
     for number in range(1, 21):
         rates = [audit([1] * size, [1] * k + [0] * (size - k), number).accuracy for k in range(41)]
         covers = [rate.low <= accuracy <= rate.high for rate in rates]

@@ -26,7 +26,8 @@ def test_the_gradient_matches_finite_differences(classes):
 
 def test_propagation_finds_the_mean_that_sampling_finds():
     fitted = classifier(6)
-    posterior, signs = fitted.conditioned(), 2 * fitted.examples.codes - 1
+    posterior = fitted.conditioned()
+    signs = 2 * fitted.examples.codes - 1
     prior = posterior.signal * (
         correlations(posterior.process.points, posterior.process.points) + 0.1
     )
@@ -52,7 +53,8 @@ def test_picks_keep_apart_from_each_other_and_from_other_experts_runs():
 
 
 def test_a_sample_of_examples_keeps_rare_classes_and_barely_changes():
-    ids, codes = np.arange(5000), (np.arange(5000) % 1700 == 9).astype(int)
+    ids = np.arange(5000)
+    codes = (np.arange(5000) % 1700 == 9).astype(int)
     kept = stable_sample(ids, codes, 100)
     assert (len(kept), codes[kept].sum()) == (100, 3)
     assert len(np.setdiff1d(stable_sample(ids[:-1], codes[:-1], 100), kept)) <= 1

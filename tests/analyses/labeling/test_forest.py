@@ -26,7 +26,8 @@ def test_a_tree_makes_scikit_learns_first_cut_and_fits_its_rows(seed):
 
 def test_forests_vote_as_scikit_learns_do():
     runs, codes = load_wine(return_X_y=True)
-    runs, rng = runs.astype(np.float32), np.random.default_rng(0)
+    runs = runs.astype(np.float32)
+    rng = np.random.default_rng(0)
     train = runs[::2], codes[::2]
     forest = grow_forest(examples(*train), rng, trees=1000)
     random = RandomForestClassifier(1000, oob_score=True, random_state=0).fit(*train)
@@ -38,13 +39,15 @@ def test_forests_vote_as_scikit_learns_do():
 
 
 def test_equal_rows_with_different_labels_end_in_a_leaf():
-    runs, codes = np.ones((3, 2), np.float32), np.array([1, 0, 1])
+    runs = np.ones((3, 2), np.float32)
+    codes = np.array([1, 0, 1])
     trees = grow_extra_trees(examples(runs, codes), np.random.default_rng(0), 3)
     assert trees(runs, 2).tolist() == [[0, 1]] * 3
 
 
 def test_columns_that_are_constant_in_a_node_do_not_count_as_tried():
-    runs, codes = np.zeros((40, 60), np.float32), np.arange(40) % 2
+    runs = np.zeros((40, 60), np.float32)
+    codes = np.arange(40) % 2
     runs[:, 17] = codes
     rng = np.random.default_rng(0)
     for trees in (

@@ -16,7 +16,8 @@ from tests.step_logs import endings, outbreaks, verdict
 
 
 def series_of(log, row, **options):
-    table, params = Table(log), PoolParams(**options)
+    table = Table(log)
+    params = PoolParams(**options)
     index = RunIndex(table, select(table, params), params)
     return {one.name: one for one in RunSeries(index, log.columns).with_bands().of(row)}
 
@@ -24,13 +25,15 @@ def series_of(log, row, **options):
 def test_a_series_is_the_mean_over_entities_and_its_band_is_that_of_all_runs():
     log = outbreaks(range(1, 42), units=3).sample(fraction=1, shuffle=True, seed=0)
     means = log.group_by("trial", "tick").agg(pl.col("ill").mean()).sort("trial", "tick")
-    found = series_of(log, 0)
+    # Once the rows are shuffled, nothing shows that `unit` is an entity.
+    found = series_of(log, 0, entity="unit")
     assert list(found) == ["ill", "cured"]
     assert found["ill"].steps == found["ill"].band.steps == list(range(12))
     assert found["ill"].values == pytest.approx(
         means.filter(trial=log["trial"][0])["ill"].to_list()
     )
-    band, by_tick = found["ill"].band, means["ill"].to_numpy().reshape(41, 12)
+    band = found["ill"].band
+    by_tick = means["ill"].to_numpy().reshape(41, 12)
     expected = np.quantile(by_tick, [0.05, 0.5, 0.95], axis=0)
     assert np.array([band.low, band.median, band.high]) == pytest.approx(expected)
 

@@ -9,7 +9,8 @@ from hotwash.analyses.labeling.strategy import Examples
 @pytest.mark.parametrize("rows", [1, 300])
 def test_swept_and_walked_trees_vote_as_a_plain_descent_does(examples, rows):
     rng = np.random.default_rng(0)
-    runs, codes = rng.normal(size=(3000, 5)).astype(np.float32), rng.integers(3, size=examples)
+    runs = rng.normal(size=(3000, 5)).astype(np.float32)
+    codes = rng.integers(3, size=examples)
     trees = grow_extra_trees(Examples(runs[:examples], codes, 3, np.arange(examples)), rng, 4)
     expected = np.zeros((rows, 3))
     for row, run in enumerate(runs[-rows:]):

@@ -273,8 +273,7 @@ class PoolLabeler:
         return _Frozen(model, held_out)
 
     def _inverse_temperature(self, examples: Examples, held_out: FloatArray) -> float:
-        too_easy = self._cold_start if self._strategy.easy_cold_start else []
-        kept = ~np.isin(examples.ids, too_easy)
+        kept = ~np.isin(examples.ids, self._cold_start if self._strategy.easy_cold_start else [])
         typical = self._strategy.typical_inverse_temperature
         return fit_inverse_temperature(held_out[kept], examples.codes[kept], typical)
 

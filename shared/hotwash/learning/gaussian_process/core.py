@@ -24,7 +24,7 @@ JITTERS = (0.0, 1e-9, 1e-7, 1e-5, 1e-3)
 
 # The largest r in each precision. The kernel is below rounding there, and further out exp(−r) and
 # its products become subnormal numbers, on which a processor is very slow.
-_MAX_DISTANCE = {"float32": np.float32(25), "float64": np.float64(60)}
+_MAX_DISTANCE = {np.float32: np.float32(25), np.float64: np.float64(60)}
 
 
 class Cholesky:
@@ -104,7 +104,7 @@ class KernelMatrix:
         # These are the steps of `matern.correlations`, in place and with the passes fused.
         np.matmul(points, (-10.0 * points).T, out=self.correlations)
         norms = 5.0 * np.einsum("ij,ij->i", points, points)
-        _products_to_exponents(self.correlations, norms, _MAX_DISTANCE[points.dtype.name])
+        _products_to_exponents(self.correlations, norms, _MAX_DISTANCE[points.dtype.type])
         np.exp(self.correlations, out=self.decay)
         _exponents_to_kernel(self.correlations, self.decay)
         np.fill_diagonal(self.correlations, 1.0)
