@@ -9,12 +9,21 @@ from hotwash.schemas.evaluation import ScoreError
 
 
 def score_error(truth: FloatArray, outputs: Mapping[str, Array]) -> ScoreError:
-    """The error of a model's `score`, and the coverage of its `low` to `high` if it has them."""
-    misses = outputs["score"] - truth
+    """The error of a model's scores, and the coverage and width of its intervals if it has them.
+
+    Args:
+        truth: Each row's true value. If they are all the same, there is no R².
+        outputs: The model's `score` for each row, and perhaps its `low` and `high`.
+    """
+    # `hotwash predict` imports this module too, and has no use for scikit-learn.
+    from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+    scores = outputs["score"]
+    varies = np.ptp(truth) and truth.var()
     error = ScoreError(
-        mae=np.abs(misses).mean(),
-        rmse=np.sqrt((misses**2).mean()),
-        r2=1 - (misses**2).mean() / truth.var() if np.ptp(truth) and truth.var() else None,
+        mae=mean_absolute_error(truth, scores),
+        rmse=root_mean_squared_error(truth, scores),
+        r2=r2_score(truth, scores) if varies else None,
     )
     if "low" in outputs and not np.isnan(outputs["low"]).any():
         error.coverage = float(((outputs["low"] <= truth) & (truth <= outputs["high"])).mean())

@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_predict
 
 from hotwash import HotwashError, ThreatModel
 from hotwash.analyses.threat import comparison
-from hotwash.analyses.threat.problem import Folds
+from hotwash.analyses.threat.fitting.folds import Folds
 from hotwash.analyses.threat.view import view
 from hotwash.api.analyses import analyse
 from hotwash.demo import tracks
@@ -42,7 +42,7 @@ def test_the_report_compares_three_models_on_the_same_rows(demo):
     assert not report.warnings
 
 
-def test_the_reports_forest_errs_as_scikit_learns_does_on_the_same_folds():
+def test_the_reports_forest_errs_as_one_of_a_hundred_trees_does_on_the_same_folds():
     x, y = make_friedman1(300, 6, noise=0.5, random_state=0)
     report = ThreatModel().fit_report(x, y)
     theirs = cross_val_predict(
@@ -63,7 +63,7 @@ def test_the_report_does_not_flatter_a_model_of_noise():
 
 
 def test_a_large_table_is_compared_on_a_sample_and_says_so(monkeypatch):
-    monkeypatch.setattr(comparison, "_MOST_ROWS", 100)
+    monkeypatch.setattr(comparison, "_MAX_ROWS", 100)
     report = ThreatModel().fit_report(tracks.generate(rows=150), "threat")
     assert len(report.actual) == 100
     assert "a sample of 80 rows. Within all 150" in report.scope.notes[-1]

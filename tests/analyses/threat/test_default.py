@@ -7,7 +7,7 @@ from threadpoolctl import ThreadpoolController
 
 from hotwash import HotwashError, ThreatModel
 from hotwash.analyses.threat import smooth
-from hotwash.analyses.threat.calibration import COVERAGES, bounds
+from hotwash.analyses.threat.fitting.calibration import COVERAGES, conformal_quantiles
 from hotwash.analyses.threat.predictor.link import EXPONENTIAL
 from hotwash.demo import tracks
 
@@ -106,9 +106,9 @@ def test_replicates_do_not_vouch_for_each_other():
     assert coverage(ThreatModel().fit(runs, "y"), pl.from_numpy(x[30:]), y[30:]) > 0.8
 
 
-def test_bounds_hold_a_new_error_as_often_as_they_say():
+def test_conformal_quantiles_hold_a_new_error_as_often_as_they_say():
     errors = np.random.default_rng(0).normal(size=(1000, 20))
-    held = np.mean([np.abs(each[0]) <= bounds(each[1:]) for each in errors], axis=0)
+    held = np.mean([np.abs(each[0]) <= conformal_quantiles(each[1:]) for each in errors], axis=0)
     assert held == pytest.approx(COVERAGES, abs=0.035)
 
 

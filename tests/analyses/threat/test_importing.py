@@ -5,8 +5,7 @@ import xgboost
 
 import hotwash
 from hotwash import HotwashError, ThreatModel
-from hotwash.analyses.threat.boosters import learner_of
-from hotwash.analyses.threat.importing import from_learner
+from hotwash.analyses.threat.importing import from_learner, learner_of
 
 RNG = np.random.default_rng(0)
 X = np.where(RNG.random((600, 3)) < 0.1, np.nan, RNG.random((600, 3)))

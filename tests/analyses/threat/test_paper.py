@@ -1,12 +1,13 @@
 import numpy as np
 import polars as pl
 import pytest
+import xgboost
 
 from hotwash import HotwashError, ThreatModel
-from hotwash.analyses.threat.coded import code_attributes
+from hotwash.analyses.threat.fitting.coded_rows import code_attributes
+from hotwash.analyses.threat.fitting.ridge import base_margin
+from hotwash.analyses.threat.fitting.training_set import TrainingSet
 from hotwash.analyses.threat.paper import TREES, nine_level_code, prior_weights
-from hotwash.analyses.threat.problem import Problem
-from hotwash.analyses.threat.ridge import base_margin
 from hotwash.demo import tracks
 from hotwash.schemas.threat import TrainParams
 from hotwash.tables.matrix import to_matrix
@@ -14,13 +15,13 @@ from hotwash.tables.selection import select
 from hotwash.tables.table import Table
 
 
-def problem_of(frame, units=None, **options):
+def training_set(frame, units=None, **options):
     params = TrainParams(target="threat", **options)
-    return Problem.of(select(Table(frame, units=units or {}), params), params)
+    return TrainingSet.of(select(Table(frame, units=units or {}), params), params)
 
 
-def coded_of(problem):
-    return code_attributes(problem, nine_level_code, prior_weights(problem))
+def coded_of(data):
+    return code_attributes(data, nine_level_code, prior_weights(data))
 
 
 @pytest.mark.parametrize(
@@ -35,23 +36,36 @@ def coded_of(problem):
     ],
 )
 def test_attributes_get_the_papers_nine_levels(name, levels):
-    problem = problem_of(tracks.generate())
-    coded = coded_of(problem)
+    data = training_set(tracks.generate())
+    coded = coded_of(data)
     rows = pl.DataFrame([tracks.EXAMPLE | {name: value} for value in levels])
     column = [feature.name for feature in coded.features].index(name)
-    assert coded.coding(to_matrix(rows, problem.features))[:, column].tolist() == [*levels.values()]
+    assert coded.coding(to_matrix(rows, data.features))[:, column].tolist() == [*levels.values()]
 
 
 def test_type_and_speed_are_favoured_unless_the_user_says_otherwise():
-    weights = prior_weights(problem_of(tracks.generate(), weights={"speed": 0.5}))
+    weights = prior_weights(training_set(tracks.generate(), weights={"speed": 0.5}))
     assert (weights["type"], weights["speed"], weights["distance"]) == (2, 0.5, 1)
 
 
 def test_the_base_margin_splits_twin_columns_by_their_squared_weights():
     x = np.linspace(0, 1, 40)
-    problem = problem_of(pl.DataFrame({"a": x, "b": x, "threat": x}), weights={"a": 2})
-    a, b = base_margin(coded_of(problem), x, np.arange(40)).slopes
+    data = training_set(pl.DataFrame({"a": x, "b": x, "threat": x}), weights={"a": 2})
+    a, b = base_margin(coded_of(data), x, np.arange(40)).slopes
     assert a / b == pytest.approx(4)
+
+
+def test_the_papers_model_is_xgboost_on_all_rows_and_columns_from_the_base_margin():
+    frame = tracks.generate(rows=200)
+    data = training_set(frame)
+    coded = coded_of(data)
+    model = ThreatModel("paper").fit(frame, "threat").model_
+    target = model.link.values(data.target)
+    base = base_margin(coded, target, np.arange(len(target)))(coded.matrix)
+    rows = xgboost.DMatrix(coded.matrix, target, base_margin=base)
+    booster = xgboost.train({"max_depth": 4, "eta": 0.1}, rows, len(model.blend.trees))
+    assert len(model.blend.trees) > 20
+    assert model.blend(coded.matrix) == pytest.approx(booster.predict(rows), abs=1e-3)
 
 
 def test_cross_validation_gives_noise_few_trees_and_a_curve_many():
@@ -66,7 +80,7 @@ def test_cross_validation_gives_noise_few_trees_and_a_curve_many():
 
 def test_the_profile_adds_its_units_ranges_and_missing_words():
     frame = tracks.generate().filter(pl.col("jamming") != "weak").rename({"speed": "Speed"})
-    features = {feature.name: feature for feature in problem_of(frame).features}
+    features = {feature.name: feature for feature in training_set(frame).features}
     assert (features["Speed"].unit, features["Speed"].limits) == ("m/s", (0, 1800))
     assert features["Speed"].max == frame["Speed"].max()
     assert "weak" in features["jamming"].words
@@ -88,18 +102,18 @@ def test_the_profile_adds_its_units_ranges_and_missing_words():
     ids=["Mach", "km/h", "bearing", "radians", "metres", "other words", "altitude"],
 )
 def test_a_table_that_only_looks_like_air_tracks_gets_no_profile(change):
-    problem = problem_of(tracks.generate().with_columns(change))
-    assert not problem.profile
-    assert all(feature.unit is None for feature in problem.features)
+    data = training_set(tracks.generate().with_columns(change))
+    assert not data.profile
+    assert all(feature.unit is None for feature in data.features)
 
 
 def test_a_declared_unit_rules_the_profile_out():
-    assert not problem_of(tracks.generate(), {"speed": "kn"}).profile
+    assert not training_set(tracks.generate(), {"speed": "kn"}).profile
     with pytest.raises(HotwashError, match="'speed' that runs from 0 to 1800 m/s"):
-        problem_of(tracks.generate(), {"speed": "kn"}, profile="air-track")
+        training_set(tracks.generate(), {"speed": "kn"}, profile="air-track")
 
 
 def test_the_profile_can_be_forced_on_slow_tracks_or_turned_off():
     slow = tracks.generate().with_columns(pl.col("speed") / 5)
-    assert problem_of(slow, profile="air-track").profile
-    assert not problem_of(tracks.generate(), profile="none").profile
+    assert training_set(slow, profile="air-track").profile
+    assert not training_set(tracks.generate(), profile="none").profile

@@ -1,67 +1,84 @@
-"""Both methods and a random forest, tested on the same held-out rows."""
+"""Both methods and a random forest, tested on the same held-out rows (the paper's section 3.3)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
-from hotwash.analyses.threat.assembly import Assembly
+from hotwash.analyses.threat.fitting.folds import Split
+from hotwash.analyses.threat.fitting.stacking import Stack
+from hotwash.analyses.threat.fitting.training_set import TrainingSet
 from hotwash.analyses.threat.methods import METHODS, cross_validate
-from hotwash.analyses.threat.problem import Problem, Split
-from hotwash.learning.encoder import Dense
+from hotwash.learning.encoder import Encoder
 from hotwash.learning.threads import on_cores
 from hotwash.progress import Progress, stage
 from hotwash.schemas.arrays import Array, FloatArray
 
 FOREST = "random forest"
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 1000, 10_000, 200_000
+# The comparison fits three models, so it takes a whole table only up to this many encoded cells,
+# but within these numbers of rows.
+_MAX_CELLS = 200_000
+_MIN_ROWS = 1000
+_MAX_ROWS = 10_000
+# A larger table is compared on a sample, for which the chosen method has to be fitted again too.
+_MAX_SAMPLE_ROWS = 5000
+# scikit-learn's default of 100 takes over three times as long, for about 1% less error.
 _FOREST_TREES = 30
 
 
 @dataclass(frozen=True)
 class Comparison:
-    problem: Problem
-    """The whole problem, or a sample of a large one."""
-    found: dict[str, dict[str, Array]]
+    """The held-out outputs of the models that were fitted only to be compared."""
+
+    data: TrainingSet
+    """The whole training set, or a sample of a large one."""
+    held_out: dict[str, dict[str, Array]]
+    """By the model's name."""
 
     @property
     def truth(self) -> FloatArray:
-        return self.problem.target[self.problem.folds.tested]
+        """The tested rows' targets."""
+        return self.data.target[self.data.folds.tested]
 
-    def outputs(self, own: Assembly) -> dict[str, dict[str, Array]]:
-        """`own` is the chosen method's cross-validation, which serves unless the table is large."""
+    def outputs(self, own: Stack) -> dict[str, dict[str, Array]]:
+        """All three models'. `own` is the chosen method's, and serves unless the table is large."""
         names = [*METHODS, FOREST]
-        return {name: self.found.get(name) or own.held_out(widened=True) for name in names}
+        return {name: self.held_out.get(name) or own.held_out(widened=True) for name in names}
 
 
-def compare(problem: Problem, progress: Progress) -> Comparison:
-    """All the tests that need not wait for the model itself."""
-    most = int(np.clip(_MOST_CELLS // len(Dense(problem.features)), _FEWEST_ROWS, _MOST_ROWS))
-    whole = len(problem) <= most
-    problem = problem if whole else problem.thinned(most)
-    found = {FOREST: {"score": forest_scores(problem, stage(progress, 0.0, 0.5))}}
-    names = [name for name in METHODS if not (whole and name == problem.params.method)]
-    for turn, name in enumerate(names, len(names)):
-        part = stage(progress, turn / len(names) / 2, (turn + 1) / len(names) / 2)
-        assembly = cross_validate(name, problem, _titled(part, f"Testing the {name} model"))
-        found[name] = assembly.held_out()
-    return Comparison(problem, found)
+def compare(data: TrainingSet, progress: Progress) -> Comparison:
+    """Run the tests on `data` that need not wait for the model itself, telling `progress`."""
+    max_rows = int(np.clip(_MAX_CELLS // len(Encoder(data.features)), _MIN_ROWS, _MAX_ROWS))
+    if len(data) <= max_rows:
+        methods = [name for name in METHODS if name != data.params.method]
+    else:
+        methods = [*METHODS]
+        data = data.subsample(min(max_rows, _MAX_SAMPLE_ROWS))
+    share = 1 / (len(methods) + 1)
+    held_out = {FOREST: {"score": _forest_scores(data, stage(progress, 0.0, share))}}
+    for turn, name in enumerate(methods, start=1):
+        own_progress = stage(progress, turn * share, (turn + 1) * share)
+        stack = cross_validate(name, data, _titled(own_progress, f"Testing the {name} model"))
+        held_out[name] = stack.held_out()
+    return Comparison(data, held_out)
 
 
-def forest_scores(problem: Problem, progress: Progress) -> FloatArray:
-    """Held-out scores of scikit-learn's random forest, with a column for each category."""
-    order = np.argsort([feature.name for feature in problem.features])
-    dense = Dense([problem.features[at] for at in order])(problem.matrix[:, order])
-    centre = np.median(problem.target)
-    scale = np.abs(problem.target - centre).max() or 1.0
-    target = (problem.target - centre) / scale
+def _forest_scores(data: TrainingSet, progress: Progress) -> FloatArray:
+    """Held-out scores of scikit-learn's random forest, on one-hot categories."""
+    # The forest's random choices follow the columns' order, which must not matter.
+    by_name = np.argsort([feature.name for feature in data.features])
+    dense = Encoder([data.features[at] for at in by_name])(data.matrix[:, by_name])
+    # scikit-learn takes a node whose variance is under 2e-16 for pure, whatever the target's unit.
+    centre = np.median(data.target)
+    scale = np.abs(data.target - centre).max() or 1.0
+    target = (data.target - centre) / scale
 
-    def held_out(split: Split) -> FloatArray:
+    def fit_and_predict(split: Split) -> FloatArray:
         train, test = split
-        forest = RandomForestRegressor(_FOREST_TREES, random_state=problem.params.seed)
+        forest = RandomForestRegressor(_FOREST_TREES, random_state=data.params.seed)
         return forest.fit(dense[train], target[train]).predict(dense[test])
 
-    scores = on_cores(held_out, problem.folds.splits, progress, f"Testing a {FOREST}")
+    scores = on_cores(fit_and_predict, data.folds.splits, progress, f"Testing a {FOREST}")
     return centre + scale * np.concatenate(scores)
 
 

@@ -3,27 +3,33 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import xgboost
+from scipy.special import logit
 
-from hotwash.analyses.threat.assembly import background
-from hotwash.analyses.threat.calibration import blank_changes, calibrate
+from hotwash.analyses.threat.fitting.calibration import blank_changes, calibrate
 from hotwash.analyses.threat.model import Threat
 from hotwash.analyses.threat.predictor.blend import Blend
-from hotwash.analyses.threat.predictor.link import EXPONENTIAL, LOGISTIC, STRAIGHT, Link
+from hotwash.analyses.threat.predictor.link import EXPONENTIAL, IDENTITY, LOGISTIC, Link
+from hotwash.analyses.threat.predictor.shapley import background_rows
 from hotwash.analyses.threat.predictor.spread import Spread
+from hotwash.atomic_write import user_path
 from hotwash.errors import InvalidInput, UnknownColumn, listed
+from hotwash.learning.boosting import describe, to_trees
 from hotwash.learning.trees.predictor import MOST_WORDS, Trees
-from hotwash.schemas.arrays import Array, FloatArray
+from hotwash.schemas.arrays import FloatArray
 from hotwash.schemas.features import Feature
 
+# The inverse link of each objective that can be served.
 SHAPES = {
-    "reg:squarederror": STRAIGHT,
-    "reg:absoluteerror": STRAIGHT,
-    "reg:pseudohubererror": STRAIGHT,
-    "reg:quantileerror": STRAIGHT,
-    "reg:squaredlogerror": STRAIGHT,
+    "reg:squarederror": IDENTITY,
+    "reg:absoluteerror": IDENTITY,
+    "reg:pseudohubererror": IDENTITY,
+    "reg:quantileerror": IDENTITY,
+    "reg:squaredlogerror": IDENTITY,
     "reg:logistic": LOGISTIC,
     "reg:gamma": EXPONENTIAL,
     "reg:tweedie": EXPONENTIAL,
@@ -31,21 +37,30 @@ SHAPES = {
 }
 
 
+def learner_of(source: Any) -> dict[str, Any]:
+    """The description of `source`, which is a model file, a `Booster` or an `XGBRegressor`."""
+    return describe(_booster_of(source))
+
+
 def from_learner(
     learner: Mapping[str, Any],
     names: Sequence[str],
-    words: Mapping[str, Sequence[str]],
+    categories: Mapping[str, Sequence[str]],
     target: str,
 ) -> Threat:
-    """`learner` is a booster's description, and `words` gives categories' words in code order."""
+    """A threat model without intervals.
+
+    Args:
+        learner: A booster's description.
+        names: Its columns' names.
+        categories: For any column, its categories in the order of their codes.
+        target: The name of what it predicts.
+    """
     _refuse_what_cannot_be_served(learner)
     shape = SHAPES[learner["objective"]["name"]]
-    base = float(learner["learner_model_param"]["base_score"].strip("[]"))
-    if shape != STRAIGHT:
-        base = np.log(base if shape == EXPONENTIAL else base / (1 - base))
     booster = learner["gradient_booster"]
     model = booster.get("gbtree", booster)["model"]
-    trees = _read_trees(model["trees"], base)
+    trees = to_trees(model["trees"], _base_margin(learner, shape))
     if trees.words.max(initial=0) >= MOST_WORDS:
         raise InvalidInput(f"Hotwash can't serve a category with more than {MOST_WORDS} words.")
     # Newer releases of XGBoost keep dropout's weights beside the trees.
@@ -53,28 +68,70 @@ def from_learner(
         sizes = np.diff(trees.roots, append=len(trees.left))
         leaves = trees.value * np.repeat(weights, sizes).astype(np.float32)
         trees = replace(trees, value=np.where(trees.left < 0, leaves, trees.value))
+    # The file came from outside, so its trees get the checks of any model file's.
     trees = Trees.restore(trees.arrays(), len(names))
 
-    for name in words:
+    for name in categories:
         if name not in names:
             raise UnknownColumn(name, names)
     stored = model.get("cats", {}).get("enc") or [{"values": []}] * len(names)
-    features = [_feature(n, each, words.get(n)) for n, each in zip(names, stored, strict=True)]
+    features = [
+        _feature(name, encoding, categories.get(name))
+        for name, encoding in zip(names, stored, strict=True)
+    ]
     columns = [_typical_values(trees, index, feature) for index, feature in enumerate(features)]
-    blend, spread = Blend(features, trees), Spread.unknown(len(names))
-    return Threat(features, [target], None, blend, Link(shape), spread, background(columns, names))
+    return Threat(
+        features=features,
+        targets=[target],
+        coding=None,
+        blend=Blend(features, trees),
+        link=Link(shape),
+        spread=Spread.unknown(len(names)),
+        background=background_rows(columns, names),
+    )
 
 
 def calibrated(model: Threat, matrix: FloatArray, truth: FloatArray) -> Threat:
-    """The imported model with intervals, from rated rows that it was not trained on."""
-    errors, changes = model.scores(matrix) - truth, blank_changes(model, matrix)
-    spread = calibrate(matrix, errors, np.arange(len(truth)), changes)
-    rows = background(matrix.T, [feature.name for feature in model.features])
-    return replace(model, spread=spread, background=rows)
+    """The imported `model` with intervals, from a `matrix` of rows new to it and their `truth`."""
+    errors = model.scores(matrix) - truth
+    spread = calibrate(matrix, errors, np.arange(len(truth)), blank_changes(model, matrix))
+    background = background_rows(matrix.T, [feature.name for feature in model.features])
+    return replace(model, spread=spread, background=background)
+
+
+def _booster_of(source: Any) -> xgboost.Booster:
+    """The trees that the source's own `predict` would use."""
+    stops_early = False
+    try:
+        if isinstance(source, xgboost.XGBModel):
+            if not np.isnan(source.missing):
+                raise InvalidInput(
+                    f"Hotwash can't serve missing={source.missing}; train with NaN for a blank."
+                )
+            source = source.get_booster()
+            stops_early = True
+        elif isinstance(source, str | PathLike):
+            if not (path := user_path(source)).is_file():
+                raise InvalidInput(f"There is no model file {str(source)!r}.")
+            source = xgboost.Booster(model_file=path.absolute())
+            stops_early = source.attr("scikit_learn") is not None
+        elif not isinstance(source, xgboost.Booster):
+            raise InvalidInput("Give from_xgboost a model file, a Booster or an XGBRegressor.")
+        # This raises if the booster was never trained.
+        source.num_features()
+    except InvalidInput:
+        raise
+    except ValueError:
+        raise InvalidInput(
+            "This is not a trained XGBoost model; save one with save_model, as .json or .ubj."
+        ) from None
+    best = source.attr("best_iteration")
+    return source[: int(best) + 1] if stops_early and best else source
 
 
 def _refuse_what_cannot_be_served(learner: Mapping[str, Any]) -> None:
-    objective, outputs = learner["objective"]["name"], learner["learner_model_param"]["num_target"]
+    objective = learner["objective"]["name"]
+    outputs = learner["learner_model_param"]["num_target"]
     if learner["gradient_booster"]["name"] == "gblinear":
         raise InvalidInput("Hotwash can't serve the booster 'gblinear'; train with 'gbtree'.")
     if objective not in SHAPES:
@@ -89,38 +146,17 @@ def _refuse_what_cannot_be_served(learner: Mapping[str, Any]) -> None:
         )
 
 
-def _read_trees(trees: Sequence[Mapping[str, Any]], base: float) -> Trees:
-    """Trees in XGBoost's JSON layout, where `split_conditions` also holds the leaves' values."""
-    sizes = np.array([len(tree["left_children"]) for tree in trees], dtype=np.int32)
-    roots = np.cumsum(sizes, dtype=np.int32) - sizes
-
-    def gather(key: str, dtype: type = np.int32) -> Array:
-        return np.array([value for tree in trees for value in tree[key]], dtype=dtype)
-
-    def children(key: str) -> Array:
-        local = gather(key)
-        return np.where(local < 0, local, local + np.repeat(roots, sizes))
-
-    word_counts = np.zeros(sizes.sum(), dtype=np.int32)
-    for root, tree in zip(roots, trees, strict=True):
-        if tree["categories_nodes"]:
-            word_counts[root + np.array(tree["categories_nodes"])] = tree["categories_sizes"]
-    return Trees(
-        base=np.array([base], dtype=np.float32),
-        roots=roots,
-        left=children("left_children"),
-        right=children("right_children"),
-        feature=gather("split_indices"),
-        value=gather("split_conditions", np.float32),
-        blank_right=gather("default_left") == 0,
-        word_counts=word_counts,
-        words=gather("categories"),
-    )
+def _base_margin(learner: Mapping[str, Any], shape: int) -> float:
+    """XGBoost stores its intercept as a score, and the trees add to it before the inverse link."""
+    base_score = float(learner["learner_model_param"]["base_score"].strip("[]"))
+    if shape == EXPONENTIAL:
+        return np.log(base_score)
+    return logit(base_score) if shape == LOGISTIC else base_score
 
 
 def _feature(name: str, stored: Mapping[str, Any], given: Sequence[str] | None) -> Feature:
-    """A category whose words nobody recorded takes its codes as numbers, as XGBoost does."""
-    words = [str(word) for word in (stored["values"] if given is None else given)]
+    """A column whose categories nobody recorded takes its codes as numbers, as XGBoost does."""
+    categories = [str(each) for each in (stored["values"] if given is None else given)]
     if given is None and "offsets" in stored:
         # XGBoost counts characters where it should count bytes, and so cuts other scripts short.
         if not all(0 <= byte < 128 for byte in stored["values"]):
@@ -129,14 +165,14 @@ def _feature(name: str, stored: Mapping[str, Any], given: Sequence[str] | None) 
                 f"them in the order of their codes, as words={{{name!r}: [...]}}."
             )
         text = bytes(stored["values"]).decode()
-        words = [text[start:end] for start, end in pairwise(stored["offsets"])]
-    if not all(word.strip() for word in words):
+        categories = [text[start:end] for start, end in pairwise(stored["offsets"])]
+    if not all(category.strip() for category in categories):
         raise InvalidInput(
             f"Column {name!r} has an empty word, which Hotwash takes for a blank; give it a name "
             f"among all the words in the order of their codes, as words={{{name!r}: [...]}}."
         )
-    feature = Feature(name=name, type="category" if words else "number", words=words)
-    if len(set(feature.codes().values())) < len(words):
+    feature = Feature(name=name, type="category" if categories else "number", words=categories)
+    if len(set(feature.codes().values())) < len(categories):
         raise InvalidInput(
             f"Column {name!r} has words that differ only in case or spacing, which Hotwash takes "
             "for one word; merge them and train again."
@@ -152,5 +188,5 @@ def _typical_values(trees: Trees, index: int, feature: Feature) -> FloatArray:
     codes = trees.words[np.repeat(splits, trees.word_counts)]
     if len(codes):
         return np.arange(codes.max() + 1, dtype=np.float64)
-    cuts = trees.value[splits]
-    return np.append(cuts, np.nextafter(cuts, -np.inf)).astype(np.float64)
+    thresholds = trees.value[splits]
+    return np.append(thresholds, np.nextafter(thresholds, -np.inf)).astype(np.float64)

@@ -2,26 +2,29 @@
 
 from collections.abc import Callable
 
-from hotwash.analyses.threat import default, paper
-from hotwash.analyses.threat.assembly import Assembly, Recipe
+from hotwash.analyses.threat import paper
+from hotwash.analyses.threat.default import specification as default
+from hotwash.analyses.threat.fitting.stacking import Specification, Stack
+from hotwash.analyses.threat.fitting.training_set import TrainingSet
 from hotwash.analyses.threat.model import Threat
-from hotwash.analyses.threat.problem import Problem
 from hotwash.learning.threads import one_blas_thread
 from hotwash.progress import Progress, stage
 
-METHODS: dict[str, Callable[[Problem], Recipe]] = {
-    "default": default.recipe,
-    "paper": paper.recipe,
+METHODS: dict[str, Callable[[TrainingSet], Specification]] = {
+    "default": default.specify,
+    "paper": paper.specify,
 }
 
 
 @one_blas_thread
-def cross_validate(method: str, problem: Problem, progress: Progress) -> Assembly:
+def cross_validate(method: str, data: TrainingSet, progress: Progress) -> Stack:
+    """Fit and test the `method` of that name on the folds of `data`, telling `progress`."""
     progress(0.0, "Coding the attributes and the target")
-    return Assembly(METHODS[method](problem), progress)
+    return Stack(METHODS[method](data), progress)
 
 
 @one_blas_thread
-def fit(problem: Problem, progress: Progress) -> tuple[Threat, Assembly]:
-    assembly = cross_validate(problem.params.method, problem, stage(progress, 0.0, 0.7))
-    return assembly.model(stage(progress, 0.7, 1.0)), assembly
+def fit(data: TrainingSet, progress: Progress) -> tuple[Threat, Stack]:
+    """The model that the parameters of `data` ask for, and its folds' fits. It tells `progress`."""
+    stack = cross_validate(data.params.method, data, stage(progress, 0.0, 0.7))
+    return stack.model(stage(progress, 0.7, 1.0)), stack

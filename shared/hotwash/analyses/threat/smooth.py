@@ -1,11 +1,11 @@
-"""A Gaussian process as one part of a model. It learns smooth effects from very few rows."""
+"""A Gaussian process as one member of a model. It learns smooth effects from very few rows."""
 
 import numpy as np
 
-from hotwash.analyses.threat.assembly import Trial
-from hotwash.analyses.threat.coded import Coded
+from hotwash.analyses.threat.fitting.coded_rows import CodedRows
+from hotwash.analyses.threat.fitting.folds import Folds, Split, count_scenarios, sample
+from hotwash.analyses.threat.fitting.stacking import CrossValidated
 from hotwash.analyses.threat.predictor.blend import Blend
-from hotwash.analyses.threat.problem import Folds, Split, sample, scenarios
 from hotwash.learning.gaussian_process.regression import Kernel, KernelSearch, fit_kernel
 from hotwash.learning.gaussian_process.sparse import InducingPoints, SparseRegression
 from hotwash.learning.threads import on_cores
@@ -32,16 +32,16 @@ LOG_SCALE_SPREAD = 1.0
 _STEP = "Fitting a Gaussian process"
 
 
-def smooth(
-    coded: Coded, target: FloatArray, folds: Folds, rival: float, progress: Progress
-) -> Trial:
+def gaussian_process(
+    coded: CodedRows, target: FloatArray, folds: Folds, rival_rmse: float, progress: Progress
+) -> CrossValidated:
     """A process for each fold, and the means to fit one to all rows.
 
     Args:
         coded: The training rows.
         target: Each row's target, on the link's scale.
-        folds: The splits on which the model's parts are compared.
-        rival: The best error of the other parts. A process has no early stop, so it is unused.
+        folds: The splits on which the model's members are compared.
+        rival_rmse: Unused, since a process has no early stop.
         progress: Told of each fold.
     """
     all_rows = np.arange(len(target))
@@ -50,11 +50,11 @@ def smooth(
         return _SampledRegression(coded, target, rows, length_scales(coded, target, rows, start))
 
     enough_to_share = min(SHARED_SCENARIOS_PER_SCALE * len(coded.signs), SHARED_SCENARIOS)
-    if scenarios(coded.groups) >= enough_to_share:
+    if count_scenarios(coded.groups) >= enough_to_share:
         progress(0.0, _STEP)
         shared = regression(all_rows)
         blends = [shared.blend(train) for train, _ in folds.splits]
-        return Trial.of(blends, coded, folds, lambda _: shared.blend(all_rows))
+        return CrossValidated.of(blends, coded, folds, lambda _: shared.blend(all_rows))
 
     def fit_fold(split: Split) -> tuple[Kernel, Blend]:
         train, _ = split
@@ -65,17 +65,19 @@ def smooth(
     # The intervals trust the folds, so the last search starts with all that any fold found.
     log_scales = np.max([kernel.log_scales for kernel in kernels], axis=0)
     start = Kernel(log_scales, min(kernel.log_noise for kernel in kernels))
-    return Trial.of(by_fold, coded, folds, lambda _: regression(all_rows, start).blend(all_rows))
+    return CrossValidated.of(
+        by_fold, coded, folds, lambda _: regression(all_rows, start).blend(all_rows)
+    )
 
 
 def length_scales(
-    coded: Coded, target: FloatArray, rows: IntArray, start: Kernel | None = None
+    coded: CodedRows, target: FloatArray, rows: IntArray, start: Kernel | None = None
 ) -> Kernel:
     """The most probable kernel for `target` on a sample of the `rows`, sought from `start`."""
     rows = sample(rows, MAX_SEARCH_ROWS, coded.seed)
     return fit_kernel(
         coded.weighted_dense(rows),
-        coded.dense.owners,
+        coded.encoder.owners,
         target[rows, None],
         start or Kernel.initial(len(coded.signs)),
         KernelSearch(spread=LOG_SCALE_SPREAD),
@@ -85,22 +87,24 @@ def length_scales(
 class _SampledRegression:
     """A sparse regression on as many of the `rows` as it can afford."""
 
-    def __init__(self, coded: Coded, target: FloatArray, rows: IntArray, kernel: Kernel) -> None:
+    def __init__(
+        self, coded: CodedRows, target: FloatArray, rows: IntArray, kernel: Kernel
+    ) -> None:
         self.kernel = kernel
         self._features = coded.features
         self._rows = sample(rows, MAX_ROWS, coded.seed)
         self._target = target[self._rows]
 
         noise = float(np.exp(kernel.log_noise))
-        scales = (np.exp(kernel.log_scales) * coded.weights)[coded.dense.owners]
-        points = coded.dense(coded.matrix[self._rows]) * scales
+        scales = (np.exp(kernel.log_scales) * coded.weights)[coded.encoder.owners]
+        points = coded.encoder(coded.matrix[self._rows]) * scales
         candidates = points[sample(np.arange(len(points)), MAX_INDUCING_POINTS, coded.seed)]
         max_points = max(WIDE_TABLE_INDUCING_POINTS, MAX_INDUCING_CELLS // len(scales))
         inducing = InducingPoints(candidates, noise, max_points)
         self._regression = SparseRegression(points, scales, noise, inducing)
 
     def blend(self, train: IntArray) -> Blend:
-        """The process that learns from only the `train` rows, as a model's part."""
+        """The process that learns from only the `train` rows, as a model's member."""
         kept = np.isin(self._rows, train)
         mean = float(self._target[kept].mean())
         process = self._regression.process(self._target - mean, kept)

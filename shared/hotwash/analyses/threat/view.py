@@ -4,12 +4,14 @@ from hotwash.reports.blocks import Bars, Block, Facts, Grid, Lines, Scatter, Ser
 from hotwash.reports.views.evaluation import error_grid
 from hotwash.schemas.threat import Effect, TrainReport
 
-_MOST_BARS = 25
+# The labels of more bars would not be legible. The table has every attribute.
+_MAX_BARS = 25
 
 
 def view(report: TrainReport) -> list[Block]:
+    """The `report` as blocks, which the terminal and the HTML page both draw."""
     errors = {contender.name: contender for contender in report.comparison}
-    top = report.effects[:_MOST_BARS]
+    top = report.effects[:_MAX_BARS]
     parts = ", ".join(f"{name} ({weight:.0%})" for name, weight in report.parts.items())
     return [
         error_grid("Cross-validated error", "Model", errors),
@@ -47,15 +49,17 @@ def view(report: TrainReport) -> list[Block]:
 
 
 def _extremes(effect: Effect) -> tuple[str | float | None, ...]:
+    """The attribute's values at which the mean score is lowest and highest."""
     if len(set(effect.scores)) < 2:
         return None, None
     return tuple(effect.values[effect.scores.index(end(effect.scores))] for end in (min, max))
 
 
 def _curve(effect: Effect, target: str) -> Block:
-    title, mean = f"Effect of {effect.name}", f"Mean predicted {target}"
+    title = f"Effect of {effect.name}"
+    mean = f"Mean predicted {target}"
     if isinstance(effect.values[0], str):
         ranked = sorted(zip(effect.scores, map(str, effect.values), strict=True), reverse=True)
-        return Bars(title, mean, [word for _, word in ranked], [score for score, _ in ranked])
+        return Bars(title, mean, [name for _, name in ranked], [score for score, _ in ranked])
     axis = f"{effect.name} ({effect.unit})" if effect.unit else effect.name
     return Lines(title, axis, mean, [Series(effect.name, effect.values, effect.scores)])

@@ -13,7 +13,12 @@ from hotwash.learning.kernels import Bound, inner_kernel
 from hotwash.learning.model import require
 from hotwash.schemas.arrays import Array, FloatArray
 
-RAW, LOG, NINE_LEVELS, WORDS = range(4)
+# The kinds of code. Model files hold these numbers.
+RAW = 0
+LOG = 1
+NINE_LEVELS = 2
+ORDINAL = 3
+"""Each category stands for a number, its level."""
 
 
 class Code(NamedTuple):
@@ -22,28 +27,33 @@ class Code(NamedTuple):
     source: int
     """The matrix column that it reads."""
     kind: int = RAW
+    """`RAW`, `LOG`, `NINE_LEVELS` or `ORDINAL`."""
     low: float = -np.inf
     high: float = np.inf
     shift: float = 0.0
-    """What `LOG` adds to a number, or where the levels of `WORDS` start."""
+    """What `LOG` adds to a number, or where the levels of `ORDINAL` start."""
     fill: float = np.nan
     """The coded value of a blank."""
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
+    """Call it on a table's matrix for the coded matrix, which has a column for each `Code`."""
+
     codes: FloatArray
     """A `Code` in each row."""
     levels: FloatArray
-    """The number that each word stands for, one `WORDS` column after another."""
+    """The number that each category stands for, one `ORDINAL` column after another."""
 
     @classmethod
     def of(cls, codes: Sequence[Code], levels: Sequence[float] = ()) -> Self:
+        """The coding with these `codes`, whose ordinal ones point into `levels`."""
         table = np.array(codes, dtype=np.float64).reshape(-1, len(Code._fields))
         return cls(table, np.array(levels, dtype=np.float64))
 
     @classmethod
     def identity(cls, width: int) -> Self:
+        """The coding that leaves a matrix of `width` columns as it is."""
         return cls.of([Code(source) for source in range(width)])
 
     def __call__(self, matrix: FloatArray) -> FloatArray:
@@ -54,6 +64,7 @@ class Coding:
 
     @property
     def sources(self) -> FloatArray:
+        """The column of the table's matrix that each coded column reads."""
         return self.codes[:, 0]
 
     @cached_property
@@ -62,17 +73,21 @@ class Coding:
 
     @property
     def packed(self) -> tuple[Array, ...]:
+        """The arrays that `code_rows` takes."""
         return self.codes, self.levels
 
     def arrays(self) -> dict[str, Array]:
+        """What a model file holds of it."""
         return {"codes": self.codes, "levels": self.levels}
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int) -> Self:
-        codes, levels = (arrays[name].astype(np.float64) for name in ("codes", "levels"))
+        """Rebuild it from a file's `arrays`, for a matrix that has `width` columns."""
+        codes = arrays["codes"].astype(np.float64)
+        levels = arrays["levels"].astype(np.float64)
         source, kind, low, high, shift, _ = codes.T
-        words_fit = (low == 0) & (shift >= 0) & (shift + high < len(levels))
-        fits = (source >= 0) & (source < width) & (low <= high) & ((kind != WORDS) | words_fit)
+        levels_fit = (low == 0) & (shift >= 0) & (shift + high < len(levels))
+        fits = (source >= 0) & (source < width) & (low <= high) & ((kind != ORDINAL) | levels_fit)
         require(codes.ndim == 2 and levels.ndim == 1 and fits.all(), "its coding is damaged")
         return cls(codes, levels)
 
@@ -84,12 +99,18 @@ def _coded(matrix: Any, packed: Any) -> Any:
 
 @inner_kernel
 def code_rows(matrix: Any, packed: Any) -> Any:
+    """The coded form of `matrix`, by the arrays of `Coding.packed`. Infinity counts as blank."""
     codes, levels = packed
     coded = np.empty((len(matrix), len(codes)))
     for column in range(len(codes)):
-        source, kind, low = np.uintp(codes[column, 0]), codes[column, 1], codes[column, 2]
-        high, shift, fill = codes[column, 3], codes[column, 4], codes[column, 5]
-        given, value = np.nan, fill
+        source = np.uintp(codes[column, 0])
+        kind = codes[column, 1]
+        low = codes[column, 2]
+        high = codes[column, 3]
+        shift = codes[column, 4]
+        fill = codes[column, 5]
+        given = np.nan
+        value = fill
         for row in range(len(matrix)):
             # Along an explanation's path most values repeat, and a logarithm is slow.
             if matrix[row, source] != given:
@@ -101,7 +122,7 @@ def code_rows(matrix: Any, packed: Any) -> Any:
                     value = np.log(value + shift)
                 elif kind == NINE_LEVELS:
                     value = nine_levels(value, low, high)
-                elif kind == WORDS:
+                elif kind == ORDINAL:
                     value = levels[int(shift + value)] if value == given else fill
             coded[row, column] = value
     return coded
@@ -109,5 +130,5 @@ def code_rows(matrix: Any, packed: Any) -> Any:
 
 @njit(inline="always")
 def nine_levels(value: float, low: float, high: float) -> float:
-    """The paper's coding of a number: nine equal steps, from 9 at `low` down to 1 at `high`."""
+    """The paper's section 3.2: `value` in nine equal steps, from 9 at `low` to 1 at `high`."""
     return 9.0 - min(np.floor(9.0 * (value - low) / (high - low)), 8.0)

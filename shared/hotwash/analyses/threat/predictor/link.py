@@ -1,4 +1,4 @@
-"""The rising curve from a model's inner value to a score."""
+"""The inverse link function: the rising curve from a blend's value to a score."""
 
 from typing import Any, NamedTuple
 
@@ -8,36 +8,49 @@ from numba import njit
 from hotwash.jit import compiled
 from hotwash.schemas.arrays import FloatArray
 
-STRAIGHT, SQUARE, EXPONENTIAL, LOGISTIC = range(4)
-_HUGE = float(np.finfo(np.float64).max)
+# The shapes of the curve. Model files hold these numbers.
+IDENTITY = 0
+SQUARE = 1
+EXPONENTIAL = 2
+LOGISTIC = 3
+_INVERSES = {IDENTITY: np.positive, SQUARE: np.sqrt, EXPONENTIAL: np.log}
+
+# A kernel gets a `Link` as an array, with its fields at these positions.
+_SHAPE, _CENTRE, _SPREAD, _SHIFT, _LEAST, _MOST, _FLOOR, _CEILING = range(8)
+
+# It stands for no bound, since a model file's JSON can't hold infinity.
+_FLOAT_MAX = float(np.finfo(np.float64).max)
 
 
 class Link(NamedTuple):
     """score = shape(centre + spread × value) − shift.
 
-    A negative shape is that curve turned about the origin, −shape(−x), for a long tail downward.
+    A negative shape is that curve's reflection, −shape(−x), for a long tail downward.
     """
 
-    shape: float = STRAIGHT
+    shape: float = IDENTITY
     centre: float = 0.0
     spread: float = 1.0
     shift: float = 0.0
-    least: float = -_HUGE
-    most: float = _HUGE
-    """With `least`, how far a score's inner value may go beyond those of the training rows."""
-    floor: float = -_HUGE
-    ceiling: float = _HUGE
+    least: float = -_FLOAT_MAX
+    most: float = _FLOAT_MAX
+    """With `least`, the bounds of a score's value, a little beyond the training rows'."""
+    floor: float = -_FLOAT_MAX
+    ceiling: float = _FLOAT_MAX
     """With `floor`, the bounds of scores and intervals alike."""
 
+    def clip(self, values: FloatArray) -> FloatArray:
+        """A blend's `values`, held between `least` and `most`."""
+        return np.clip(values, self.least, self.most)
+
     def scores(self, values: FloatArray) -> FloatArray:
-        values = np.clip(values, self.least, self.most)
+        """The score for each of a blend's `values`."""
+        values = self.clip(values)
         return _scores(values.ravel(), np.array(self, dtype=np.float64)).reshape(values.shape)
 
     def values(self, scores: FloatArray) -> FloatArray:
-        """The inverse of `scores`, for the shapes that training chooses among."""
-        inverse = {STRAIGHT: np.positive, SQUARE: np.sqrt, EXPONENTIAL: np.log}[
-            abs(int(self.shape))
-        ]
+        """The values that give these `scores`, for the shapes that training chooses among."""
+        inverse = _INVERSES[abs(int(self.shape))]
         sign = -1.0 if self.shape < 0 else 1.0
         return (sign * inverse(sign * (scores + self.shift)) - self.centre) / self.spread
 
@@ -51,13 +64,21 @@ def _scores(values: Any, link: Any) -> Any:
 
 
 @njit(inline="always")
+def clip_value(value: float, link: Any) -> float:
+    """`Link.clip` for one `value` in a kernel, with the `link` as an array."""
+    return min(max(value, link[_LEAST]), link[_MOST])
+
+
+@njit(inline="always")
 def to_score(value: float, link: Any) -> float:
-    sign = -1.0 if link[0] < 0 else 1.0
-    shape, value = abs(link[0]), sign * (link[1] + link[2] * value)
+    """The score for one `value` in a kernel, with the `link` as an array. It is not clipped."""
+    sign = -1.0 if link[_SHAPE] < 0 else 1.0
+    shape = abs(link[_SHAPE])
+    value = sign * (link[_CENTRE] + link[_SPREAD] * value)
     if shape == SQUARE:
         value = max(value, 0.0) ** 2
     elif shape == EXPONENTIAL:
         value = np.exp(value)
     elif shape == LOGISTIC:
         value = 1.0 / (1.0 + np.exp(-value))
-    return min(max(sign * value - link[3], link[6]), link[7])
+    return min(max(sign * value - link[_SHIFT], link[_FLOOR]), link[_CEILING])

@@ -29,37 +29,44 @@ class Spread:
 
     @classmethod
     def unknown(cls, attributes: int) -> Self:
+        """No widths yet, for a model of so many `attributes`. Its intervals are NaN."""
         widths = np.full((2, attributes + 1), np.nan)
         return cls(np.array([0.0, 1.0]), widths, np.zeros(0, np.int64), np.zeros((0, 0)))
 
     @property
     def known(self) -> bool:
+        """Whether the widths have been calibrated."""
         return not np.isnan(self.widths).any()
 
     def at(self, coverage: float) -> tuple[Array, ...]:
-        """The arrays that `half_width` takes."""
+        """The arrays that `half_width` takes, for intervals of that `coverage`."""
         least, most = self.coverages[[0, -1]]
         if not isinstance(coverage, Real) or not least <= float(coverage) <= most:
             raise InvalidInput(f"The coverage must be between {least} and {most}.")
         place = np.interp(coverage, self.coverages, np.arange(len(self.coverages)))
-        below, above = self.widths[int(place)], self.widths[int(np.ceil(place))]
+        below = self.widths[int(place)]
+        above = self.widths[int(np.ceil(place))]
         widths = below + place % 1 * (above - below)
         return widths, self.paired, self.overlap
 
     def half_widths(self, matrix: FloatArray, coverage: float) -> FloatArray:
+        """Half the width of each row's interval at that `coverage`, by its blanks in `matrix`."""
         return _half_widths(np.ascontiguousarray(matrix, np.float64), self.at(coverage))
 
     def arrays(self) -> dict[str, Array]:
+        """What a model file holds of it."""
         return dict(vars(self))
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], attributes: int) -> Self:
-        coverages, widths, overlap = (
-            arrays[name].astype(np.float64) for name in ("coverages", "widths", "overlap")
-        )
+        """Rebuild it from a file's `arrays`, for a model of so many `attributes`."""
+        coverages = arrays["coverages"].astype(np.float64)
+        widths = arrays["widths"].astype(np.float64)
+        overlap = arrays["overlap"].astype(np.float64)
         paired = arrays["paired"].astype(np.int64)
         shapes = [array.shape for array in (coverages, widths, paired, overlap)]
-        levels, count = len(coverages), len(paired)
+        levels = len(coverages)
+        count = len(paired)
         fits = shapes == [(levels,), (levels, attributes + 1), (count,), (count, count)]
         require(fits and ((paired >= 0) & (paired < attributes)).all(), "its widths are damaged")
         return cls(coverages, widths, paired, overlap)
@@ -75,8 +82,10 @@ def _half_widths(matrix: Any, packed: Any) -> Any:
 
 @njit(inline="always")
 def half_width(matrix: Any, row: int, packed: Any) -> float:
+    """Half the interval's width for one `row` of `matrix`. `packed` is from `Spread.at`."""
     widths, paired, overlap = packed
-    square, blanks = widths[-1] ** 2, 0
+    square = widths[-1] ** 2
+    blanks = 0
     for column in range(len(widths) - 1):
         if not np.isfinite(matrix[row, column]):
             square += widths[column] ** 2

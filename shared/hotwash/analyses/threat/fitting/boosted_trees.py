@@ -1,4 +1,8 @@
-"""Boosted trees as one member of a model, with as many trees as cross-validation supports."""
+"""Boosted trees as one member of a model, with as many trees as cross-validation supports.
+
+This is section 2.2 (2) of the paper, and the default uses it too. `xgboost.cv` would not do: each
+fold has a base margin of its own, and stacking needs every held-out row's residual.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from hotwash.analyses.threat.assembly import Trial
-from hotwash.analyses.threat.coded import Coded
+from hotwash.analyses.threat.fitting.coded_rows import CodedRows
+from hotwash.analyses.threat.fitting.folds import Folds
+from hotwash.analyses.threat.fitting.ridge import base_margin
+from hotwash.analyses.threat.fitting.stacking import CrossValidated
 from hotwash.analyses.threat.predictor.blend import Blend
-from hotwash.analyses.threat.problem import Folds
-from hotwash.analyses.threat.ridge import base_margin
 from hotwash.learning.boosting import BoostedRegression, Columns, TreeSettings
 from hotwash.learning.threads import on_cores
 from hotwash.learning.trees.predictor import Trees
@@ -19,24 +23,26 @@ from hotwash.schemas.arrays import FloatArray, IntArray
 
 # The folds grow this many trees between two looks at whether to stop. More waste trees after the
 # best one, and fewer start threads more often.
-_ROUNDS_PER_BATCH = 25
+_TREES_PER_BATCH = 10
 # The target has a variance of 1 and trees keep seven digits, so a smaller gain is rounding.
 _NEGLIGIBLE_GAIN = 1e-6
 # Trees that stay this many times worse than another member get no weight in the blend.
 _HOPELESS_RATIO = 1.2
-# The gain of the last batch is extrapolated over this many more. Gains shrink, so this is generous.
-_BATCHES_AHEAD = 4
+# The gain of the last batch is extrapolated over this many trees. Later ones gain less.
+_TREES_AHEAD = 100
 
 
 @dataclass(frozen=True)
-class Boosted:
+class BoostedTrees:
     """XGBoost on squared error, with early stopping on the error of all folds together."""
 
     settings: TreeSettings
+    """How each tree grows."""
     linear_base: bool
     """Whether the base margin is a ridge regression, and not the target's mean."""
     max_trees: int
-    patience: int = 25
+    """Growth stops here at the latest."""
+    patience: int = 20
     """Growth stops after this many trees without a gain."""
     min_gain: float = 0.0
     """The share by which the held-out RMSE must fall to count as a gain."""
@@ -44,32 +50,39 @@ class Boosted:
     """The held-out error is measured after each so many trees. It divides the size of a batch."""
 
     def __call__(
-        self, coded: Coded, target: FloatArray, folds: Folds, rival_rmse: float, progress: Progress
-    ) -> Trial:
-        """Cross-validate the trees. The arguments are those of any `Part`."""
+        self,
+        coded: CodedRows,
+        target: FloatArray,
+        folds: Folds,
+        rival_rmse: float,
+        progress: Progress,
+    ) -> CrossValidated:
+        """Cross-validate the trees. The arguments are those of any `stacking.Member`."""
         fits = [_Fit(self, coded, target, train, test) for train, test in folds.splits]
         residuals = self._grow_until_no_gain(fits, rival_rmse, progress)
         squares = residuals**2
         count = self.trees_per_check * self.best_check(squares.mean(axis=1))
-        # A row's reported error is at the tree count that the rows outside its panel choose.
-        checks = np.array([self.best_check(squares[:, rows].mean(axis=1)) for rows in folds.judges])
-        own_residuals = residuals[checks[folds.panels] - 1, np.arange(len(folds.tested))]
-        return Trial(
+        # A row's reported error is at the tree count that its selectors choose; see `Folds`.
+        checks = np.array(
+            [self.best_check(squares[:, rows].mean(axis=1)) for rows in folds.selectors]
+        )
+        own_residuals = residuals[checks[folds.selection_folds] - 1, np.arange(len(folds.tested))]
+        return CrossValidated(
             held_out=target[folds.tested] - own_residuals,
             fold=lambda fold: fits[fold].blend(count),
             refit=partial(self.fit, coded, target, count),
         )
 
-    def fit(self, coded: Coded, target: FloatArray, count: int, progress: Progress) -> Blend:
-        """Grow `count` trees that learn `target` from all rows of `coded`."""
+    def fit(self, coded: CodedRows, target: FloatArray, count: int, progress: Progress) -> Blend:
+        """Grow `count` trees that learn `target` from all rows of `coded`, telling `progress`."""
         fit = _Fit(self, coded, target, train=np.arange(len(target)))
-        for grown in range(0, count, _ROUNDS_PER_BATCH):
+        for grown in range(0, count, _TREES_PER_BATCH):
             progress(grown / count, "Growing trees")
-            fit.regression.grow(min(_ROUNDS_PER_BATCH, count - grown))
+            fit.regression.grow(min(_TREES_PER_BATCH, count - grown))
         return fit.blend(count)
 
     def best_check(self, mean_squares: FloatArray) -> int:
-        """The last check that gained, from 1, given the held-out mean squared error at each."""
+        """The last check that gained, from 1, given the held-out `mean_squares` at each."""
         best_rmse = np.inf
         best = 0
         for check, rmse in enumerate(np.sqrt(mean_squares).tolist(), start=1):
@@ -89,7 +102,7 @@ class Boosted:
         """
         batches = []
         mean_squares = np.zeros(0)
-        for grown in range(0, self.max_trees, _ROUNDS_PER_BATCH):
+        for grown in range(0, self.max_trees, _TREES_PER_BATCH):
             progress(grown / self.max_trees, "Choosing the number of trees")
             batch = np.hstack(on_cores(_Fit.grow_batch, fits))
             batches.append(batch)
@@ -97,8 +110,9 @@ class Boosted:
             checks_without_gain = len(mean_squares) - self.best_check(mean_squares)
             if checks_without_gain * self.trees_per_check >= self.patience:
                 break
-            rmse = np.sqrt(mean_squares[-len(batch) :])
-            hoped_for = rmse[-1] - _BATCHES_AHEAD * (rmse[0] - rmse[-1])
+            recent = np.sqrt(mean_squares[-1 - _TREES_PER_BATCH // self.trees_per_check :])
+            gain_per_tree = (recent[0] - recent[-1]) / ((len(recent) - 1) * self.trees_per_check)
+            hoped_for = recent[-1] - _TREES_AHEAD * gain_per_tree
             if hoped_for > _HOPELESS_RATIO * rival_rmse:
                 break
         return np.vstack(batches)
@@ -109,14 +123,14 @@ class _Fit:
 
     def __init__(
         self,
-        boosted: Boosted,
-        coded: Coded,
+        member: BoostedTrees,
+        coded: CodedRows,
         target: FloatArray,
         train: IntArray,
         test: IntArray | None = None,
     ) -> None:
-        self._trees_per_check = boosted.trees_per_check
-        if boosted.linear_base:
+        self._trees_per_check = member.trees_per_check
+        if member.linear_base:
             self._base = base_margin(coded, target, train)
         else:
             self._base = Blend(coded.features, Trees.joined([]))
@@ -131,7 +145,7 @@ class _Fit:
         self.regression = BoostedRegression(
             coded.matrix[train],
             residuals[train],
-            boosted.settings,
+            member.settings,
             coded.seed,
             columns=columns,
             validation=None if test is None else coded.matrix[test],
@@ -141,7 +155,7 @@ class _Fit:
         """Add a batch of trees, and return the test rows' residuals at each of its checks."""
         predictions = [
             self.regression.grow(self._trees_per_check).predict_validation()
-            for _ in range(_ROUNDS_PER_BATCH // self._trees_per_check)
+            for _ in range(_TREES_PER_BATCH // self._trees_per_check)
         ]
         return self._test_residuals - np.array(predictions)
 

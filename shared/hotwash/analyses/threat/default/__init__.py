@@ -1,0 +1,1 @@
+"""The default method. `specification` is its outline, and the other modules are its steps."""
