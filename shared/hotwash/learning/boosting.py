@@ -55,8 +55,6 @@ class TreeSettings:
     """The least sum of Hessians in a leaf. Under squared error it counts in rows."""
     max_bin: int = 256
     """The most histogram bins for a numeric column. On small tables, time grows with it."""
-    num_parallel_tree: int = 1
-    """The trees that are averaged in each round. One round of many, at a rate of 1, is a forest."""
     max_cat_to_onehot: int = 9
     """A column with fewer categories is split one against the rest, and any other into two sets.
 
@@ -271,7 +269,7 @@ def to_trees(trees: Sequence[Mapping[str, Any]], intercept: float = 0.0) -> Tree
 
 
 def _parameters(settings: TreeSettings, seed: int, **loss: Any) -> dict[str, Any]:
-    # XGBoost's seed is a signed 64-bit integer, and a user's may be any size.
+    # A caller may derive a seed that is too large for XGBoost's integer.
     return asdict(settings) | loss | {"seed": int(seed) % 2**31}
 
 

@@ -75,7 +75,7 @@ class BoostedTrees:
 
     def fit(self, coded: CodedRows, target: FloatArray, count: int, progress: Progress) -> Blend:
         """Grow `count` trees that learn `target` from all rows of `coded`, telling `progress`."""
-        fit = _Fit(self, coded, target, train=np.arange(len(target)))
+        fit = _Fit(self, coded, target, train=np.arange(len(target)), test=np.arange(0))
         for grown in range(0, count, _TREES_PER_BATCH):
             progress(grown / count, "Growing trees")
             fit.regression.grow(min(_TREES_PER_BATCH, count - grown))
@@ -127,7 +127,7 @@ class _Fit:
         coded: CodedRows,
         target: FloatArray,
         train: IntArray,
-        test: IntArray | None = None,
+        test: IntArray,
     ) -> None:
         self._trees_per_check = member.trees_per_check
         if member.linear_base:
@@ -135,7 +135,7 @@ class _Fit:
         else:
             self._base = Blend(coded.features, Trees.joined([]))
         residuals = target - self._base(coded.matrix)
-        self._test_residuals = None if test is None else residuals[test]
+        self._test_residuals = residuals[test]
         columns = Columns(
             categorical=[at for at, feature in enumerate(coded.features) if feature.words],
             monotone=coded.signs,
@@ -148,7 +148,7 @@ class _Fit:
             member.settings,
             coded.seed,
             columns=columns,
-            validation=None if test is None else coded.matrix[test],
+            validation=coded.matrix[test] if len(test) else None,
         )
 
     def grow_batch(self) -> FloatArray:
