@@ -10,8 +10,7 @@ Only a feature that had blanks in training has the last of these.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -27,16 +26,6 @@ BLANK = -3
 
 # Scaled numbers are held within this, so that their squares are finite in single precision.
 _MAX_SCALED = 1e15
-
-
-class _Indicators(NamedTuple):
-    """The features that set a 0/1 column. All but `features` have the shape (features, 1)."""
-
-    features: Any
-    first_columns: Any
-    category_counts: Any
-    blank_columns: Any
-    """-1 for a feature that has none."""
 
 
 class Encoder:
@@ -63,8 +52,15 @@ class Encoder:
         """Each dense column's category code, or `NUMBER`, or `BLANK`."""
         self.mean: FloatArray = np.array([features[owner].mean for owner in self.owners])
         self.std: FloatArray = np.array([features[owner].std for owner in self.owners])
+
         self._number_columns = np.flatnonzero(self.codes == NUMBER)
         self._number_features = self.owners[self._number_columns]
+        self._moments = np.stack([self.mean, self.std])[:, self._number_columns, None]
+        self._category_columns = np.flatnonzero(self.codes >= 0)
+        self._category_features = self.owners[self._category_columns]
+        self._category_codes = self.codes[self._category_columns, None].astype(np.float32)
+        self._blank_columns = np.flatnonzero(self.codes == BLANK)
+        self._blank_features = self.owners[self._blank_columns]
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -72,7 +68,7 @@ class Encoder:
     def __call__(self, matrix: Any) -> Any:
         """The dense form of `matrix`, in the same array library and on the same device.
 
-        The work is for each feature and not for each category, on contiguous columns.
+        It works on the transpose, so that each column is contiguous.
         """
         xp: Any = np if isinstance(matrix, np.ndarray) else array_namespace(matrix)
         numbers = self._scaled(matrix.T[self._number_features], xp)
@@ -80,46 +76,23 @@ class Encoder:
         if len(numbers) == len(self):
             return numbers.T
 
-        # A value that has no column of its own sets a spare last one, which is then cut off.
-        place = matrix.device
-        dense = xp.zeros((len(self) + 1, len(matrix)), dtype=numbers.dtype, device=place)
+        dense = xp.zeros((len(self), len(matrix)), dtype=numbers.dtype, device=matrix.device)
         dense[self._number_columns] = numbers
-        indicators = self._indicators
-        if xp is not np:
-            indicators = _Indicators(*(xp.asarray(array, device=place) for array in indicators))
-        codes = matrix.T[indicators.features]
-        known = (codes >= 0) & (codes < indicators.category_counts)
-        otherwise = xp.where(xp.isnan(codes), indicators.blank_columns, -1)
-        columns = xp.where(known, indicators.first_columns + codes, otherwise)
-        dense[xp.astype(columns, xp.int64), xp.arange(len(matrix), device=place)] = 1.0
-        return dense[:-1].T
+        if len(self._category_columns):
+            codes = xp.asarray(self._category_codes, device=matrix.device)
+            matches = matrix.T[self._category_features] == codes
+            dense[self._category_columns] = xp.asarray(matches, dtype=dense.dtype)
+        if len(self._blank_columns):
+            blanks = xp.isnan(matrix.T[self._blank_features])
+            dense[self._blank_columns] = xp.asarray(blanks, dtype=dense.dtype)
+        return dense.T
 
     def _scaled(self, numbers: Any, xp: Any) -> Any:
         """`numbers` has a row for each numeric feature, and may be overwritten."""
-        mean, std = xp.asarray(self._moments, device=numbers.device)
-        numbers -= mean
-        numbers /= std
+        moments = xp.asarray(self._moments, device=numbers.device)
+        numbers -= moments[0]
+        numbers /= moments[1]
         return numbers
-
-    @cached_property
-    def _moments(self) -> FloatArray:
-        return np.stack([self.mean, self.std])[:, self._number_columns, None]
-
-    @cached_property
-    def _indicators(self) -> _Indicators:
-        count = len(self.features)
-        owners = self.owners[: len(self.codes)]
-        features = np.unique(owners[self.codes != NUMBER])
-        first_columns = np.searchsorted(owners, np.arange(count))
-        category_counts = np.bincount(owners[self.codes >= 0], minlength=count)
-        blank_columns = np.full(count, -1)
-        blank_columns[owners[self.codes == BLANK]] = np.flatnonzero(self.codes == BLANK)
-        return _Indicators(
-            features,
-            first_columns[features, None],
-            category_counts[features, None],
-            blank_columns[features, None],
-        )
 
 
 @register_jitable(inline="always")

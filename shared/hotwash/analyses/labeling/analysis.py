@@ -144,8 +144,8 @@ def label_runs(
     """
     if device != "cpu":
         return np.concatenate(list(_on_gpu(model, matrix, device, progress)))
-    # Encoding holds about three doubles for each feature, and a single for each column it makes.
-    row_bytes = 24 * len(model.features) + 4 * len(model.encoder)
+    # Encoding holds about three doubles for each feature, and two for each column it makes.
+    row_bytes = 24 * len(model.features) + 16 * len(model.encoder)
     step = min(MAX_BLOCK_ROWS, max(MIN_BLOCK_ROWS, CACHED_BYTES // row_bytes))
     if len(matrix) <= step:
         return model.probabilities(matrix)
