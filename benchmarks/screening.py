@@ -6,7 +6,7 @@ surrogate  the surrogate's error on fresh runs
 real       cross-validated error on the multi-target tables in --data
 speed      the time to select, and the time of the whole report
 large      100,000 runs by 500 factors, three targets
-gpu        the networks' training as a CUDA graph, eagerly, and on two CPU cores
+gpu        the networks' training as a CUDA graph, eagerly, and on the CPU's cores
 """
 
 import resource
@@ -30,6 +30,7 @@ from hotwash.analyses.screening.study import standardised, study_of
 from hotwash.analyses.screening.training import Task
 from hotwash.analyses.screening.validation import rrmse
 from hotwash.api.analyses import analyse
+from hotwash.learning.threads import CORES
 from hotwash.progress import silent
 from hotwash.schemas.screening import ScreenParams
 from hotwash.tables.selection import select
@@ -67,7 +68,8 @@ def selection(options) -> None:
         tools |= {name: (by_peer(p), options.peer_seeds) for name, p in peers.SELECTORS.items()}
     scores = {}
     for name, function in FUNCTIONS.items():
-        real, slight = set(function.names(function.real)), set(function.names(function.slight))
+        real = set(function.names(function.real))
+        slight = set(function.names(function.slight))
         for choose, seeds in tools.values():
             found = [choose(function.runs(RUNS, seed)) for seed in seeds_of(options, seeds)]
             pairs = [(len(one & real) / len(real), len(one - real - slight)) for one in found]
@@ -135,7 +137,8 @@ def real(options) -> None:
         x, y = (standardised(part.to_numpy())[0] for part in (runs.drop(targets), runs[targets]))
         yield hotwash.screen(runs, targets).error.rrmse
         for peer in regressors.values():
-            predicted, guessed = np.empty_like(y), np.empty_like(y)
+            predicted = np.empty_like(y)
+            guessed = np.empty_like(y)
             for held in (folds == fold for fold in np.unique(folds)):
                 predicted[held] = clone(peer).fit(x[~held], y[~held]).predict(x[held])
                 guessed[held] = y[~held].mean(axis=0)
@@ -170,18 +173,21 @@ def large(options) -> None:
     runs = pl.DataFrame({f"x{n:03}": rng.random(options.rows) for n in range(500)})
     truth = {}
     for at, name in enumerate(["Friedman", "Morris", "interactions"]):
-        function, own = FUNCTIONS[name], runs.columns[100 * at : 100 * at + 20]
+        function = FUNCTIONS[name]
+        own = runs.columns[100 * at : 100 * at + 20]
         y = function.formula(runs[own].to_numpy())
         runs = runs.with_columns(pl.Series(name, y + NOISE * y.std() * rng.normal(size=len(y))))
         truth[name] = {own[n] for n in function.real}, {own[n] for n in function.slight}
-    start, cpu = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
+    cpu = time.process_time()
     report = hotwash.screen(runs, list(truth))
     took = time.perf_counter() - start, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     print_table(["runs", "seconds", "CPU seconds", "peak GB"], [[options.rows, *took, peak]])
     rows = []
     for target in report.targets:
-        found, (real, slight) = {f.name for f in target.factors if f.selected}, truth[target.name]
+        found = {factor.name for factor in target.factors if factor.selected}
+        real, slight = truth[target.name]
         counts = f"{len(found & real)} of {len(real)}", len(found - real - slight)
         rows.append([target.name, *counts, target.error.rrmse])
     print_table(["target", "real found", "false", "RRMSE"], rows)
@@ -193,13 +199,13 @@ def gpu(options) -> None:
 
     if not torch.cuda.is_available():
         raise SystemExit("This part needs a CUDA device.")
-    torch.set_num_threads(2)
 
     def times(rows, width):
         rng = np.random.default_rng(0)
         x = rng.standard_normal((rows, width), dtype=np.float32)
         splits = [np.flatnonzero(np.arange(rows) % 5 != split) for split in range(6)]
-        task, recipe = Task(x, x[:, :3] * x[:, 3:6], splits), recipe_for(rows)
+        task = Task(x, x[:, :3] * x[:, 3:6], splits)
+        recipe = recipe_for(rows)
         calls = {
             "graph": lambda: train(task, recipe, 0, "cuda"),
             "eager": lambda: train(task, recipe, 0, "cuda", graph=False),
@@ -208,8 +214,8 @@ def gpu(options) -> None:
         graph, eager, cpu = side_by_side(calls, 3).values()
         return [f"{rows} x {width}", graph, eager, cpu, eager / graph, cpu / graph]
 
-    print(torch.cuda.get_device_name())
-    columns = ["table", "graph s", "eager s", "two cores s", "over eager", "over two cores"]
+    print(f"{torch.cuda.get_device_name()}, against {CORES} CPU cores")
+    columns = ["table", "graph s", "eager s", "CPU s", "over eager", "over CPU"]
     print_table(columns, (times(*shape) for shape in [(620, 144), (100_000, 500)]))
 
 

@@ -154,6 +154,15 @@ def test_a_recorded_step_can_be_replayed_for_all_the_later_ones(task, recipe):
     assert_alike(trainer.result(), train(task, recipe, 0), task)
 
 
+@RECIPES
+def test_every_tensor_of_a_step_is_on_the_device(task, recipe):
+    trainer = Trainer(task, recipe, 0, "meta", range(3))
+    with Recording() as recording:
+        trainer.step()
+    arguments = [value for _, args, _, _ in recording.calls for value in args]
+    assert {value.device.type for value in arguments if torch.is_tensor(value)} == {"meta"}
+
+
 @pytest.mark.gpu
 @RECIPES
 def test_a_cuda_graph_trains_as_eager_steps_and_the_cpu_do(task, recipe):

@@ -49,9 +49,10 @@ MAX_RUNS = 20_000
 # Epochs × runs. Every batch's row numbers are drawn beforehand, so this bounds their memory.
 MAX_ROW_VISITS = 3_000_000
 # A bound on the time, in updates of one weight. It is counted and not clocked, so that a seed gives
-# the same report on any machine. Each step is also charged a fixed amount.
-WORK_BUDGET = 2.2e10
-WORK_PER_STEP = 4e4
+# the same report on any machine. On one core an update takes about 3.5 ns, so this is a minute.
+WORK_BUDGET = 1.7e10
+# Torch's overhead for a step is about 0.6 ms, however small the networks.
+WORK_PER_STEP = 1.7e5
 
 TrainPass = Callable[[Task, int], Trained]
 """Trains the networks of one pass: 0 is the first stage, 1 the second, then the residual rounds."""
