@@ -2,16 +2,4 @@
 
 from hotwash.jobs.preload import preload
 
-preload(
-    "gpu",
-    libraries=[
-        "scipy.optimize",
-        "scipy.stats",
-        "sklearn.ensemble",
-        "sklearn.metrics",
-        "torch",
-        # An optimiser imports this when it is made, which would cost each job over a second.
-        "torch._dynamo",
-        "xgboost",
-    ],
-)
+preload("gpu", libraries=["scipy.stats", "sklearn.ensemble", "torch", "xgboost"])

@@ -78,7 +78,8 @@ def with_answers(
     """The table with the answers as a column, the campaign's parameters, and what else `label`
     takes. A method or seed that the job sets to other than its default replaces the campaign's."""
     with campaigns.reading(db, pinned.campaign_id) as record:
-        settings, start_model = record.settings, record.start_model()
+        settings = record.settings
+        start_model = record.start_model()
         entries = record.answers_after(0)[: pinned.entries]
         audits = record.audits()[: pinned.audits]
     runs, target = Runs(table, settings), COLUMN_PREFIX + pinned.campaign
@@ -111,7 +112,8 @@ def pin_labels(db: Database, dataset: str, targets: Sequence[str]) -> list[Pinne
         if column.startswith(COLUMN_PREFIX):
             name, equals, label = column.removeprefix(COLUMN_PREFIX).partition("=")
             with campaigns.reading(db, _campaign_on(db, dataset, name)) as record:
-                settings, result = record.settings, record.result()
+                settings = record.settings
+                result = record.result()
             if result is None:
                 raise InvalidInput(f"Campaign {name!r} has no result yet; finish it first.")
             pinned.append(
@@ -182,7 +184,8 @@ def _on_judged_rows(labels: pl.DataFrame, runs: Runs, rows: int) -> tuple[pl.Ser
 
     The others are steps that the campaign's filter leaves out, or that were pushed later.
     """
-    index, kept = runs.index, runs.selection.kept
+    index = runs.index
+    kept = runs.selection.kept
     # The extra last place takes the labels of runs that have left the pool.
     label_of_run = np.full(len(runs) + 1, -1)
     label_of_run[runs.positions(labels["row"])] = np.arange(labels.height)
