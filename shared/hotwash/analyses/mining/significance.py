@@ -1,7 +1,7 @@
 """Whether a rule is more than chance: Fisher's exact test, allowing for replicates and search.
 
 The test is written here because every `mine` runs it, on up to millions of rules, and importing
-`scipy.stats` alone takes as long as the whole command. A test holds it equal to SciPy's.
+`scipy.stats` would nearly double the command's time. A test holds it equal to SciPy's.
 """
 
 from collections.abc import Sequence

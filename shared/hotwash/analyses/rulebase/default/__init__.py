@@ -20,7 +20,7 @@ from hotwash.analyses.rulebase.examples import Examples, Learned
 from hotwash.schemas.rulebase import ClassifyParams, Rule
 
 _MAX_CELLS = 2_000_000
-"""The search reads about this many cells, of a byte each, so that they stay in cache."""
+"""The search's time grows with the cells that it reads, so a wide table gives it fewer rows."""
 _MAX_ROWS = 100_000
 """Time grows with the rows even in a narrow table, and step 5 reads all of them anyway."""
 _MIN_ROWS = 5_000
