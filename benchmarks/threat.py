@@ -24,14 +24,18 @@ from hotwash import ThreatModel, read_table
 from hotwash.demo import tracks
 from hotwash.tables.matrix import to_matrix
 
+# Enough test rows to give an MAE to about 2%.
 TESTED = 2000
+# From this many training rows, the slow peers are left out and XGBoost is tuned on one fold.
+LARGE = 10_000
 BLANKS = ("one blank", "a third blank")
 
 
 def real_tables(folder: Path, targets: dict[str, int]) -> Iterator[tuple[str, pl.DataFrame]]:
     """One table for each numeric target, with that target last and the others left out."""
     for path in sorted(folder.glob("*.csv")):
-        frame, count = read_table(path), targets.get(path.stem, 1)
+        frame = read_table(path)
+        count = targets.get(path.stem, 1)
         for target in frame.columns[-count:]:
             if frame[target].dtype.is_numeric():
                 name = path.stem if count == 1 else f"{path.stem}: {target}"
@@ -49,23 +53,25 @@ def generated_tables(rows: int) -> Iterator[tuple[str, pl.DataFrame]]:
 
 def tuned_xgboost(x: np.ndarray, y: np.ndarray, depth: int) -> Callable[[np.ndarray], np.ndarray]:
     """The tree count comes from five folds, or from one of them when rows are plentiful."""
-    settings, data = {"eta": 0.1, "max_depth": depth, "nthread": 1}, xgboost.DMatrix(x, y)
+    settings = {"eta": 0.1, "max_depth": depth, "nthread": 1}
+    data = xgboost.DMatrix(x, y)
     rows = np.arange(len(y))
-    folds = [(rows[rows % 5 != k], rows[rows % 5 == k]) for k in range(5 if len(y) < 10**4 else 1)]
+    folds = [(rows[rows % 5 != k], rows[rows % 5 == k]) for k in range(5 if len(y) < LARGE else 1)]
     count = len(xgboost.cv(settings, data, 3000, folds=folds, early_stopping_rounds=50))
     return xgboost.train(settings, data, count).inplace_predict
 
 
 def one_hot(inputs: pl.DataFrame) -> np.ndarray:
-    words = [column.name for column in inputs if not column.dtype.is_numeric()]
-    return (inputs.to_dummies(words) if words else inputs).cast(pl.Float64).to_numpy()
+    categorical = [column.name for column in inputs if not column.dtype.is_numeric()]
+    return (inputs.to_dummies(categorical) if categorical else inputs).cast(pl.Float64).to_numpy()
 
 
 def peers(frame: pl.DataFrame, rows: int) -> dict[str, np.ndarray]:
     """Each peer's scores for the rows after the first `rows`."""
-    x, y = one_hot(frame[:, :-1]), frame[:rows, -1].to_numpy()
+    x = one_hot(frame[:, :-1])
+    y = frame[:rows, -1].to_numpy()
     scores = {f"XGBoost {depth}": tuned_xgboost(x[:rows], y, depth)(x[rows:]) for depth in (3, 6)}
-    if rows < 10**4:
+    if rows < LARGE:
         scores["forest"] = RandomForestRegressor(random_state=0).fit(x[:rows], y).predict(x[rows:])
     return scores
 
@@ -74,11 +80,13 @@ def trial(frame: pl.DataFrame, rows: int, seed: int) -> dict[str, float]:
     """Each model's MAE, and our intervals' coverage, for one random choice of training rows."""
     rng = np.random.default_rng(seed)
     frame = frame[rng.permutation(frame.height)[: rows + max(TESTED, rows // 5)]]
-    train, test, truth = frame[:rows], frame[rows:, :-1], frame[rows:, -1].to_numpy()
+    train = frame[:rows]
+    test = frame[rows:, :-1]
+    truth = frame[rows:, -1].to_numpy()
     model = ThreatModel().fit(train, frame.columns[-1]).model_
     matrix = to_matrix(test, model.features)
     scores = {"default": model.scores(matrix)} | peers(frame, rows)
-    if rows < 10**4:
+    if rows < LARGE:
         paper = ThreatModel("paper").fit(train, frame.columns[-1]).model_
         scores["paper"] = paper.scores(matrix)
     found = {name: float(np.abs(each - truth).mean()) for name, each in scores.items()}
@@ -123,8 +131,9 @@ def fit_speed(tables: Iterator[tuple[str, pl.DataFrame]]) -> None:
         return time.process_time() - start
 
     def line(name: str, frame: pl.DataFrame) -> tuple:
-        model, target = ThreatModel(), frame.columns[-1]
-        fit, report = (seconds(call, frame, target) for call in (model.fit, model.fit_report))
+        target = frame.columns[-1]
+        fit = seconds(ThreatModel().fit, frame, target)
+        report = seconds(ThreatModel().fit_report, frame, target)
         peer = seconds(tuned_xgboost, one_hot(frame[:, :-1]), frame[target].to_numpy(), 6)
         return name, frame.height, frame.width - 1, fit, report, peer, peer / fit, peer / report
 
@@ -146,7 +155,8 @@ def predict_speed() -> None:
     from onnxmltools import convert_xgboost
     from onnxmltools.convert.common.data_types import FloatTensorType
 
-    options, lines = onnxruntime.SessionOptions(), []
+    lines = []
+    options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     for width in (6, 20, 50):
         x, y = make_friedman1(100_000, width, noise=1.0, random_state=0)

@@ -173,3 +173,10 @@ def test_a_few_rows_with_a_far_higher_rating_are_learned():
     x[:, 0] = np.arange(150) < 6
     y = 0.05 * x[:, 1] + 0.9 * x[:, 0]
     assert ThreatModel().fit(x, y).predict(x[:6]).min() > 0.8
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_differs_only_by_rounding_raises_no_warning():
+    x = np.random.default_rng(0).random((40, 2))
+    x[:, 1] = 1 + np.arange(40) % 4 * np.finfo(float).eps
+    assert ThreatModel().fit(x, np.sin(3 * x[:, 0])).score(x, np.sin(3 * x[:, 0])) > 0.9

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 import xgboost
+from sklearn.linear_model import LinearRegression
 
 from hotwash import HotwashError, ThreatModel
 from hotwash.analyses.threat.fitting.coded_rows import code_attributes
@@ -53,6 +54,17 @@ def test_the_base_margin_splits_twin_columns_by_their_squared_weights():
     data = training_set(pl.DataFrame({"a": x, "b": x, "threat": x}), weights={"a": 2})
     a, b = base_margin(coded_of(data), x, np.arange(40)).slopes
     assert a / b == pytest.approx(4)
+
+
+def test_a_slope_against_its_monotone_sign_is_zero_and_the_other_is_refitted():
+    rng = np.random.default_rng(0)
+    a, noise = rng.normal(size=(2, 300))
+    b = a + noise
+    frame = pl.DataFrame({"a": a, "b": b, "threat": 3 * a - b + rng.normal(0, 0.01, 300)})
+    data = training_set(frame, monotone={"b": "increasing"})
+    slopes = base_margin(coded_of(data), data.target, np.arange(300)).slopes
+    alone = LinearRegression().fit(a[:, None] / a.std(), data.target).coef_[0]
+    assert slopes == pytest.approx([alone, 0], abs=0.01)
 
 
 def test_the_papers_model_is_xgboost_on_all_rows_and_columns_from_the_base_margin():

@@ -44,8 +44,6 @@ _MAX_TREES = 1500
 _MAX_TREES_SMALL = 200
 # Smaller gains than this share of the RMSE, times the learning rate, are not worth more trees.
 _MIN_GAIN_PER_RATE = 0.02
-# On a small table, measuring the held-out error costs as much as growing a tree.
-_TREES_PER_CHECK = 5
 # XGBoost scans every bin at every node, so the columns share this many: its own 256 each for up to
 # ten columns, and never fewer than the second number.
 _TOTAL_BINS = 2560
@@ -84,7 +82,6 @@ def _tree_members(coded: CodedRows) -> dict[str, Member]:
             linear_base,
             max_trees,
             min_gain=_MIN_GAIN_PER_RATE * settings.learning_rate,
-            trees_per_check=_TREES_PER_CHECK,
         )
 
     return {

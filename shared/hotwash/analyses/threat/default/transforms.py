@@ -47,8 +47,9 @@ def number_code(data: TrainingSet, source: int) -> Code:
         # Zero has no logarithm, so a column with zeros is shifted by half its typical value.
         shift = 0.0 if least > 0 else float(np.median(values[values > 0])) / 2
         logs = np.log(values + shift)
-        skewness = skew(values)
-        if skewness > _MIN_SKEWNESS and skewness > abs(skew(logs)):
+        # SciPy warns of values that differ only in their last digits, unless they start from 0.
+        skewness = skew(values - least)
+        if skewness > _MIN_SKEWNESS and skewness > abs(skew(logs - logs.min())):
             low, high = np.exp(_extended_range(logs)) - shift
             return Code(source, LOG, max(low, (least - shift) / 2), high, shift)
     return Code(source, RAW, *_extended_range(winsorise(values)))

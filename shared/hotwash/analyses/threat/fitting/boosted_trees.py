@@ -21,8 +21,11 @@ from hotwash.learning.trees.predictor import Trees
 from hotwash.progress import Progress
 from hotwash.schemas.arrays import FloatArray, IntArray
 
-# The folds grow this many trees between two looks at whether to stop. More waste trees after the
-# best one, and fewer start threads more often.
+# The held-out error is measured after each so many trees, since on a small table measuring it costs
+# as much as growing one.
+_TREES_PER_CHECK = 5
+# The folds grow this many trees, a whole number of checks, between two decisions on stopping. A
+# larger batch wastes trees after the best one, and a smaller one starts threads more often.
 _TREES_PER_BATCH = 10
 # The target has a variance of 1 and trees keep seven digits, so a smaller gain is rounding.
 _NEGLIGIBLE_GAIN = 1e-6
@@ -46,8 +49,6 @@ class BoostedTrees:
     """Growth stops after this many trees without a gain."""
     min_gain: float = 0.0
     """The share by which the held-out RMSE must fall to count as a gain."""
-    trees_per_check: int = 1
-    """The held-out error is measured after each so many trees. It divides the size of a batch."""
 
     def __call__(
         self,
@@ -61,11 +62,10 @@ class BoostedTrees:
         fits = [_Fit(self, coded, target, train, test) for train, test in folds.splits]
         residuals = self._grow_until_no_gain(fits, rival_rmse, progress)
         squares = residuals**2
-        count = self.trees_per_check * self.best_check(squares.mean(axis=1))
+        count = _TREES_PER_CHECK * self.best_check(squares.mean(axis=1))
         # A row's reported error is at the tree count that its selectors choose; see `Folds`.
-        checks = np.array(
-            [self.best_check(squares[:, rows].mean(axis=1)) for rows in folds.selectors]
-        )
+        curves = [squares[:, rows].mean(axis=1) for rows in folds.selectors]
+        checks = np.array([self.best_check(curve) for curve in curves])
         own_residuals = residuals[checks[folds.selection_folds] - 1, np.arange(len(folds.tested))]
         return CrossValidated(
             held_out=target[folds.tested] - own_residuals,
@@ -89,7 +89,7 @@ class BoostedTrees:
             if rmse < best_rmse * (1 - self.min_gain) - _NEGLIGIBLE_GAIN:
                 best_rmse = rmse
                 best = check
-            elif (check - best) * self.trees_per_check >= self.patience:
+            elif (check - best) * _TREES_PER_CHECK >= self.patience:
                 break
         return best
 
@@ -108,10 +108,10 @@ class BoostedTrees:
             batches.append(batch)
             mean_squares = np.append(mean_squares, (batch**2).mean(axis=1))
             checks_without_gain = len(mean_squares) - self.best_check(mean_squares)
-            if checks_without_gain * self.trees_per_check >= self.patience:
+            if checks_without_gain * _TREES_PER_CHECK >= self.patience:
                 break
-            recent = np.sqrt(mean_squares[-1 - _TREES_PER_BATCH // self.trees_per_check :])
-            gain_per_tree = (recent[0] - recent[-1]) / ((len(recent) - 1) * self.trees_per_check)
+            recent = np.sqrt(mean_squares[-1 - _TREES_PER_BATCH // _TREES_PER_CHECK :])
+            gain_per_tree = (recent[0] - recent[-1]) / ((len(recent) - 1) * _TREES_PER_CHECK)
             hoped_for = recent[-1] - _TREES_AHEAD * gain_per_tree
             if hoped_for > _HOPELESS_RATIO * rival_rmse:
                 break
@@ -129,7 +129,6 @@ class _Fit:
         train: IntArray,
         test: IntArray,
     ) -> None:
-        self._trees_per_check = member.trees_per_check
         if member.linear_base:
             self._base = base_margin(coded, target, train)
         else:
@@ -154,8 +153,8 @@ class _Fit:
     def grow_batch(self) -> FloatArray:
         """Add a batch of trees, and return the test rows' residuals at each of its checks."""
         predictions = [
-            self.regression.grow(self._trees_per_check).predict_validation()
-            for _ in range(_TREES_PER_BATCH // self._trees_per_check)
+            self.regression.grow(_TREES_PER_CHECK).predict_validation()
+            for _ in range(_TREES_PER_BATCH // _TREES_PER_CHECK)
         ]
         return self._test_residuals - np.array(predictions)
 

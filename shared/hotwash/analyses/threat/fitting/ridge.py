@@ -47,7 +47,9 @@ def _tuned_ridge(x: FloatArray, y: FloatArray, groups: IntArray) -> tuple[FloatA
     firsts = np.sort(np.unique(groups, return_index=True)[1])
     penalty = 1.0
     if len(firsts) >= _MIN_ROWS_TO_TUNE:
-        tuned = RidgeCV(_PENALTIES).fit(x[firsts], y[firsts])
+        # The default eigendecomposition takes twice as long when rows outnumber columns.
+        mode = "svd" if len(firsts) > x.shape[1] else "auto"
+        tuned = RidgeCV(_PENALTIES, gcv_mode=mode).fit(x[firsts], y[firsts])
         penalty = float(tuned.alpha_)
         if len(firsts) == len(y):
             return tuned.coef_, penalty
