@@ -101,9 +101,8 @@ def test_training_works_under_a_callers_torch_settings_and_leaves_them_alone(tas
 @RECIPES
 def test_splits_train_alike_together_and_on_separate_cores(task, recipe, monkeypatch):
     together = train(task, recipe, 0)
-    monkeypatch.setattr(networks, "CORES", 2)
     # In two groups, and then singly.
-    for threshold in ("MIN_WORK_PER_THREAD", "MIN_WORK_ALONE"):
+    for threshold in ("MIN_WORK_TO_HALVE", "MIN_WORK_ALONE"):
         monkeypatch.setattr(networks, threshold, 1)
         assert_alike(train(task, recipe, 0), together, task)
 

@@ -32,7 +32,7 @@ from torch.optim.sgd import sgd
 
 from hotwash.analyses.screening.cuda_graph import STEP, repeat
 from hotwash.analyses.screening.training import Recipe, Task, Trained
-from hotwash.learning.threads import CORES, on_cores, together
+from hotwash.learning.threads import on_cores, together
 from hotwash.progress import Progress, silent
 from hotwash.schemas.arrays import Array, BoolArray, FloatArray, IntArray
 from hotwash.schemas.screening import Curve
@@ -46,9 +46,10 @@ GROUP_OFFSET = 0.05
 ADAM_BETAS = (0.9, 0.99)
 # Torch's default.
 ADAM_EPSILON = 1e-8
-# Multiplications in a forward pass from which arithmetic outweighs Python, so that a thread pays.
-MIN_WORK_PER_THREAD = 1.5e6
-# From this many in one split, splits train singly, so that each stays in its core's cache.
+# In multiplications of a forward pass. Each thread repeats torch's overhead, under the GIL, so the
+# splits are halved only from this much work in all, where the arithmetic outweighs it.
+MIN_WORK_TO_HALVE = 6e6
+# From this much in one split, splits train singly, so that each stays in its core's cache.
 MIN_WORK_ALONE = 1.2e7
 # Enough points to draw a loss curve, and few enough to keep a report small.
 CURVE_POINTS = 40
@@ -179,9 +180,8 @@ class Trainer:
             self._sgd_step(loss)
         else:
             learning_rate, group_weight = self.schedule.index_select(0, self.counter)[0]
-            self._adamw_step(
-                loss + group_weight * self.networks.group_penalty(gates), learning_rate
-            )
+            penalty = group_weight * self.networks.group_penalty(gates)
+            self._adamw_step(loss + penalty, learning_rate)
         self.counter += 1
 
     def _sgd_step(self, loss: Tensor) -> None:
@@ -304,12 +304,13 @@ def train(
     layers = pairwise([task.inputs.shape[1], *recipe.widths])
     weights = task.targets.shape[1] * recipe.copies * sum(fan * units for fan, units in layers)
     work = weights * recipe.batch_size
-    threads = min(len(splits), CORES, int(len(splits) * work / MIN_WORK_PER_THREAD))
+    # Rounding depends a little on which splits are stacked, so the number of cores must not
+    # decide that, or a seed would give another report with another number of threads.
     with _one_torch_thread():
         if work >= MIN_WORK_ALONE:
             parts = on_cores(train_splits, ([split] for split in splits), progress, STEP)
-        elif threads > 1:
-            groups = np.array_split(splits, threads)
+        elif len(splits) > 1 and len(splits) * work >= MIN_WORK_TO_HALVE:
+            groups = np.array_split(splits, 2)
             parts = together([partial(train_splits, group.tolist()) for group in groups], progress)
         else:
             parts = [train_splits(splits, progress)]

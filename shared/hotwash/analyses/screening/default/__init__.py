@@ -6,7 +6,7 @@
    any that only fills another's blanks.
 4. `contrasts` tests a factor directly where scenarios differ in it alone.
 5. `holdout` and `trends` test weak factors on tables too large for the process.
-6. `members` fits the surrogate's models, and `blending` weights them.
+6. `members` fits the surrogate's models, with `warping` for a process, and `blending` weights them.
 
 `selection` ties steps 2 to 5 together.
 """

@@ -7,11 +7,11 @@ import numpy as np
 
 from hotwash.analyses.screening.default import members
 from hotwash.analyses.screening.default.blending import Models, blend
+from hotwash.analyses.screening.default.evidence import Trial
 from hotwash.analyses.screening.default.parallel import At, for_each
 from hotwash.analyses.screening.default.points import MAX_SEARCH_POINTS, Points, points_of
 from hotwash.analyses.screening.default.selection import MIN_POINTS, Findings, find_factors
 from hotwash.analyses.screening.effects import Sensitivity
-from hotwash.analyses.screening.evidence import Trial
 from hotwash.analyses.screening.model import Blend, Stack
 from hotwash.analyses.screening.study import Fit, Study, standardised
 from hotwash.analyses.screening.training import Task

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from hotwash.analyses.screening import warping
+from hotwash.analyses.screening.default import warping
+from hotwash.analyses.screening.default.evidence import Evidence, Trial
 from hotwash.analyses.screening.default.parallel import At
 from hotwash.analyses.screening.default.points import MAX_SEARCH_POINTS
 from hotwash.analyses.screening.default.proposals import recipe_for
-from hotwash.analyses.screening.evidence import Evidence, Trial
 from hotwash.analyses.screening.model import Blend, Member
 from hotwash.analyses.screening.networks import train
 from hotwash.analyses.screening.study import Study, standardised

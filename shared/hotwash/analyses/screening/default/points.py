@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import norm, rankdata
 
-from hotwash.analyses.screening.evidence import Evidence
+from hotwash.analyses.screening.default.evidence import Evidence
 from hotwash.analyses.screening.study import Study, standardised
 from hotwash.schemas.arrays import Array, FloatArray, IntArray
 

@@ -8,8 +8,8 @@ from collections.abc import Collection
 
 import numpy as np
 
+from hotwash.analyses.screening.default.evidence import Trial
 from hotwash.analyses.screening.default.points import Points
-from hotwash.analyses.screening.evidence import Trial
 from hotwash.analyses.screening.study import Study
 from hotwash.schemas.arrays import FloatArray, IntArray
 

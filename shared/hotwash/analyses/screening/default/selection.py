@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotwash.analyses.screening.confirmation import confirm
 from hotwash.analyses.screening.default import holdout, members
+from hotwash.analyses.screening.default.confirmation import confirm
 from hotwash.analyses.screening.default.contrasts import contrast_p_values
+from hotwash.analyses.screening.default.evidence import Trial
 from hotwash.analyses.screening.default.parallel import At, for_each
 from hotwash.analyses.screening.default.points import MAX_SEARCH_POINTS, Points
 from hotwash.analyses.screening.default.proposals import (
@@ -16,7 +17,6 @@ from hotwash.analyses.screening.default.proposals import (
 )
 from hotwash.analyses.screening.default.proxies import proxied_by, without_proxies
 from hotwash.analyses.screening.default.trends import factors_with_trends
-from hotwash.analyses.screening.evidence import Trial
 from hotwash.analyses.screening.study import Study
 from hotwash.analyses.screening.training import Task
 from hotwash.progress import Progress, stage

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.stats import rankdata
 
-from hotwash.analyses.screening.ranks import rank_shares
 from hotwash.learning.gaussian_process.regression import (
     Kernel,
     KernelSearch,
@@ -155,12 +155,13 @@ class Evidence:
         """
         levels = 1 + np.count_nonzero(np.diff(np.sort(self.dense, axis=0), axis=0), axis=0)
         varied = np.flatnonzero(levels > 2)
-        shares = np.array([rank_shares(self.dense[:, at]) for at in varied], dtype=np.float32)
+        ranks = rankdata(self.dense[:, varied], axis=0)
+        shares = ((ranks - 0.5) / len(ranks)).astype(np.float32)
         columns = [self.dense]
         owners = [self.owners]
         for k in range(1, HALF_WAVES if len(varied) else 1):
             resolvable = levels[varied] > k + 1
-            wave = np.sqrt(2.0) * np.cos((k + 1) * np.pi * shares[resolvable].T)
+            wave = np.sqrt(2.0) * np.cos((k + 1) * np.pi * shares[:, resolvable])
             columns.append(wave - wave.mean(axis=0))
             owners.append(self.owners[varied[resolvable]] + k * (self.owners.max() + 1))
         return Evidence(np.hstack(columns), np.concatenate(owners), self.scores)

@@ -1,7 +1,7 @@
-"""A Gaussian process with one length scale for each candidate says which of them are real.
+"""A Gaussian process with one length scale for each candidate says which of them are active.
 
 The search is stepwise selection: it adds the factors that the evidence's gradient points to, and
-eliminates those that don't pay. A factor is real if dropping it costs more than its threshold in
+eliminates those that don't pay. A factor is active if dropping it costs more than its threshold in
 log evidence. The threshold is the log of the number of tests over the level, as in Bonferroni's
 correction, so the chance that any inert factor passes stays under that level.
 """
@@ -10,7 +10,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from hotwash.analyses.screening.evidence import HALF_WAVES, NEW_LOG_SCALE, Evidence, Trial
+from hotwash.analyses.screening.default.evidence import HALF_WAVES, NEW_LOG_SCALE, Evidence, Trial
 from hotwash.schemas.arrays import BoolArray, FloatArray
 
 # Limits on the cost. A search ends sooner, with the first round that adds no factor.
@@ -41,7 +41,7 @@ def confirm(
     thresholds: FloatArray,
     eligible: BoolArray,
 ) -> Trial:
-    """The real factors, and the kernel that fits them.
+    """The active factors, and the kernel that fits them.
 
     Args:
         evidence: The response and the points.
