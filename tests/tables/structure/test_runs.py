@@ -67,6 +67,12 @@ def test_a_run_is_the_mean_over_its_entities(herd, reorder, name):
     assert f"at its last step and as the mean over {name!r}" in selection.scope.structure
 
 
+def test_entities_with_no_telling_name_are_found_in_any_order_of_rows(herd):
+    log = herd().join(pl.DataFrame({"cow": [1, 2, 3]}), how="cross")
+    runs = screened(log.sample(fraction=1, shuffle=True, seed=0)).structure.runs
+    assert (runs.count, runs.step, runs.entities) == (40, "tick", ["cow"])
+
+
 def test_the_innermost_setting_of_a_grid_is_no_time_step():
     hull, speed = np.indices((12, 15)).reshape(2, -1)
     runs = pl.DataFrame({"beam": 2 + hull / 4, "knots": speed, "drag": hull + speed**2.1})

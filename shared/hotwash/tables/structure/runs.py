@@ -273,13 +273,16 @@ def _unnamed_id(
 def _unnamed_entity(frame: pl.DataFrame, key: list[str], step: str, steady: list[str]) -> list[str]:
     """A column that repeats the same ids at each step of each run.
 
-    A plan does that too, where each has its own run 1, but its rows lie apart.
+    A plan does that too, where each has its own run 1. But its rows lie apart, and the number of a
+    run then fixes no setting.
     """
     same_moment = np.diff(group_codes(frame, [*key, step])) == 0
-    if same_moment.mean() < 1 / 3:
+    fixed = set(constant_within(frame, steady, group_codes(frame, key))) - set(key)
+    if same_moment.mean() < 1 / 3 and not fixed:
         return []
     for name in steady:
-        if name not in key and _is_id_like(frame[name]) and _is_unique(frame, [*key, step, name]):
+        may_be_id = name not in key and _is_id_like(frame[name]) and not is_named(name, words.PLAN)
+        if may_be_id and _is_unique(frame, [*key, step, name]):
             return [name]
     return []
 
