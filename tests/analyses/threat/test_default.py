@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import ThreadpoolController
 
 from hotwash import HotwashError, ThreatModel
-from hotwash.analyses.threat import smooth
+from hotwash.analyses.threat.default import gaussian_process
 from hotwash.analyses.threat.fitting.calibration import COVERAGES, conformal_quantiles
 from hotwash.analyses.threat.predictor.link import EXPONENTIAL
 from hotwash.demo import tracks
@@ -29,13 +29,15 @@ def test_sixty_rows_beat_the_paper_and_a_forest():
 
 
 def test_the_process_is_fitted_on_one_blas_thread(monkeypatch):
-    blas, fit_kernel, seen = ThreadpoolController().select(user_api="blas"), smooth.fit_kernel, []
+    blas = ThreadpoolController().select(user_api="blas")
+    fit_kernel = gaussian_process.fit_kernel
+    seen = []
 
     def watched(*arguments, **options):
         seen.extend(pool["num_threads"] for pool in blas.info())
         return fit_kernel(*arguments, **options)
 
-    monkeypatch.setattr(smooth, "fit_kernel", watched)
+    monkeypatch.setattr(gaussian_process, "fit_kernel", watched)
     with blas.limit(limits=2):
         ThreatModel().fit(tracks.generate(), "threat")
     assert set(seen) == {1}

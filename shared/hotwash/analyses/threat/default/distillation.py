@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from hotwash.analyses.threat.default.gaussian_process import gaussian_process
 from hotwash.analyses.threat.fitting.boosted_trees import BoostedTrees
 from hotwash.analyses.threat.fitting.coded_rows import CodedRows
 from hotwash.analyses.threat.fitting.folds import Folds
 from hotwash.analyses.threat.fitting.stacking import CrossValidated
 from hotwash.analyses.threat.predictor.blend import Blend
-from hotwash.analyses.threat.smooth import gaussian_process
 from hotwash.learning.boosting import TreeSettings
 from hotwash.learning.threads import on_cores
 from hotwash.progress import Progress, silent, stage

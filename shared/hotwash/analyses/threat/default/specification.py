@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hotwash.analyses.threat.default.distillation import distilled_process
+from hotwash.analyses.threat.default.gaussian_process import gaussian_process
 from hotwash.analyses.threat.default.outliers import winsorise
 from hotwash.analyses.threat.default.transforms import best_link, number_code
 from hotwash.analyses.threat.fitting.boosted_trees import BoostedTrees
@@ -16,7 +17,6 @@ from hotwash.analyses.threat.fitting.coded_rows import CodedRows, code_attribute
 from hotwash.analyses.threat.fitting.folds import count_scenarios
 from hotwash.analyses.threat.fitting.stacking import Member, Specification
 from hotwash.analyses.threat.fitting.training_set import TrainingSet
-from hotwash.analyses.threat.smooth import gaussian_process
 from hotwash.learning.boosting import TreeSettings
 
 # More scenarios support deeper trees. A table is small below the first count, and large from the

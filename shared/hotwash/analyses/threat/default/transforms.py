@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import skew
 
+from hotwash.analyses.threat.default.gaussian_process import length_scales
 from hotwash.analyses.threat.default.outliers import winsorise
 from hotwash.analyses.threat.fitting.coded_rows import CodedRows
 from hotwash.analyses.threat.fitting.folds import sample
@@ -10,7 +11,6 @@ from hotwash.analyses.threat.fitting.target_scale import fitted_link
 from hotwash.analyses.threat.fitting.training_set import TrainingSet
 from hotwash.analyses.threat.predictor.coding import LOG, RAW, Code
 from hotwash.analyses.threat.predictor.link import EXPONENTIAL, IDENTITY, SQUARE, Link
-from hotwash.analyses.threat.smooth import length_scales
 from hotwash.learning.gaussian_process.regression import Kernel, Regression
 from hotwash.schemas.arrays import FloatArray
 

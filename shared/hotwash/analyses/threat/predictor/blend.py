@@ -36,6 +36,8 @@ _TAYLOR_COEFFICIENTS = tuple(1 / factorial(power) for power in range(9, -1, -1))
 
 @dataclass(frozen=True, eq=False)
 class Blend:
+    """Call it on a coded matrix, with a column for each of `features`, for each row's value."""
+
     features: list[Feature]
     trees: Trees
     """Their base is the whole blend's intercept."""
@@ -46,23 +48,25 @@ class Blend:
 
     def __call__(self, matrix: FloatArray) -> FloatArray:
         """The values that `blend_rows` gives, to within rounding, with no kernel to prepare."""
-        sums = (
-            self.trees(matrix)
-            if len(self.trees)
-            else np.full(len(matrix), self.trees.base[0], float)
-        )
+        if len(self.trees):
+            sums = self.trees(matrix)
+        else:
+            sums = np.full(len(matrix), self.trees.base[0], float)
         if self.process or self.slopes is not None:
-            widen = Encoder(self.features)
-            step = 1 + _CELLS // len(widen)
+            encoder = Encoder(self.features)
+            step = 1 + _CELLS // len(encoder)
             for start in range(0, len(matrix), step):
-                dense, block = widen(matrix[start : start + step]), sums[start : start + step]
-                block += 0.0 if self.slopes is None else dense @ self.slopes
-                block += self.process(dense)[:, 0] if self.process else 0.0
+                rows = slice(start, start + step)
+                dense = encoder(matrix[rows])
+                if self.slopes is not None:
+                    sums[rows] += dense @ self.slopes
+                if self.process:
+                    sums[rows] += self.process(dense)[:, 0]
         return sums
 
     @classmethod
     def weighted(cls, parts: Sequence["Blend"], weights: Sequence[float]) -> Self:
-        """The weighted sum of blends, of which one at most has a process."""
+        """The sum of `parts` times their `weights`. Of the parts, one at most has a process."""
         pairs = list(zip(parts, weights, strict=True))
         slopes = [weight * blend.slopes for blend, weight in pairs if blend.slopes is not None]
         process = None
@@ -77,9 +81,12 @@ class Blend:
         """The arrays that `blend_rows` takes. Points of no weight fill the last vector."""
         dense = Encoder(self.features if self.process or self.slopes is not None else [])
         zeros = np.zeros(len(dense))
-        scales, points = zeros, np.zeros((len(dense) + 2, 0))
+        scales = zeros
+        points = np.zeros((len(dense) + 2, 0))
         if self.process:
-            scales, scaled = np.sqrt(5) * self.process.scales, np.sqrt(5) * self.process.points.T
+            # The Matérn 5/2 kernel takes √5 times the distance.
+            scales = np.sqrt(5) * self.process.scales
+            scaled = np.sqrt(5) * self.process.points.T
             points = np.vstack([-2 * scaled, (scaled**2).sum(axis=0), self.process.weights.T])
             points = np.pad(points, [(0, 0), (0, -points.shape[1] % _VECTOR)])
         slopes = zeros if self.slopes is None else self.slopes
@@ -87,6 +94,7 @@ class Blend:
         return self.trees.packed, np.column_stack(columns), np.ascontiguousarray(points)
 
     def arrays(self) -> dict[str, Array]:
+        """What a model file holds of it."""
         arrays = prefixed("trees", self.trees.arrays())
         if self.process:
             arrays |= prefixed("process", self.process.arrays())
@@ -94,11 +102,10 @@ class Blend:
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], features: list[Feature]) -> Self:
-        width, slopes, process = (
-            len(Encoder(features)),
-            arrays.get("slopes"),
-            part("process", arrays),
-        )
+        """Rebuild it from a file's `arrays`, for a matrix of these `features`."""
+        width = len(Encoder(features))
+        slopes = arrays.get("slopes")
+        process = part("process", arrays)
         if slopes is not None:
             slopes = slopes.astype(np.float64)
             require(
