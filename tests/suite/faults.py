@@ -13,7 +13,7 @@ from tests.suite.processes import Services, is_gone
 from tests.suite.steady_use import SteadyUse, set_up
 
 ENDLESS = {"targets": ["total"], "method": "paper", "epochs": 2000}
-BRIEF = {"targets": ["total"], "method": "paper", "epochs": 25, "model": "brief"}
+BRIEF = {"targets": ["total"], "method": "paper", "epochs": 10, "model": "brief"}
 QUICK = {"targets": ["total"], "method": "paper", "epochs": 1}
 
 
