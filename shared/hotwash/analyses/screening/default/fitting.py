@@ -26,6 +26,8 @@ BROAD_FACTORS = 40
 BROAD_TREE_CELLS = 30_000
 # The points can't settle so many length scales, so a narrow prior holds them near each other.
 BROAD_SPREAD = 0.7
+# Networks that must predict well train this many times as long as those that only propose.
+SURROGATE_FIT_LENGTH = 2.0
 
 
 def fit(
@@ -116,8 +118,9 @@ def _networks(
     for at in findings.trials:
         allowed[at][findings.surrogate_factors(study, points, at)] = True
     task = Task(points.dense, scores, points.splits, allowed[..., study.owners])
+    fitted = members.networks(task, seed, device, progress, SURROGATE_FIT_LENGTH)
     rescaled = {}
-    for (split, response), networks in members.networks(task, seed, device, progress).items():
+    for (split, response), networks in fitted.items():
         in_units = partial(replace, offset=mean[response], scale=std[response])
         copies = [(weight, in_units(member)) for weight, member in networks.members]
         rescaled[split, response] = Blend(copies)

@@ -37,8 +37,6 @@ FOREST_TREES = 48
 FOREST_TREES_ON_MANY = 24
 # From this many points the trees take the cheaper settings, and networks are in the blend too.
 MANY_POINTS = 3000
-# Networks that must predict well train this many times as long as those that only propose.
-LONG_FIT = 1.5
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ def extra_trees(sample: Sample, columns: IntArray) -> Member:
 
 
 def networks(
-    task: Task, seed: int, device: str, progress: Progress, *, brief: bool = False
+    task: Task, seed: int, device: str, progress: Progress, length: float
 ) -> dict[At, Blend]:
     """For each split and response, the mean of a few networks.
 
@@ -127,7 +125,7 @@ def networks(
         seed: Seeds the networks.
         device: Where they train.
         progress: Told how far they have got.
-        brief: Whether to take half the steps.
+        length: How many times as many steps they take as the proposing networks.
     """
     allowed = np.asarray(task.allowed)
     is_used = allowed.any(axis=(0, 1))
@@ -137,7 +135,7 @@ def networks(
     recipe = recipe_for(len(task.inputs))
     recipe = replace(
         recipe,
-        steps=int(LONG_FIT * recipe.steps / (2 if brief else 1)),
+        steps=int(length * recipe.steps),
         # Most inert inputs are gone already, so a light penalty will do.
         group_penalty=recipe.group_penalty / 3,
     )

@@ -28,8 +28,8 @@ RECIPE = Recipe(
     weight_decay=0.01,
 )
 RECIPE_POINTS = 600
-# A bound on the time, which is reached at 15,000 points.
-MAX_STEPS = 2000
+# A bound on the time, which is reached at about 7,000 points.
+MAX_STEPS = 1400
 
 # Only the trees' gains are read, so they are few, shallow and coarse.
 TREE_ROUNDS = 60

@@ -31,6 +31,10 @@ MIN_POINTS = 4
 MAX_WEAK_CANDIDATES = 48
 # From here on the held-out points are at their most, and alone can show the least that counts.
 AMPLE_POINTS = 3 * holdout.MAX_HELD_OUT_POINTS
+# How long each test's networks train, against the proposing ones. The permutation test sees only
+# what its networks learned. What the trend test's miss only adds a little noise to the residuals.
+PERMUTATION_FIT_LENGTH = 1.5
+TREND_FIT_LENGTH = 0.75
 
 
 @dataclass(frozen=True)
@@ -160,7 +164,8 @@ class _WeakFactorSearch:
         thresholds = evidence_thresholds(self.study) + 1
         splits = [holdout.training_part(rows) for rows in points.splits]
         task = Task(points.robust, points.scores, splits, candidates[..., self.study.owners])
-        networks = members.networks(task, self.seed, self.device, stage(progress, 0.0, 0.7))
+        training = stage(progress, 0.0, 0.7)
+        networks = members.networks(task, self.seed, self.device, training, PERMUTATION_FIT_LENGTH)
 
         def test(at: At) -> set[int]:
             tested = np.flatnonzero(candidates[at]).tolist()
@@ -185,8 +190,7 @@ class _WeakFactorSearch:
         thresholds = evidence_thresholds(study) + 2
         task = Task(points.robust, points.scores, points.splits, active[..., study.owners])
         training = stage(progress, 0.0, 0.8)
-        # What a brief fit misses only adds a little noise to the residuals.
-        networks = members.networks(task, self.seed, self.device, training, brief=True)
+        networks = members.networks(task, self.seed, self.device, training, TREND_FIT_LENGTH)
 
         def test(at: At) -> list[int]:
             split, response = at
