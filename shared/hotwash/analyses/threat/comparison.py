@@ -22,8 +22,8 @@ _MIN_ROWS = 1000
 _MAX_ROWS = 10_000
 # A larger table is compared on a sample, for which the chosen method has to be fitted again too.
 _MAX_SAMPLE_ROWS = 5000
-# scikit-learn's default of 100 takes over three times as long, for about 1% less error.
-_FOREST_TREES = 30
+# scikit-learn's default, which is the forest that a user would fit instead.
+_FOREST_TREES = 100
 
 
 @dataclass(frozen=True)
