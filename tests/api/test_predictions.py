@@ -53,7 +53,7 @@ def test_a_surrogate_is_judged_on_each_target(testbed_runs, tmp_path):
         evaluate(surrogate.model_, Table(testbed_runs)),
         surrogate.predict(testbed_runs),
     )
-    said = testbed_runs["verdict"] == surrogate.model_.words["verdict"]
+    said = testbed_runs["verdict"] == surrogate.model_.positive_categories["verdict"]
     truth = np.column_stack([testbed_runs["losses"], said])
     maes = [each.mae for each in (found, *found.other_targets)]
     assert maes == pytest.approx(np.abs(predicted - truth).mean(axis=0))

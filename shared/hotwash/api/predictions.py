@@ -113,7 +113,7 @@ def _evaluate_scores(
     model: Model, table: Table, target: str, outputs: dict[str, Array]
 ) -> ScoreEvaluation:
     # A surrogate's score for a yes/no target is the chance of one of its words.
-    word = getattr(model, "words", {}).get(target)
+    word = getattr(model, "positive_categories", {}).get(target)
     check_target(table, target, "number" if word is None else "number or yes/no")
     column = _measured(table, target)
     rated = column.is_not_null().to_numpy()
