@@ -56,17 +56,21 @@ class Served:
         self.fields = [feature.name for feature in model.features]
         self.read = RowReader(model.features, model.takes_unseen_words).read
         self.opening = orjson.dumps({"model": name, "version": version})[:-1] + b',"results":'
+        """The JSON with which every answer begins."""
 
         probe = _probe(model.features)
         self.sample = model.outputs(probe)
+        """Its outputs on a few synthetic rows, which show their names and their range."""
         timings = timeit.repeat(lambda: model.outputs(probe), number=1, repeat=3)
         row_s = min(timings) / len(probe)
         self.is_slow = row_s > _TURN_S
+        # A threat model's number of outputs is near enough for the other kinds.
         row_cells = len(self.fields) + len(_THREAT_OUTPUTS)
         self.turn_rows = int(min(_TURN_S / row_s, _TURN_CELLS / row_cells)) or 1
         """How many rows the event loop may handle before other requests get their turn."""
 
         self.ranks = "score" in self.sample
+        """Whether it gives scores, to which `scoring` adds each row's `rank` in its request."""
         self.outputs = [*self.sample, "rank"] if self.ranks else list(self.sample)
         self.labels: list[Label] = [] if self.ranks else list(getattr(model, "classes", []))
         self._has_threat_outputs = tuple(self.outputs) == _THREAT_OUTPUTS
@@ -88,7 +92,7 @@ class Served:
         )
 
     def predict(self, batch: Batch) -> Columns:
-        """The outputs for `batch`. A row whose score is not finite becomes one of its errors."""
+        """The outputs for `batch`. A row whose score overflows becomes one of its errors."""
         if not len(batch.matrix):
             return {name: [] for name in self.sample}
         columns = {name: array.tolist() for name, array in self.model.outputs(batch.matrix).items()}
@@ -121,7 +125,7 @@ class Served:
         return columns
 
     def results(self, batch: Batch, columns: Columns) -> list[Result]:
-        """One for each row of `batch`, in order, from its `columns`. It counts them as given."""
+        """One for each row of `batch`, in order, from its `columns`. They are counted for drift."""
         if self.labels:
             self.drift.count_labels(columns["label"])
         elif self.ranks:
@@ -131,7 +135,8 @@ class Served:
         if batch.errors:
             ids = [identity for row, identity in enumerate(ids) if row not in batch.errors]
         if self._has_threat_outputs and len(columns) == len(_THREAT_OUTPUTS):
-            # A literal is three times as quick to build as `dict(zip(...))`.
+            # A literal is three times as quick to build as `dict(zip(...))`. The columns are all as
+            # long as `ids`, so `zip` need not check.
             results = [
                 {"id": identity, "score": score, "low": low, "high": high, "rank": rank}
                 for identity, score, low, high, rank in zip(ids, *columns.values())  # noqa: B905

@@ -66,7 +66,7 @@ def test_a_large_table_is_compared_on_a_sample_and_says_so(monkeypatch):
     monkeypatch.setattr(comparison, "_MAX_ROWS", 100)
     report = ThreatModel().fit_report(tracks.generate(rows=150), "threat")
     assert len(report.actual) == 100
-    assert "a sample of 80 rows. Within all 150" in report.scope.notes[-1]
+    assert "a sample of 80 rows. Fitted on the whole table" in report.scope.notes[-1]
 
 
 def test_column_order_changes_nothing(demo):

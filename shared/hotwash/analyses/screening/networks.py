@@ -229,7 +229,7 @@ class Trainer:
             )
 
     def _data_loss(self, gates: Tensor) -> Tensor:
-        """The sum of the networks' mean squared errors on the current batch."""
+        """The sum of the networks' mean Huber losses on the current batch."""
         splits, targets, _ = self.shape
         rows = self.batches.index_select(0, self.counter).view(-1)
         inputs = self.inputs.index_select(0, rows).view(splits, self.recipe.batch_size, -1)

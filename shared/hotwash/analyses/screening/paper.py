@@ -11,7 +11,10 @@ learning". Its steps, by section:
     3.3  Rounds on the residuals (Algorithm 1)         `second_stage`, `residuals`
     3.4  Cross-validated errors                        `validation.errors`
     3.5  The gates rank the factors, and experts add   `gate_ranking`, `choice.choose`
-    4.4  The ablation, and Wilcoxon's test             `validation.ablation`
+    4.4  The ablation, and Wilcoxon's test             `validation.validate`
+
+The loss is Huber's, which is the paper's squared error except for gross outliers. The heat map of
+the gates is in `view`, and the paper's baselines are in `benchmarks.screening_peers`.
 """
 
 import math

@@ -24,6 +24,8 @@ from hotwash.schemas.evaluation import ScoreError
 from hotwash.schemas.threat import Contender, Effect, TrainParams, TrainReport
 from hotwash.tables.selection import Selection
 
+# What was done to the target, by the shape of the link that undoes it. Only imports are logistic.
+_TRANSFORMS = ("none", "square root", "logarithm")
 # More points add to a report's size, and only blot its scatter plot.
 _MAX_POINTS = 500
 # With fewer rows, a 90% interval rests on its one or two largest errors.
@@ -32,7 +34,7 @@ _FEW_ROWS = 20
 _LEAK_CORRELATION = 0.999
 # A model that explains no more than this share of the variance is of no practical use.
 _USELESS_R2 = 0.05
-# The summary is one sentence, so it names only so many attributes, each with this much importance.
+# The summary is short, so it names only so many attributes, each with this much importance.
 _MAX_NAMED = 3
 _MIN_NAMED_IMPORTANCE = 0.1
 
@@ -64,7 +66,7 @@ def train(selection: Selection, params: TrainParams, progress: Progress) -> Resu
         coverage=params.coverage,
         error=errors[params.method],
         comparison=[Contender(name=name, **error.model_dump()) for name, error in errors.items()],
-        transform=("none", "square root", "logarithm")[abs(int(model.link.shape))],
+        transform=_TRANSFORMS[abs(int(model.link.shape))],
         parts=stack.weights,
         trees=len(model.blend.trees),
         effects=attribute_effects,
@@ -85,7 +87,7 @@ def _sample_note(data: TrainingSet, subsample: TrainingSet, stack: Stack) -> str
     training_rows, _ = subsample.folds.splits[0]
     return (
         f"The errors are those of models fitted on a sample of {len(training_rows):,} rows. "
-        f"Within all {len(data):,}, as the saved model is, the miss is {error.mae:.3g}."
+        f"Fitted on the whole table, as the saved model is, it misses by {error.mae:.3g}."
     )
 
 
@@ -93,7 +95,7 @@ def _summary(
     params: TrainParams, errors: dict[str, ScoreError], ranked: list[Effect], plans: int | None
 ) -> str:
     error = errors[params.method]
-    # Folds hold out scenarios, and every one of them was run under every plan.
+    # In a crossed design the folds hold out scenarios, and never a plan.
     tested = f"new scenarios under the same {plans} plans" if plans else "rows it had not seen"
     summary = (
         f"On {tested}, the model missed {params.target!r} by {error.mae:.3g} on "

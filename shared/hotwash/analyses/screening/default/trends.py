@@ -1,7 +1,7 @@
 """A test for a weak linear effect, on every point and not only on held-out ones.
 
-The residuals of a model of the active factors owe nothing to an inert factor, even at the points
-that it learned from. So they are regressed on the other candidates, with backward elimination.
+A model of the active factors never saw the other candidates, so even its training residuals are
+independent of an inert one. They are regressed on those candidates, with backward elimination.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,9 @@ from hotwash.schemas.arrays import FloatArray
 
 # A factor that the active ones determine to within this variance could only patch their misfit.
 MIN_OWN_VARIANCE = 0.01
+# Columns may be collinear. Directions this weak are dropped, and a ridge keeps the inverse finite.
+RANK_TOLERANCE = 1e-12
+RIDGE = 1e-3
 
 
 def factors_with_trends(
@@ -40,7 +43,7 @@ def factors_with_trends(
     known = dense[:, study.columns(active)].astype(np.float64)
     known = np.column_stack([known, known[:, ~two_valued(known)] ** 2, np.ones(len(dense))])
     both = np.column_stack([dense[:, study.columns(factors.tolist())], residuals])
-    coefficients, *_ = np.linalg.lstsq(known.T @ known, known.T @ both, rcond=1e-12)
+    coefficients, *_ = np.linalg.lstsq(known.T @ known, known.T @ both, rcond=RANK_TOLERANCE)
     both = both - known @ coefficients
     residuals = both[:, -1]
     is_free = both[:, :-1].var(axis=0) > MIN_OWN_VARIANCE
@@ -49,11 +52,13 @@ def factors_with_trends(
 
     critical_values = norm.isf(np.exp(-thresholds) / 2)
     while len(factors):
-        inverse = np.linalg.inv(regressors.T @ regressors + 1e-3 * np.eye(len(factors)))
+        inverse = np.linalg.inv(regressors.T @ regressors + RIDGE * np.eye(len(factors)))
         influence = regressors @ inverse
         slopes = residuals @ influence
-        # White's standard errors, since the noise may differ from point to point.
+        # White's standard errors, since the noise may differ from point to point. As in a score
+        # test, they use the residuals from before the candidates are fitted.
         standard_errors = np.sqrt(residuals**2 @ influence**2)
+        # A smaller slope would explain too little of the variance to matter.
         least_slopes = np.sqrt(MIN_VARIANCE_SHARE * len(residuals) * inverse.diagonal())
         needed = np.maximum(critical_values[factors] * standard_errors, least_slopes)
         margins = np.abs(slopes) / needed
