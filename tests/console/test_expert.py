@@ -92,7 +92,10 @@ def test_an_expert_answers_doubts_notes_and_undoes_by_key(visit, admin, campaign
     expert.press("Your answers")
     expert.press(f"Run {first}")
     expect(expert.card("Outcomes")).to_be_visible()
-    keys.press("2")
+    # The answer leads back to the list. Closing Chromium's context on the way there can hang.
+    with page.expect_navigation():
+        keys.press("2")
+    expert.settle()
     assert record(admin, campaign, 6)[-1] == (first, "label", "unsatisfied", "")
 
 

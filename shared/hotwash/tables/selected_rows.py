@@ -125,7 +125,7 @@ def _one_for_each_run(rows: Rows, structure: Structure, wanted: list[str], needs
     taken = [_TAKEN[usual]] if runs.step else []
     if set(summaries.values()) - {usual}:
         odd = [f"{name!r} {_TAKEN[how]}" for name, how in summaries.items() if how != usual]
-        taken = [f"{_TAKEN[usual]}, but {', '.join(odd[:3])}" + " and so on" * (len(odd) > 3)]
+        taken = [f"{_TAKEN[usual]} (but {', '.join(odd[:3])}{' and so on' * (len(odd) > 3)})"]
     if runs.entities or not runs.step:
         taken.append(
             "as the mean over its rows"

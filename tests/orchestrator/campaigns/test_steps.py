@@ -157,7 +157,8 @@ def test_a_campaign_can_name_its_runs_filter_their_steps_and_choose_their_summar
     assert suite.get("/shares").json()[0]["runs"] == 39
     scope = report(suite, "classify", target="campaign:c")["scope"]
     assert scope["rows"] == 39
-    assert f"in {39 * 9 * 2} rows, each run taken as --per-run says" in scope["structure"]
+    taken = "at its last step (but 'ill' at its highest)"
+    assert f"in {39 * 9 * 2} rows, each run taken {taken}" in scope["structure"]
 
 
 def test_per_run_none_asks_about_single_rows(suite):
